@@ -1,0 +1,28 @@
+# The settings that Kiln's own targets share.
+
+include(CheckLinkerFlag)
+check_linker_flag(CXX -fuse-ld=lld KILN_HAS_LLD)
+
+# Warnings, arithmetic and linking, for every target.
+add_library(kiln_options INTERFACE)
+target_compile_options(kiln_options INTERFACE
+  -Wall -Wextra -ffp-contract=off -ffunction-sections -fdata-sections
+  $<$<BOOL:${KILN_WERROR}>:-Werror>)
+target_link_options(kiln_options INTERFACE
+  LINKER:--gc-sections LINKER:--as-needed $<$<BOOL:${KILN_HAS_LLD}>:-fuse-ld=lld>)
+
+# The include paths of code that sees Kiln's internals and LLVM.
+add_library(kiln_internal INTERFACE)
+target_include_directories(kiln_internal INTERFACE ${PROJECT_SOURCE_DIR})
+target_include_directories(kiln_internal SYSTEM INTERFACE
+  ${PROJECT_BINARY_DIR}/generated ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
+target_link_libraries(kiln_internal INTERFACE kiln_options LLVMSupport)
+
+# kiln_add_component(NAME SOURCES file... LINKS library...)
+# One folder of the compiler. Like LLVM, whose frames surround it, it has no exceptions.
+function(kiln_add_component name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINKS")
+  add_library(${name} STATIC ${arg_SOURCES})
+  target_compile_options(${name} PRIVATE -fno-exceptions)
+  target_link_libraries(${name} PUBLIC kiln_internal ${arg_LINKS})
+endfunction()

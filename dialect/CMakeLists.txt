@@ -1,0 +1,1 @@
+kiln_add_component(kiln_dialect SOURCES DType.cpp)
