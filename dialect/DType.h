@@ -28,10 +28,10 @@ enum class DType : uint8_t {
   F4E2M1,
 };
 
-inline constexpr std::array kAllDTypes = {
-    DType::Bool, DType::I8,     DType::I16,    DType::I32,   DType::I64,  DType::U8,
-    DType::U16,  DType::U32,    DType::U64,    DType::F16,   DType::BF16, DType::F32,
-    DType::F64,  DType::F8E4M3, DType::F8E5M2, DType::F4E2M1};
+inline constexpr std::array kAllDTypes = {DType::Bool, DType::I8,     DType::I16,    DType::I32,
+                                          DType::I64,  DType::U8,     DType::U16,    DType::U32,
+                                          DType::U64,  DType::F16,    DType::BF16,   DType::F32,
+                                          DType::F64,  DType::F8E4M3, DType::F8E5M2, DType::F4E2M1};
 
 /// The spelling in source, such as "bf16".
 llvm::StringRef nameOf(DType dtype);

@@ -1,0 +1,45 @@
+// The dialect's operations. The .td files beside this one specify them.
+#pragma once
+
+#include "dialect/Arguments.h"
+#include "dialect/Types.h"
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/OpDefinition.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#include <vector>
+
+namespace kiln::ir {
+
+class ViewOp;
+
+mlir::LogicalResult verifyAccess(mlir::Operation *op);
+mlir::LogicalResult verifySameShapes(mlir::Operation *op);
+
+/// Marks an operation whose result, at each element, depends on its operands' same element alone.
+template <typename Op>
+class PerElement // NOLINT(bugprone-crtp-constructor-accessibility): MLIR constructs traits.
+    : public mlir::OpTrait::TraitBase<Op, PerElement> {
+public:
+  static mlir::LogicalResult verifyTrait(mlir::Operation *op) { return verifySameShapes(op); }
+};
+
+} // namespace kiln::ir
+
+#include "dialect/Interfaces.h.inc"
+#define GET_OP_CLASSES
+#include "dialect/Ops.h.inc"
+
+namespace kiln::ir {
+
+/// The scalar that fills `value`: itself, or a splat's input. Null for any other tile.
+mlir::Value uniformScalarOf(mlir::Value value);
+
+/// The value of an integer or `bool` constant, or of a splat of one, extended as its type says.
+std::optional<int64_t> constantOf(mlir::Value value);
+
+} // namespace kiln::ir

@@ -1,0 +1,5 @@
+include "KernelOps.td"
+include "ElementwiseOps.td"
+include "TileOps.td"
+include "MemoryOps.td"
+include "ThreadOps.td"

@@ -1,0 +1,310 @@
+// The rules of the dialect's operations that their .td constraints cannot state.
+
+#include "dialect/Ops.h"
+
+using namespace mlir;
+
+namespace kiln::ir {
+namespace {
+
+constexpr size_t kMaxPrintedValues = 32;
+constexpr unsigned kMaxAccessBytes = 16;
+
+/// The element types that an operation takes.
+struct Domain {
+  StringRef description;
+  bool (*contains)(DType);
+};
+
+constexpr Domain kArithmetic{"no storage type", [](DType t) { return !isStorage(t); }};
+constexpr Domain kNumbers{"integers, f32 or f64",
+                          [](DType t) { return t != DType::Bool && !isStorage(t); }};
+constexpr Domain kBits{"integers or i1", [](DType t) { return !isFloat(t); }};
+constexpr Domain kIntegers{"integers", isInteger};
+constexpr Domain kFloats{"f32 or f64", [](DType t) { return isFloat(t) && !isStorage(t); }};
+constexpr Domain kSingle{"f32", [](DType t) { return t == DType::F32; }};
+
+Domain domainOf(UnaryKind kind) {
+  if (kind <= UnaryKind::Abs)
+    return kNumbers;
+  if (kind <= UnaryKind::Clz)
+    return kind == UnaryKind::Not ? kBits : kIntegers;
+  return kind <= UnaryKind::Sqrt ? kFloats : kSingle;
+}
+
+Domain domainOf(BinaryKind kind) {
+  if (kind <= BinaryKind::Max)
+    return kind <= BinaryKind::Mul ? kNumbers : kArithmetic;
+  if (kind <= BinaryKind::MulHi)
+    return kind <= BinaryKind::Xor ? kBits : kIntegers;
+  return kind == BinaryKind::ApproxDiv ? kSingle : kFloats;
+}
+
+LogicalResult verifyDomain(Operation *op, Type type, Domain domain) {
+  if (domain.contains(dtypeOf(type)))
+    return success();
+  return op->emitOpError("takes ") << domain.description << ", but found " << elementOf(type);
+}
+
+LogicalResult verifyShape(Operation *op, Type result, ArrayRef<int64_t> shape, Type element) {
+  if (shapeOf(result) == shape && elementOf(result) == element)
+    return success();
+  return op->emitOpError("must give shape [")
+         << shape << "] of " << element << ", but gives " << result;
+}
+
+LogicalResult verifyAxis(Operation *op, Type tile, int64_t axis) {
+  if (axis >= 0 && axis < std::ssize(shapeOf(tile)))
+    return success();
+  return op->emitOpError("names axis ") << axis << ", which " << tile << " lacks";
+}
+
+/// Checks that a rearranging op keeps the element type, and that `rule` holds.
+LogicalResult verifyRearranges(Operation *op, bool holds, StringRef rule) {
+  const Type input = op->getOperand(0).getType(), result = op->getResult(0).getType();
+  if (holds && elementOf(input) == elementOf(result))
+    return success();
+  return op->emitOpError("must ") << (holds ? "keep the element type" : rule) << ", but makes "
+                                  << result << " of " << input;
+}
+
+/// Checks a reduction or a scan whose results have `shape`.
+LogicalResult verifyCombining(Operation *op, ArrayRef<int64_t> shape) {
+  if (op->getNumResults() != op->getNumOperands())
+    return op->emitOpError("must give one result for each input");
+  SmallVector<Type> elements;
+  for (auto [input, result] : llvm::zip(op->getOperandTypes(), op->getResultTypes())) {
+    if (shapeOf(input) != shapeOf(op->getOperand(0).getType()))
+      return op->emitOpError("takes inputs of one shape, but found ") << op->getOperandTypes();
+    elements.push_back(elementOf(input));
+    if (failed(verifyShape(op, result, shape, elements.back())))
+      return failure();
+  }
+  Block &combiner = op->getRegion(0).front();
+  if (!llvm::equal(combiner.getArgumentTypes(), llvm::concat<Type>(elements, elements)) ||
+      !isa<YieldOp>(combiner.back()) || !llvm::equal(combiner.back().getOperandTypes(), elements))
+    return op->emitOpError("needs a combiner that takes two of (")
+           << elements << ") and yields one";
+  const auto isScalarCode = [](Operation *inner) {
+    return llvm::all_of(inner->getResultTypes(), isElementType) && isMemoryEffectFree(inner)
+               ? WalkResult::advance()
+               : inner->emitOpError("cannot be in a combiner, which is pure scalar code");
+  };
+  return failure(combiner.walk(isScalarCode).wasInterrupted());
+}
+
+LogicalResult verifyPacking(Operation *op, TypeRange elements, Type word) {
+  if (elements.empty() || !llvm::all_equal(elements) || bitWidth(dtypeOf(elements[0])) < 8 ||
+      !isUnsigned(dtypeOf(word)) ||
+      elements.size() * bitWidth(dtypeOf(elements[0])) != bitWidth(dtypeOf(word)))
+    return op->emitOpError("needs whole bytes of one type that fill an unsigned word, but found (")
+           << elements << ") and " << word;
+  return success();
+}
+
+LogicalResult verifyInstruction(Operation *op, bool isGlobal, Type address, TypeRange values) {
+  if (isGlobal != address.isSignlessInteger(64))
+    return op->emitOpError("takes an i64 address with a tensor and a ui32 offset without one");
+  if (!llvm::is_contained({1U, 2U, 4U}, values.size()) || !llvm::all_equal(values) ||
+      bitWidth(dtypeOf(values[0])) < 8 ||
+      values.size() * byteSize(dtypeOf(values[0])) > kMaxAccessBytes)
+    return op->emitOpError("moves 1, 2 or 4 values of one type in 1 to 16 bytes, but found (")
+           << values << ")";
+  return success();
+}
+
+} // namespace
+
+LogicalResult verifySameShapes(Operation *op) {
+  const Type result = op->getResult(0).getType();
+  for (Type operand : op->getOperandTypes())
+    if (withElement(operand, elementOf(result)) != result)
+      return op->emitOpError("must keep the shape and layout, but makes ")
+             << result << " of " << operand;
+  return success();
+}
+
+ViewOp AccessOpInterface::getView() { return getTensor().getDefiningOp<ViewOp>(); }
+
+LogicalResult verifyAccess(Operation *op) {
+  auto access = cast<AccessOpInterface>(op);
+  const ViewType tensor = access.getTensor().getType();
+  const Type data = access.getData().getType();
+  if (access.getIndices().size() != tensor.getRank())
+    return op->emitOpError("needs one index for each of ")
+           << tensor.getRank() << " axes, but has " << access.getIndices().size();
+  const Type expected = withElement(data, IntegerType::get(op->getContext(), 64));
+  for (Type index : access.getIndices().getTypes())
+    if (index != expected)
+      return op->emitOpError("needs indices of type ") << expected << ", but found " << index;
+  if (elementOf(data) != tensor.getElementType())
+    return op->emitOpError("moves ")
+           << elementOf(data) << ", but the tensor holds " << tensor.getElementType();
+  ViewOp view = access.getView();
+  if (!view)
+    return op->emitOpError("needs a tensor that comes straight from a view");
+  if ((!isa<LoadOp>(op) && view.getAccess() == Access::In) ||
+      (!isa<StoreOp>(op) && view.getAccess() == Access::Out))
+    return op->emitOpError("is not allowed on '")
+           << view.getName() << "', which is '" << stringifyAccess(view.getAccess()) << "'";
+  if (isa<AtomicOp>(op) && bitWidth(dtypeOf(data)) < 32)
+    return op->emitOpError("takes elements of 32 or 64 bits, but found ") << elementOf(data);
+  return success();
+}
+
+LogicalResult ViewOp::verify() {
+  const unsigned rank = getType().getRank();
+  if (getNumOperands() != 1 + 2 * rank)
+    return emitOpError("needs an extent and a stride for each of ") << rank << " axes";
+  return success();
+}
+
+LogicalResult AssertOp::verify() {
+  const Type condition = getCondition().getType();
+  const Type like = getValue() ? getValue().getType() : condition;
+  if (condition != withElement(like, IntegerType::get(getContext(), 1)))
+    return emitOpError("needs an i1 condition shaped like its value, but found ") << condition;
+  return success();
+}
+
+LogicalResult PrintOp::verify() {
+  if (getValues().size() > kMaxPrintedValues || getTexts().size() != getValues().size() + 1)
+    return emitOpError("takes up to 32 values and one more text, but found ")
+           << getValues().size() << " and " << getTexts().size();
+  return success();
+}
+
+LogicalResult UnaryOp::verify() { return verifyDomain(*this, getType(), domainOf(getKind())); }
+
+LogicalResult BinaryOp::verify() { return verifyDomain(*this, getType(), domainOf(getKind())); }
+
+LogicalResult FmaOp::verify() { return verifyDomain(*this, getType(), kFloats); }
+
+LogicalResult CompareOp::verify() { return verifyDomain(*this, getLhs().getType(), kArithmetic); }
+
+LogicalResult BitcastOp::verify() {
+  const DType from = dtypeOf(getInput().getType()), to = dtypeOf(getType());
+  const bool isNibble = std::min(from, to) == DType::U8 && std::max(from, to) == DType::F4E2M1;
+  if (bitWidth(from) != bitWidth(to) && !isNibble)
+    return emitOpError("must keep the width, but makes ") << nameOf(to) << " of " << nameOf(from);
+  return success();
+}
+
+LogicalResult IotaOp::verify() { return verifyDomain(*this, getType(), kIntegers); }
+
+LogicalResult ToScalarOp::verify() {
+  if (indexBits(getInput().getType()) != 0)
+    return emitOpError("takes a tile of one element, but found ") << getInput().getType();
+  return success();
+}
+
+LogicalResult ReshapeOp::verify() {
+  return verifyRearranges(*this, indexBits(getInput().getType()) == indexBits(getType()),
+                          "keep the number of elements");
+}
+
+LogicalResult BroadcastOp::verify() {
+  const auto stretches = [](int64_t from, int64_t to) { return from == to || from == 1; };
+  return verifyRearranges(
+      *this, std::ranges::equal(getInput().getType().getShape(), getType().getShape(), stretches),
+      "keep the rank and stretch only axes of size 1");
+}
+
+LogicalResult TransposeOp::verify() {
+  const TileType input = getInput().getType();
+  const auto axes = llvm::to_vector(llvm::seq<int64_t>(input.getShape().size()));
+  if (!std::ranges::is_permutation(getOrder(), axes))
+    return emitOpError("needs each axis once in its order, but found [") << getOrder() << "]";
+  SmallVector<int64_t> shape;
+  for (int64_t axis : getOrder())
+    shape.push_back(input.getShape()[axis]);
+  return verifyShape(*this, getType(), shape, input.getElementType());
+}
+
+LogicalResult SliceOp::verify() {
+  const ArrayRef<int64_t> whole = getInput().getType().getShape(), box = getType().getShape();
+  bool fits = box.size() == whole.size() && getOffsets().size() == whole.size();
+  for (auto [offset, size, limit] : llvm::zip(getOffsets(), box, whole))
+    fits &= offset >= 0 && offset % size == 0 && offset <= limit - size;
+  return verifyRearranges(*this, fits, "take a box inside the input, aligned to its size");
+}
+
+LogicalResult ConvertLayoutOp::verify() {
+  return verifyRearranges(*this, getInput().getType().getShape() == getType().getShape(),
+                          "keep the shape");
+}
+
+LogicalResult TakeOp::verify() {
+  const TileType input = getInput().getType(), index = getIndex().getType();
+  if (failed(verifyAxis(*this, input, getAxis())) || failed(verifyAxis(*this, index, getAxis())))
+    return failure();
+  if (index != withElement(getType(), IntegerType::get(getContext(), 64)))
+    return emitOpError("needs an i64 index shaped like its result, but found ") << index;
+  SmallVector<int64_t> shape(input.getShape());
+  shape[getAxis()] = index.getShape()[getAxis()];
+  return verifyShape(*this, getType(), shape, input.getElementType());
+}
+
+LogicalResult ReduceOp::verifyRegions() {
+  if (getInputs().empty())
+    return emitOpError("needs an input");
+  const Type input = getInputs()[0].getType();
+  SmallVector<int64_t> shape(shapeOf(input));
+  for (int64_t axis : getAxes()) {
+    if (failed(verifyAxis(*this, input, axis)))
+      return failure();
+    shape[axis] = 1;
+  }
+  return verifyCombining(*this, shape);
+}
+
+LogicalResult ScanOp::verifyRegions() {
+  if (getInputs().empty())
+    return emitOpError("needs an input");
+  const Type input = getInputs()[0].getType();
+  return failure(failed(verifyAxis(*this, input, getAxis())) ||
+                 failed(verifyCombining(*this, shapeOf(input))));
+}
+
+LogicalResult MergedStoreOp::verify() {
+  if (getPlaces().size() != getValues().size())
+    return emitOpError("needs one place for each value");
+  int64_t total = 0;
+  for (auto [type, place] : llvm::zip(getValues().getTypes(), getPlaces())) {
+    if (elementOf(type) != getTensor().getType().getElementType() ||
+        cast<DenseI64ArrayAttr>(place).size() != 1 + indexBits(type))
+      return emitOpError("needs the tensor's type, a start and a step for each index bit, but has ")
+             << type << " at " << place;
+    total += elementCount(type);
+  }
+  const int64_t capacity = static_cast<int64_t>(getLength()) << getRangeSteps().size();
+  if (total != capacity)
+    return emitOpError("must fill ") << capacity << " elements, but has " << total;
+  return success();
+}
+
+LogicalResult ShuffleOp::verify() {
+  if (getValues().getTypes() != getResults().getTypes())
+    return emitOpError("must give the types that it takes");
+  return success();
+}
+
+LogicalResult PackOp::verify() { return verifyPacking(*this, getOperandTypes(), getType()); }
+
+LogicalResult UnpackOp::verify() {
+  return verifyPacking(*this, getResultTypes(), getWord().getType());
+}
+
+LogicalResult ReadOp::verify() {
+  if (getPredicate() ? getFallbacks().getTypes() != getResultTypes() : !getFallbacks().empty())
+    return emitOpError("needs a fallback for each result just when it has a predicate");
+  return verifyInstruction(*this, getTensor().has_value(), getAddress().getType(),
+                           getResultTypes());
+}
+
+LogicalResult WriteOp::verify() {
+  return verifyInstruction(*this, getTensor().has_value(), getAddress().getType(),
+                           getValues().getTypes());
+}
+
+} // namespace kiln::ir
