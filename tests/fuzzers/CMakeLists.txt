@@ -1,0 +1,23 @@
+option(KILN_FUZZ "Build the libFuzzer programs, which need Clang" OFF)
+if(NOT KILN_FUZZ)
+  return()
+endif()
+
+# kiln_add_fuzzer(NAME SOURCES file... LINKS library...)
+# SOURCES, which are given from the project's root, are compiled again with the sanitizers.
+function(kiln_add_fuzzer name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINKS")
+  list(TRANSFORM arg_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/)
+  add_executable(${name} ${arg_SOURCES})
+  set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
+  target_compile_options(${name} PRIVATE ${sanitizers} -gline-tables-only)
+  target_link_options(${name} PRIVATE ${sanitizers})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)
+  target_link_libraries(${name} PRIVATE kiln_internal ${arg_LINKS})
+endfunction()
+
+set(file_reading tools/tensorfile/HostTensor.cpp tools/tensorfile/InputFile.cpp)
+kiln_add_fuzzer(npy_fuzzer
+  SOURCES tests/fuzzers/NpyFuzzer.cpp tools/tensorfile/Npy.cpp ${file_reading})
+kiln_add_fuzzer(safetensors_fuzzer
+  SOURCES tests/fuzzers/SafetensorsFuzzer.cpp tools/tensorfile/SafetensorsReader.cpp ${file_reading})

@@ -1,0 +1,79 @@
+#include "tools/tensorfile/InputFile.h"
+
+#include "tools/tensorfile/FileError.h"
+
+#include "llvm/Support/FileSystem.h"
+
+#include <algorithm>
+
+namespace kiln::tensorfile {
+namespace {
+
+namespace fs = llvm::sys::fs;
+
+struct Lookalike {
+  llvm::StringRef opening;
+  llvm::StringRef description;
+};
+
+constexpr Lookalike kLookalikes[] = {
+    {"\x93NUMPY", "a .npy file"},
+    {"PK\3\4", "a zip archive, such as a .npz file or a PyTorch checkpoint"},
+    {"\x1f\x8b\x08", "compressed with gzip"},
+    {"GGUF", "a GGUF file"},
+    {"version https://git-lfs", "a Git LFS pointer; `git lfs pull` fetches the file itself"},
+    {"<!DOCTYPE", "a web page"},
+    {"<!doctype", "a web page"},
+};
+
+} // namespace
+
+InputFile::InputFile(std::string name) : path(std::move(name)) {
+  // Opening a pipe would wait for its writer.
+  fs::file_status status;
+  if (!fs::status(path, status) && !fs::is_regular_file(status))
+    fail(fs::is_directory(status) ? "it is a folder" : "it is not a regular file");
+  if (std::error_code code = fs::openFileForRead(path, descriptor))
+    throw FileError(path, "open", code);
+  if (!fs::status(descriptor, status))
+    fileSize = status.getSize();
+}
+
+InputFile::~InputFile() { (void)fs::closeFile(descriptor); }
+
+void InputFile::require(uint64_t offset, uint64_t length, const llvm::Twine &what) const {
+  const uint64_t left = fileSize - std::min(offset, fileSize);
+  if (length > left)
+    fail("the file is cut off: " + what + " takes " + llvm::Twine(length) + " bytes, but " +
+         llvm::Twine(left) + " are left");
+}
+
+std::unique_ptr<llvm::MemoryBuffer> InputFile::read(uint64_t offset, uint64_t length,
+                                                    const llvm::Twine &what) const {
+  require(offset, length, what);
+  auto buffer = llvm::MemoryBuffer::getOpenFileSlice(descriptor, path, length, offset);
+  if (!buffer)
+    throw FileError(path, "read", buffer.getError());
+  return std::move(*buffer);
+}
+
+void InputFile::fail(const llvm::Twine &cause) const { throw FileError(path, cause); }
+
+void InputFile::failAsNot(llvm::StringRef format, const llvm::Twine &cause) const {
+  if (fileSize == 0)
+    fail("the file is empty");
+  const auto opening = read(0, std::min<uint64_t>(fileSize, 32), "its opening");
+  for (const Lookalike &lookalike : kLookalikes)
+    if (opening->getBuffer().starts_with(lookalike.opening))
+      fail("not a " + format + " file: it is " + lookalike.description);
+  fail("not a " + format + " file: " + cause);
+}
+
+std::string quote(llvm::StringRef text) {
+  constexpr size_t kLongest = 120;
+  std::string shown = text.take_front(kLongest).str();
+  std::ranges::replace_if(shown, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
+  return "'" + shown + (text.size() > kLongest ? "...'" : "'");
+}
+
+} // namespace kiln::tensorfile

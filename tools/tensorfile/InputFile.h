@@ -1,0 +1,41 @@
+// An open file whose parts are mapped one at a time, so that its size costs no address space.
+#pragma once
+
+#include "llvm/ADT/Twine.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+namespace kiln::tensorfile {
+
+class InputFile {
+public:
+  /// Throws `FileError` unless `path` is a regular file that can be read.
+  explicit InputFile(std::string path);
+  InputFile(const InputFile &) = delete;
+  InputFile &operator=(const InputFile &) = delete;
+  ~InputFile();
+
+  uint64_t size() const { return fileSize; }
+
+  /// Says that the file is cut off unless it holds this range, which `what` names.
+  void require(uint64_t offset, uint64_t length, const llvm::Twine &what) const;
+  std::unique_ptr<llvm::MemoryBuffer> read(uint64_t offset, uint64_t length,
+                                           const llvm::Twine &what) const;
+
+  [[noreturn]] void fail(const llvm::Twine &cause) const;
+  /// Fails because the file is not in `format`, saying what it is if its first bytes tell.
+  [[noreturn]] void failAsNot(llvm::StringRef format, const llvm::Twine &cause) const;
+
+private:
+  std::string path;
+  int descriptor = -1;
+  uint64_t fileSize = 0;
+};
+
+/// Text from a file, made fit for a message: quoted, short and printable.
+std::string quote(llvm::StringRef text);
+
+} // namespace kiln::tensorfile

@@ -1,0 +1,69 @@
+#include "tools/tensorfile/SafetensorsWriter.h"
+
+#include "tools/tensorfile/ElementType.h"
+#include "tools/tensorfile/FileError.h"
+#include "tools/tensorfile/InputFile.h"
+
+#include "llvm/Support/JSON.h"
+
+#include <algorithm>
+
+namespace kiln::tensorfile {
+
+namespace json = llvm::json;
+
+SafetensorsWriter::SafetensorsWriter(std::string path,
+                                     const std::map<std::string, TensorType> &types,
+                                     const std::map<std::string, std::string> &metadata)
+    : file(std::move(path)) {
+  // With the widest elements first, every tensor is aligned, though the format allows no padding.
+  for (unsigned size : {8, 4, 2, 1})
+    for (const auto &[name, type] : types)
+      if (elementTypeOf(type.dtype).size == size)
+        order.push_back(name);
+
+  json::Object entries;
+  for (const auto &[key, text] : metadata)
+    entries.try_emplace("__metadata__", json::Object())
+        .first->second.getAsObject()
+        ->insert({key, text});
+  int64_t end = 0;
+  for (const std::string &name : order) {
+    const TensorType &type = types.at(name);
+    const int64_t begin = end;
+    if (name == "__metadata__" || !json::isUTF8(name))
+      throw FileError(file.name(), "the format allows no tensor named " + quote(name));
+    if (!type.byteSize() || __builtin_add_overflow(begin, *type.byteSize(), &end))
+      throw FileError(file.name(), "tensor " + quote(name) + " is too large for any file");
+    entries[name] = json::Object{{"dtype", elementTypeOf(type.dtype).safetensors},
+                                 {"shape", type.shape},
+                                 {"data_offsets", {begin, end}}};
+    unwritten[name] = {type, static_cast<uint64_t>(begin)};
+  }
+
+  std::string header;
+  llvm::raw_string_ostream(header) << json::Value(std::move(entries));
+  const uint64_t length = llvm::alignTo(header.size() + 8, 64) - 8;
+  header.resize(length, ' ');
+  file.writeAt(0, std::as_bytes(std::span(&length, 1)));
+  file.writeAt(sizeof length, std::as_bytes(std::span(header)));
+  dataStart = sizeof length + length;
+}
+
+void SafetensorsWriter::write(const std::string &name, const HostTensor &tensor) {
+  const auto slot = unwritten.find(name);
+  if (slot == unwritten.end())
+    throw FileError(file.name(), "tensor " + quote(name) + " is undeclared or already written");
+  if (slot->second.type != tensor.type())
+    throw FileError(file.name(), "tensor " + quote(name) + " lacks its declared dtype or shape");
+  file.writeAt(dataStart + slot->second.offset, tensor.bytes());
+  unwritten.erase(slot);
+}
+
+void SafetensorsWriter::commit() {
+  if (!unwritten.empty())
+    throw FileError(file.name(), "tensor " + quote(unwritten.begin()->first) + " is not written");
+  file.commit();
+}
+
+} // namespace kiln::tensorfile

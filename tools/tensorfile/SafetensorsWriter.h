@@ -1,0 +1,38 @@
+// Writes a .safetensors file, a tensor at a time, whole or not at all.
+#pragma once
+
+#include "tools/tensorfile/HostTensor.h"
+#include "tools/tensorfile/OutputFile.h"
+
+#include <map>
+#include <string>
+
+namespace kiln::tensorfile {
+
+/// The header comes first in the file, so every tensor is declared at the start. They may then be
+/// written in any order. Each is aligned to its elements. Everything here throws `FileError`.
+class SafetensorsWriter {
+public:
+  SafetensorsWriter(std::string path, const std::map<std::string, TensorType> &types,
+                    const std::map<std::string, std::string> &metadata = {});
+
+  /// The order in which they lie in the file. A pipe must be written in it.
+  const std::vector<std::string> &names() const { return order; }
+
+  void write(const std::string &name, const HostTensor &tensor);
+  /// Makes the file appear, once every tensor is written.
+  void commit();
+
+private:
+  struct Slot {
+    TensorType type;
+    uint64_t offset = 0;
+  };
+
+  OutputFile file;
+  std::vector<std::string> order;
+  std::map<std::string, Slot> unwritten;
+  uint64_t dataStart = 0;
+};
+
+} // namespace kiln::tensorfile
