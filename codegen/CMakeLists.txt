@@ -1,0 +1,17 @@
+llvm_map_components_to_libnames(llvm_libraries
+  nvptxcodegen nvptxdesc nvptxinfo nativecodegen passes)
+
+kiln_add_component(kiln_codegen
+  SOURCES
+    Arithmetic.cpp
+    Backend.cpp
+    Casts.cpp
+    Codegen.cpp
+    Functions.cpp
+    GpuBuilder.cpp
+    GpuTarget.cpp
+    HostTarget.cpp
+    ScalarBuilder.cpp
+    Translate.cpp
+    Words.cpp
+  LINKS kiln_dialect ${llvm_libraries})

@@ -1,0 +1,155 @@
+#include "codegen/Backend.h"
+
+#include "codegen/GpuBuilder.h"
+#include "dialect/CompilerBug.h"
+
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/Verifier.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/TargetParser/Host.h"
+#include "llvm/Transforms/Coroutines/CoroCleanup.h"
+#include "llvm/Transforms/Coroutines/CoroEarly.h"
+#include "llvm/Transforms/Coroutines/CoroSplit.h"
+#include "llvm/Transforms/IPO/GlobalDCE.h"
+#include "llvm/Transforms/InstCombine/InstCombine.h"
+#include "llvm/Transforms/Scalar/DCE.h"
+#include "llvm/Transforms/Scalar/EarlyCSE.h"
+#include "llvm/Transforms/Scalar/LICM.h"
+#include "llvm/Transforms/Scalar/SimplifyCFG.h"
+
+using namespace llvm;
+
+namespace kiln::codegen {
+namespace {
+
+struct Processor {
+  std::string triple, name, features;
+};
+
+const Processor &hostProcessor() {
+  static const Processor kHost = [] {
+    std::vector<std::string> features;
+    for (const auto &[name, isPresent] : sys::getHostCPUFeatures())
+      features.push_back((isPresent ? "+" : "-") + name.str());
+    sort(features);
+    return Processor{sys::getProcessTriple(), sys::getHostCPUName().str(), join(features, ",")};
+  }();
+  return kHost;
+}
+
+/// LLVM writes the lowest version of PTX that has the GPU.
+Processor gpuProcessor(unsigned architecture, const Module &module) {
+  return {"nvptx64-nvidia-cuda", "sm_" + std::to_string(architecture),
+          architecture == 89 && usesFp8Instructions(module) ? "+ptx81" : ""};
+}
+
+void registerTargets() {
+  [[maybe_unused]] static const bool kRegistered = [] {
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+    InitializeNativeTarget();
+    InitializeNativeTargetAsmPrinter();
+    return true;
+  }();
+}
+
+Expected<std::unique_ptr<TargetMachine>> createMachine(const Processor &processor,
+                                                       CodeGenOptLevel level) {
+  registerTargets();
+  const Triple triple(processor.triple);
+  std::string problem;
+  const llvm::Target *target = TargetRegistry::lookupTarget(triple, problem);
+  if (!target)
+    return createStringError("cannot compile for " + processor.triple + ": " + problem);
+  TargetOptions options;
+  options.AllowFPOpFusion = FPOpFusion::Strict;
+  options.MCOptions.AsmVerbose = false;
+  return std::unique_ptr<TargetMachine>(target->createTargetMachine(
+      triple, processor.name, processor.features, options, Reloc::PIC_, CodeModel::Small, level));
+}
+
+/// Lowering has chosen the code's shape and the driver optimises again, so this only tidies.
+ModulePassManager gpuPasses() {
+  FunctionPassManager tidy;
+  tidy.addPass(DCEPass());
+  tidy.addPass(EarlyCSEPass());
+  tidy.addPass(InstCombinePass());
+  tidy.addPass(createFunctionToLoopPassAdaptor(LICMPass(LICMOptions()), /*UseMemorySSA=*/true));
+  tidy.addPass(SimplifyCFGPass());
+  ModulePassManager passes;
+  passes.addPass(createModuleToFunctionPassAdaptor(std::move(tidy)));
+  passes.addPass(GlobalDCEPass());
+  return passes;
+}
+
+ModulePassManager hostPasses() {
+  FunctionPassManager tidy;
+  tidy.addPass(DCEPass());
+  tidy.addPass(EarlyCSEPass());
+  ModulePassManager passes;
+  passes.addPass(createModuleToFunctionPassAdaptor(std::move(tidy)));
+  passes.addPass(CoroEarlyPass());
+  // Recomputing values after each pause, in place of saving them, can multiply the code.
+  const std::function<bool(Instruction &)> recomputes = [](Instruction &) { return false; };
+  passes.addPass(createModuleToPostOrderCGSCCPassAdaptor(CoroSplitPass(recomputes)));
+  passes.addPass(CoroCleanupPass());
+  passes.addPass(GlobalDCEPass());
+  return passes;
+}
+
+void optimise(Module &module, TargetMachine &machine, ModulePassManager passes) {
+  LoopAnalysisManager loops;
+  FunctionAnalysisManager functions;
+  CGSCCAnalysisManager components;
+  ModuleAnalysisManager modules;
+  PassBuilder builder(&machine);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+  passes.run(module, modules);
+}
+
+} // namespace
+
+Expected<std::string> runBackend(Module &module, std::optional<unsigned> architecture,
+                                 Output output) {
+  SmallString<0> text;
+  raw_svector_ostream stream(text);
+  if (verifyModule(module, &stream))
+    return make_error<ir::CompilerBug>("invalid LLVM IR: " + text);
+
+  auto machine = createMachine(architecture ? gpuProcessor(*architecture, module) : hostProcessor(),
+                               architecture ? CodeGenOptLevel::Less : CodeGenOptLevel::None);
+  if (!machine)
+    return machine.takeError();
+  module.setTargetTriple((*machine)->getTargetTriple());
+  module.setDataLayout((*machine)->createDataLayout());
+  optimise(module, **machine, architecture ? gpuPasses() : hostPasses());
+
+  if (output == Output::Llvm) {
+    stream << module;
+    return std::string(text);
+  }
+  legacy::PassManager emission;
+  const auto type = architecture ? CodeGenFileType::AssemblyFile : CodeGenFileType::ObjectFile;
+  if ((*machine)->addPassesToEmitFile(emission, stream, nullptr, type))
+    return make_error<ir::CompilerBug>("LLVM cannot write code for this target");
+  emission.run(module);
+  return std::string(text);
+}
+
+const std::string &describeHost() {
+  static const std::string kText =
+      hostProcessor().triple + " " + hostProcessor().name + " " + hostProcessor().features;
+  return kText;
+}
+
+} // namespace kiln::codegen

@@ -1,0 +1,18 @@
+// The language's cast and bitcast, as ElementwiseOps.td specifies them.
+#pragma once
+
+#include "codegen/ScalarBuilder.h"
+
+namespace kiln::codegen {
+
+Value *emitCast(ScalarBuilder &b, Value *value, ir::DType from, ir::DType to);
+
+/// Casts some `f32` values, and joins the results.
+Value *emitPackedCast(ScalarBuilder &b, ArrayRef<Value *> values, ir::DType to);
+
+/// Casts an `f32` to a storage type and back.
+Value *emitRoundTrip(ScalarBuilder &b, Value *value, ir::DType through);
+
+Value *emitBitcast(ScalarBuilder &b, Value *value, ir::DType from, ir::DType to);
+
+} // namespace kiln::codegen

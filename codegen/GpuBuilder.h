@@ -1,0 +1,13 @@
+// The GPU's instructions for the scalar primitives.
+#pragma once
+
+#include "codegen/ScalarBuilder.h"
+
+namespace kiln::codegen {
+
+std::unique_ptr<ScalarBuilder> createGpuBuilder(llvm::Module &module, unsigned architecture);
+
+/// Whether the module uses the conversions of 8-bit floats, which need a later PTX on sm_89.
+bool usesFp8Instructions(const llvm::Module &module);
+
+} // namespace kiln::codegen

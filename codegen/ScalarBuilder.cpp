@@ -1,0 +1,135 @@
+#include "codegen/ScalarBuilder.h"
+
+#include "llvm/IR/Module.h"
+
+#include <limits>
+
+using namespace llvm;
+
+namespace kiln::codegen {
+
+Type *ScalarBuilder::typeOf(ir::DType dtype) {
+  if (dtype == ir::DType::F32)
+    return getFloatTy();
+  if (dtype == ir::DType::F64)
+    return getDoubleTy();
+  return dtype == ir::DType::Bool ? getInt1Ty() : getIntNTy(8 * ir::byteSize(dtype));
+}
+
+Value *ScalarBuilder::bitsOf(Value *value) {
+  return CreateBitCast(value, getIntNTy(value->getType()->getScalarSizeInBits()));
+}
+
+Value *ScalarBuilder::floatOf(Value *bits) {
+  return CreateBitCast(bits, bits->getType()->isIntegerTy(32) ? getFloatTy() : getDoubleTy());
+}
+
+BasicBlock *ScalarBuilder::createBlock(const Twine &name) {
+  return BasicBlock::Create(getContext(), name, GetInsertBlock()->getParent());
+}
+
+Values ScalarBuilder::ifElse(Value *condition, function_ref<Values()> ifTrue,
+                             function_ref<Values()> ifFalse) {
+  BasicBlock *start = GetInsertBlock();
+  struct Side {
+    BasicBlock *first;
+    Values results;
+    BasicBlock *last;
+  };
+  const auto emit = [&](StringRef name, function_ref<Values()> body) {
+    BasicBlock *first = createBlock(name);
+    SetInsertPoint(first);
+    return Side{first, body(), GetInsertBlock()};
+  };
+  const Side yes = emit("then", ifTrue), no = emit("else", ifFalse);
+  BasicBlock *end = createBlock("end");
+  SetInsertPoint(start);
+  CreateCondBr(condition, yes.first, no.first);
+  for (BasicBlock *last : {yes.last, no.last}) {
+    SetInsertPoint(last);
+    CreateBr(end);
+  }
+
+  SetInsertPoint(end);
+  Values merged;
+  for (auto [fromYes, fromNo] : zip_equal(yes.results, no.results)) {
+    PHINode *phi = CreatePHI(fromYes->getType(), 2);
+    phi->addIncoming(fromYes, yes.last);
+    phi->addIncoming(fromNo, no.last);
+    merged.push_back(phi);
+  }
+  return merged;
+}
+
+Value *ScalarBuilder::outOfLine(const Twine &name, Type *result, Value *argument, Body body) {
+  const std::string symbol = ("kiln$" + name).str(); // No kernel's name has a `$`.
+  Function *function = module.getFunction(symbol);
+  if (!function) {
+    function = Function::Create(FunctionType::get(result, argument->getType(), false),
+                                Function::InternalLinkage, symbol, module);
+    function->setDoesNotAccessMemory();
+    function->setDoesNotThrow();
+    function->setWillReturn();
+    const InsertPointGuard guard(*this);
+    SetInsertPoint(BasicBlock::Create(getContext(), "", function));
+    SetCurrentDebugLocation({});
+    CreateRet(body(function->getArg(0)));
+  }
+  return CreateCall(function, argument);
+}
+
+Value *ScalarBuilder::minimum(Value *x, Value *y) {
+  // The two choices differ only for zeros and NaNs, where OR keeps the sign bit or the NaN.
+  Value *one = CreateSelect(CreateFCmpOLT(x, y), x, y);
+  Value *other = CreateSelect(CreateFCmpOLT(y, x), y, x);
+  one = bitsOf(one);
+  return floatOf(CreateOr(one, bitsOf(other)));
+}
+
+Value *ScalarBuilder::maximum(Value *x, Value *y) {
+  x = CreateFNeg(x);
+  return CreateFNeg(ScalarBuilder::minimum(x, CreateFNeg(y)));
+}
+
+Value *ScalarBuilder::atMost(Value *x, float limit) {
+  Value *bound = ConstantFP::get(x->getType(), limit);
+  return CreateSelect(CreateFCmpOLT(x, bound), x, bound);
+}
+
+Value *ScalarBuilder::atLeast(Value *x, float limit) {
+  Value *bound = ConstantFP::get(x->getType(), limit);
+  return CreateSelect(CreateFCmpOGT(x, bound), x, bound);
+}
+
+Value *ScalarBuilder::floorPlus(Value *x, float factor, float shift) {
+  if (factor != 1) // A product of two `f32` is exact in `f64`.
+    x = CreateFMul(CreateFPExt(x, getDoubleTy()), ConstantFP::get(getDoubleTy(), factor));
+  Value *whole = CreateUnaryIntrinsic(Intrinsic::floor, x);
+  return CreateFAdd(CreateFPCast(whole, getFloatTy()), f32(shift));
+}
+
+Value *ScalarBuilder::reciprocal(Value *x) { return CreateFDiv(f32(1), x); }
+
+Value *ScalarBuilder::logOrEdge(Value *x, Value *ordinary) {
+  using Limits = std::numeric_limits<float>;
+  Value *positive = CreateSelect(CreateFCmpOLT(x, f32(Limits::infinity())), ordinary, x);
+  Value *other =
+      CreateSelect(CreateFCmpOEQ(x, f32(0)), f32(-Limits::infinity()), f32(Limits::quiet_NaN()));
+  return CreateSelect(CreateFCmpOGT(x, f32(0)), positive, other);
+}
+
+Value *ScalarBuilder::toInteger(Value *x, ir::DType to) {
+  return CreateIntrinsic(typeOf(to),
+                         ir::isSigned(to) ? Intrinsic::fptosi_sat : Intrinsic::fptoui_sat, {x});
+}
+
+Value *ScalarBuilder::join(ArrayRef<Value *> parts) {
+  const unsigned width = parts[0]->getType()->getIntegerBitWidth();
+  Type *type = getIntNTy(width * parts.size());
+  Value *word = CreateZExt(parts[0], type);
+  for (unsigned i = 1; i < parts.size(); ++i)
+    word = CreateOr(word, CreateShl(CreateZExt(parts[i], type), i * width));
+  return word;
+}
+
+} // namespace kiln::codegen

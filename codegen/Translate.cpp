@@ -1,0 +1,407 @@
+#include "codegen/Translate.h"
+
+#include "codegen/Arithmetic.h"
+#include "codegen/Casts.h"
+#include "codegen/Target.h"
+#include "codegen/Words.h"
+#include "dialect/CompilerBug.h"
+#include "dialect/Ops.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace kiln::codegen {
+namespace {
+
+namespace scf = mlir::scf;
+using ir::DType;
+using llvm::AtomicRMWInst;
+using llvm::BasicBlock;
+
+/// Below this many divisions by one value, sharing its reciprocal does not pay for the range test.
+constexpr size_t kFewestSharedDivisions = 3;
+/// Above this many, the numerators that the slow branch keeps alive crowd the registers.
+constexpr size_t kMostSharedDivisions = 16;
+constexpr size_t kDivisionSearchWindow = 256;
+
+template <typename... Ops>
+struct OpList {
+  static bool contains(mlir::Operation *op) { return mlir::isa<Ops...>(op); }
+};
+
+using PerThreadOps =
+    OpList<ir::BinaryOp, ir::ConstantOp, ir::CastOp, ir::UnaryOp, ir::FmaOp, ir::CompareOp,
+           ir::SelectOp, ir::BitcastOp, ir::PackOp, ir::UnpackOp, ir::ReadOp, ir::WriteOp,
+           ir::UpdateOp, ir::CoordinateOp, ir::ShuffleOp, ir::BarrierOp, ir::NoteOp, ir::AssertOp,
+           ir::PrintOp, scf::IfOp, scf::ForOp, scf::WhileOp>;
+
+DType dtypeOf(mlir::Value value) { return ir::dtypeOf(value.getType()); }
+
+/// The innermost position, for an operation that was inlined.
+SourcePosition positionOf(mlir::Operation *op) {
+  auto location = op->getLoc()->findInstanceOf<mlir::FileLineColRange>();
+  if (!location)
+    return {};
+  return {location.getFilename(), location.getStartLine(), location.getStartColumn()};
+}
+
+/// The `f32` that `value` is a cast of, or null.
+mlir::Value singleBehind(mlir::Value value) {
+  auto cast = value.getDefiningOp<ir::CastOp>();
+  return cast && cast.getInput().getType().isF32() ? cast.getInput() : mlir::Value();
+}
+
+/// Each `emit` gives the values of its operation's results.
+class Translator {
+public:
+  explicit Translator(Target &target) : target(target), b(target.builder()) {}
+
+  llvm::Error run(ir::KernelOp kernel, llvm::StringRef entry) {
+    KernelOutline outline{entry.str(), positionOf(kernel), {}};
+    for (mlir::Value argument : kernel.getBody()->getArguments())
+      outline.parameters.push_back(typeOf(argument));
+    outline.threads = *kernel.getWarps() * ir::kWarpSize;
+    outline.sharedBytes = *kernel.getSharedBytes();
+    outline.checked = kernel.getChecked();
+    mlir::Operation *stray = nullptr;
+    kernel.getBody()->walk([&](mlir::Operation *op) {
+      outline.threadsMeet |= mlir::isa<ir::ShuffleOp, ir::BarrierOp>(op);
+      if (!PerThreadOps::contains(op) && !mlir::isa<scf::YieldOp, scf::ConditionOp>(op))
+        stray = op;
+    });
+    if (stray)
+      return llvm::make_error<ir::CompilerBug>("'" + stray->getName().getStringRef() +
+                                               "' is left in the per-thread program");
+
+    emitBlock(*kernel.getBody(), target.begin(outline));
+    target.end();
+    return llvm::Error::success();
+  }
+
+private:
+  Value *get(mlir::Value value) { return value ? translated.lookup(value) : nullptr; }
+  Values get(mlir::ValueRange values) {
+    return llvm::map_to_vector<4>(values, [&](mlir::Value value) { return get(value); });
+  }
+  void define(mlir::ValueRange names, ArrayRef<Value *> values) {
+    for (auto [name, value] : llvm::zip_equal(names, values))
+      translated[name] = value;
+  }
+  llvm::Type *typeOf(mlir::Value value) { return b.typeOf(dtypeOf(value)); }
+
+  /// Gives the operands of the block's terminator.
+  Values emitBlock(mlir::Block &block, ArrayRef<Value *> arguments = {}) {
+    define(block.getArguments(), arguments);
+    for (mlir::Operation &op : block) {
+      if (op.hasTrait<mlir::OpTrait::IsTerminator>())
+        return get(op.getOperands());
+      target.locate(positionOf(&op));
+      define(op.getResults(), emitOneOf(&op, PerThreadOps()));
+    }
+    return {};
+  }
+
+  template <typename... Ops>
+  Values emitOneOf(mlir::Operation *op, OpList<Ops...>) {
+    return llvm::TypeSwitch<mlir::Operation *, Values>(op).template Case<Ops...>(
+        [&](auto known) { return emit(known); });
+  }
+
+  // Arithmetic.
+
+  Values emit(ir::ConstantOp op) {
+    const auto integer = mlir::dyn_cast<mlir::IntegerAttr>(op.getValue());
+    const llvm::APInt bits =
+        integer ? integer.getValue()
+                : mlir::cast<mlir::FloatAttr>(op.getValue()).getValue().bitcastToAPInt();
+    llvm::Type *type = typeOf(op);
+    return {b.CreateBitCast(b.getInt(bits.zext(type->getScalarSizeInBits())), type)};
+  }
+
+  Values emit(ir::UnaryOp op) {
+    return {emitUnary(b, op.getKind(), dtypeOf(op), get(op.getInput()))};
+  }
+
+  Values emit(ir::BinaryOp op) {
+    if (op.getKind() == ir::BinaryKind::Div && op.getType().isF32())
+      if (Value *quotient = shareDivision(op))
+        return {quotient};
+    return {emitBinary(b, op.getKind(), dtypeOf(op), get(op.getLhs()), get(op.getRhs()))};
+  }
+
+  /// Does this division together with later ones by the same value, if there are enough.
+  Value *shareDivision(ir::BinaryOp first) {
+    if (Value *done = get(first.getResult()))
+      return done;
+    llvm::SmallVector<mlir::Value> results;
+    Values numerators;
+    mlir::Operation *op = first;
+    for (size_t seen = 0; op && seen < kDivisionSearchWindow; op = op->getNextNode(), ++seen) {
+      auto other = mlir::dyn_cast<ir::BinaryOp>(op);
+      if (!other || other.getKind() != ir::BinaryKind::Div || other.getRhs() != first.getRhs() ||
+          !get(other.getLhs()) || get(other.getResult()))
+        continue;
+      results.push_back(other);
+      numerators.push_back(get(other.getLhs()));
+      if (results.size() == kMostSharedDivisions)
+        break;
+    }
+    if (results.size() >= kFewestSharedDivisions)
+      define(results, emitSharedDivision(b, numerators, get(first.getRhs())));
+    return get(first.getResult());
+  }
+
+  Values emit(ir::FmaOp op) { return {b.fma(get(op.getA()), get(op.getB()), get(op.getC()))}; }
+
+  Values emit(ir::CompareOp op) {
+    return {emitCompare(b, op.getPredicate(), dtypeOf(op.getLhs()), get(op.getLhs()),
+                        get(op.getRhs()))};
+  }
+
+  Values emit(ir::SelectOp op) {
+    return {b.CreateSelect(get(op.getCondition()), get(op.getIfTrue()), get(op.getIfFalse()))};
+  }
+
+  // Where these skip over a cast, its own translation is left dead.
+
+  Values emit(ir::CastOp op) {
+    const DType from = dtypeOf(op.getInput()), to = dtypeOf(op);
+    if (mlir::Value single = singleBehind(op.getInput());
+        single && ir::isStorage(from) && to == DType::F32)
+      return {emitRoundTrip(b, get(single), from)};
+    return {emitCast(b, get(op.getInput()), from, to)};
+  }
+
+  Values emit(ir::PackOp op) {
+    Values parts;
+    // A cast to `i8` is often stored in a tensor of `u8`.
+    const auto signedOriginal = [](mlir::Value element) {
+      mlir::Operation *last = element.getDefiningOp();
+      const bool keepsBits = mlir::isa_and_present<ir::CastOp, ir::BitcastOp>(last) &&
+                             dtypeOf(last->getOperand(0)) == DType::I8 &&
+                             dtypeOf(element) == DType::U8;
+      return keepsBits ? last->getOperand(0) : element;
+    };
+    const DType dtype = dtypeOf(signedOriginal(op.getElements()[0]));
+    for (mlir::Value element : llvm::map_range(op.getElements(), signedOriginal))
+      if (mlir::Value single = singleBehind(element); single && dtypeOf(element) == dtype)
+        parts.push_back(get(single));
+    if (parts.size() == op.getElements().size())
+      return {emitPackedCast(b, parts, dtype)};
+
+    parts = get(op.getElements());
+    for (Value *&part : parts)
+      part = b.bitsOf(part);
+    return {b.join(parts)};
+  }
+
+  Values emit(ir::UnpackOp op) { return split(b, get(op.getWord()), typeOf(op.getResult(0))); }
+
+  Values emit(ir::BitcastOp op) {
+    return {emitBitcast(b, get(op.getInput()), dtypeOf(op.getInput()), dtypeOf(op))};
+  }
+
+  // Threads and memory.
+
+  Values emit(ir::CoordinateOp op) { return {target.coordinate(op.getKind())}; }
+
+  Values emit(ir::ShuffleOp op) {
+    return moveAsWords(b, get(op.getValues()), [&](ArrayRef<Value *> words) {
+      return target.shuffle(op.getKind(), get(op.getLane()), words);
+    });
+  }
+
+  Values emit(ir::BarrierOp) {
+    target.barrier();
+    return {};
+  }
+
+  Values emit(ir::ReadOp op) {
+    llvm::Type *type = typeOf(op.getResult(0));
+    const Place place{op.getTensor().value_or(""), get(op.getAddress()), get(op.getPredicate()),
+                      op.getInvariant(), op.getStream()};
+    Values fallbacks = get(op.getFallbacks());
+    fallbacks.resize(op.getNumResults(), llvm::Constant::getNullValue(type));
+    return fromMemoryWords(b, target.read(place, toMemoryWords(b, fallbacks)), type);
+  }
+
+  Values emit(ir::WriteOp op) {
+    const Place place{op.getTensor().value_or(""), get(op.getAddress()), get(op.getPredicate()),
+                      /*invariant=*/false, op.getStream()};
+    target.write(place, toMemoryWords(b, get(op.getValues())));
+    return {};
+  }
+
+  Values emit(ir::UpdateOp op) {
+    const Place place{op.getTensor(), get(op.getAddress()), get(op.getPredicate())};
+    const DType dtype = dtypeOf(op.getValue());
+    Value *value = get(op.getValue());
+    const bool isMax = op.getKind() == ir::AtomicKind::Max;
+    if (op.getKind() == ir::AtomicKind::Add)
+      target.update(place, ir::isFloat(dtype) ? AtomicRMWInst::FAdd : AtomicRMWInst::Add, value);
+    else if (ir::isFloat(dtype))
+      updateExtreme(place, isMax, value);
+    else if (ir::isSigned(dtype))
+      target.update(place, isMax ? AtomicRMWInst::Max : AtomicRMWInst::Min, value);
+    else
+      target.update(place, isMax ? AtomicRMWInst::UMax : AtomicRMWInst::UMin, value);
+    return {};
+  }
+
+  /// Positive floats are ordered as signed integers, and negative ones as unsigned in reverse. That
+  /// puts one NaN at each end: the one that wins stands for a NaN given, or one found in memory.
+  void updateExtreme(const Place &place, bool isMax, Value *value) {
+    const unsigned width = value->getType()->getScalarSizeInBits();
+    Value *winningNan =
+        b.getInt(isMax ? llvm::APInt::getSignedMaxValue(width) : llvm::APInt::getAllOnes(width));
+    const auto ofPositive = isMax ? AtomicRMWInst::Max : AtomicRMWInst::Min;
+    const auto ofNegative = isMax ? AtomicRMWInst::UMin : AtomicRMWInst::UMax;
+    const auto where = [&](Value *condition) {
+      return Place{place.tensor, place.address,
+                   place.predicate ? b.CreateAnd(place.predicate, condition) : condition};
+    };
+
+    Value *bits = b.bitsOf(value);
+    bits = b.CreateSelect(b.isNan(value), winningNan, bits);
+    Value *isNegative = b.CreateIsNeg(bits);
+    Value *old = target.fetchUpdate(where(b.CreateNot(isNegative)), ofPositive, bits);
+    old = b.CreateSelect(isNegative, target.fetchUpdate(where(isNegative), ofNegative, bits), old);
+    target.update(where(b.isNan(b.floatOf(old))), isMax ? ofPositive : ofNegative, winningNan);
+  }
+
+  // Debugging aids.
+
+  Values emit(ir::NoteOp op) {
+    Values addresses;
+    for (auto [address, predicate] : llvm::zip_equal(op.getAddresses(), op.getPredicates()))
+      addresses.push_back(b.CreateSelect(get(predicate), get(address), b.getInt64(0)));
+    target.note(op.getEffect(), op.getTensor(), addresses);
+    return {};
+  }
+
+  Values emit(ir::AssertOp op) {
+    const DType dtype = op.getValue() ? dtypeOf(op.getValue()) : DType::I64;
+    const DType shown = ir::isUnsigned(dtype) ? DType::U64 : DType::I64;
+    Value *value = op.getValue() ? emitCast(b, get(op.getValue()), dtype, shown) : nullptr;
+    target.require(get(op.getCondition()), op.getMessage(), value, ir::isSigned(shown));
+    return {};
+  }
+
+  Values emit(ir::PrintOp op) {
+    std::string format;
+    Values printed;
+    for (auto [i, text] : llvm::enumerate(op.getTexts().getAsValueRange<mlir::StringAttr>())) {
+      for (char letter : text)
+        format.append(letter == '%' ? 2 : 1, letter ? letter : ' ');
+      if (i < op.getValues().size())
+        printed.push_back(printable(op.getValues()[i], format));
+    }
+    target.print(format + '\n', printed);
+    return {};
+  }
+
+  /// Promotes a value for `printf`, and appends its conversion to the format.
+  Value *printable(mlir::Value original, std::string &format) {
+    const DType dtype = dtypeOf(original);
+    Value *value = get(original);
+    if (dtype == DType::Bool) {
+      format += "%s";
+      Value *yes = b.CreateGlobalString("True", "kiln$text");
+      return b.CreateSelect(value, yes, b.CreateGlobalString("False", "kiln$text"));
+    }
+    if (ir::isInteger(dtype)) {
+      format += ir::isSigned(dtype) ? "%lld" : "%llu";
+      return emitCast(b, value, dtype, DType::I64);
+    }
+    format += dtype == DType::F64 ? "%.17g" : "%.9g";
+    // The bitcast hides a NaN's sign.
+    return emitBitcast(b, emitCast(b, value, dtype, DType::F64), DType::F64, DType::F64);
+  }
+
+  // Control flow.
+
+  Values emit(scf::IfOp op) {
+    return b.ifElse(
+        get(op.getCondition()), [&] { return emitBlock(*op.thenBlock()); },
+        [&] { return op.elseBlock() ? emitBlock(*op.elseBlock()) : Values(); });
+  }
+
+  /// Starts a loop that carries values; `repeat` ends it.
+  std::pair<BasicBlock *, Values> beginLoop(ArrayRef<Value *> initial) {
+    BasicBlock *before = b.GetInsertBlock(), *head = b.createBlock("loop");
+    b.CreateBr(head);
+    b.SetInsertPoint(head);
+    Values carried;
+    for (Value *value : initial) {
+      llvm::PHINode *phi = b.CreatePHI(value->getType(), 2);
+      phi->addIncoming(value, before);
+      carried.push_back(phi);
+    }
+    return {head, carried};
+  }
+
+  /// Makes `branch` the edge back to `head`. Unrolling is lowering's choice, so none follows.
+  void repeat(BasicBlock *head, llvm::BranchInst *branch, ArrayRef<Value *> next) {
+    for (auto [phi, value] : llvm::zip(head->phis(), next))
+      phi.addIncoming(value, branch->getParent());
+    llvm::LLVMContext &context = b.getContext();
+    auto *rolled =
+        llvm::MDNode::get(context, llvm::MDString::get(context, "llvm.loop.unroll.disable"));
+    auto *loop = llvm::MDNode::getDistinct(context, {nullptr, rolled});
+    loop->replaceOperandWith(0, loop);
+    branch->setMetadata(llvm::LLVMContext::MD_loop, loop);
+  }
+
+  Values emit(scf::ForOp op) {
+    Value *first = get(op.getLowerBound()), *end = get(op.getUpperBound());
+    Value *step = get(op.getStep());
+    const Values initial = get(op.getInitArgs());
+    const auto loop = [&] {
+      // `index < end - step` is `index + step < end`, with no overflow.
+      Value *limit = b.CreateBinaryIntrinsic(llvm::Intrinsic::ssub_sat, end, step);
+      Values state = initial;
+      state.insert(state.begin(), first);
+      const auto [head, carried] = beginLoop(state);
+      const Values results = emitBlock(*op.getBody(), carried);
+
+      target.locate(positionOf(op));
+      Value *continues = b.CreateICmpSLT(carried[0], limit);
+      state = results;
+      state.insert(state.begin(), b.CreateAdd(carried[0], step));
+      BasicBlock *exit = b.createBlock("exit");
+      repeat(head, b.CreateCondBr(continues, head, exit), state);
+      b.SetInsertPoint(exit);
+      return results;
+    };
+    return b.ifElse(b.CreateICmpSLT(first, end), loop, [&] { return initial; });
+  }
+
+  Values emit(scf::WhileOp op) {
+    const auto [head, carried] = beginLoop(get(op.getInits()));
+    Values passed = emitBlock(*op.getBeforeBody(), carried);
+    Value *continues = passed.front();
+    passed.erase(passed.begin());
+    BasicBlock *test = b.GetInsertBlock(), *body = b.createBlock("body");
+    b.SetInsertPoint(body);
+    const Values next = emitBlock(*op.getAfterBody(), passed);
+    repeat(head, b.CreateBr(head), next);
+
+    BasicBlock *exit = b.createBlock("exit");
+    b.SetInsertPoint(test);
+    b.CreateCondBr(continues, body, exit);
+    b.SetInsertPoint(exit);
+    return passed;
+  }
+
+  Target &target;
+  ScalarBuilder &b;
+  llvm::DenseMap<mlir::Value, Value *> translated;
+};
+
+} // namespace
+
+llvm::Error translate(ir::KernelOp kernel, llvm::StringRef entry, Target &target) {
+  return Translator(target).run(kernel, entry);
+}
+
+} // namespace kiln::codegen
