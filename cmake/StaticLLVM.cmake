@@ -1,6 +1,6 @@
 # Finds LLVM and MLIR 22, and arranges for both to be linked statically.
 
-find_package(MLIR CONFIG HINTS /usr/lib/llvm-22 $ENV{CONDA_PREFIX})
+find_package(MLIR CONFIG QUIET HINTS /usr/lib/llvm-22 $ENV{CONDA_PREFIX})
 if(NOT MLIR_FOUND OR NOT LLVM_VERSION_MAJOR EQUAL 22)
   message(FATAL_ERROR
     "Kiln needs LLVM and MLIR 22. On Debian, `tools/dev build` installs them. Elsewhere, install "

@@ -1,0 +1,35 @@
+kiln_add_component(kiln_lowering
+  SOURCES
+    Pipeline.cpp
+    analysis/AccessPattern.cpp
+    analysis/DataFlow.cpp
+    analysis/Hazards.cpp
+    analysis/IndexAnalysis.cpp
+    analysis/IndexFacts.cpp
+    analysis/Recomputable.cpp
+    analysis/Work.cpp
+    layout/IndexMaps.cpp
+    layout/Layout.cpp
+    layout/LayoutGraph.cpp
+    layout/LayoutSearch.cpp
+    layout/Route.cpp
+    passes/ApplyAssumptions.cpp
+    passes/ChooseLayouts.cpp
+    passes/DropChecks.cpp
+    passes/EliminateDeadValues.cpp
+    passes/MaskAccesses.cpp
+    passes/MergeStores.cpp
+    passes/PlaceBarriers.cpp
+    passes/ProveMasks.cpp
+    passes/Simplify.cpp
+    passes/SplitTails.cpp
+    thread/Accesses.cpp
+    thread/Combining.cpp
+    thread/Distribute.cpp
+    thread/Elementwise.cpp
+    thread/Exchange.cpp
+    thread/MergedStore.cpp
+    thread/SharedMemory.cpp
+    thread/ThreadBuilder.cpp
+    thread/WindowLoad.cpp
+  LINKS kiln_dialect MLIRTransforms MLIRTransformUtils)

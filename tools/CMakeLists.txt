@@ -1,1 +1,2 @@
 add_subdirectory(tensorfile)
+add_subdirectory(kiln-opt)

@@ -1,4 +1,4 @@
-#include "lowering/EliminateDeadValues.h"
+#include "lowering/passes/Passes.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/PatternMatch.h"
@@ -130,7 +130,7 @@ void eraseOutlets(Operation *op, const Liveness &liveness) {
 
 } // namespace
 
-void eliminateDeadValues(Operation *kernel) {
+void eliminateDeadValues(ir::KernelOp kernel) {
   Liveness liveness(kernel);
   SmallVector<Operation *> deadOps;
   SmallVector<Operation *> controlFlow;

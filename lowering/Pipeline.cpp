@@ -1,0 +1,91 @@
+#include "lowering/Pipeline.h"
+
+#include "dialect/CompilerBug.h"
+#include "lowering/passes/Passes.h"
+#include "lowering/thread/Distribute.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/Verifier.h"
+
+#include <chrono>
+
+using namespace mlir;
+using namespace kiln::ir;
+
+namespace kiln::lowering {
+namespace {
+
+using PassRunner = function_ref<void(StringRef name, function_ref<void(KernelOp)> pass)>;
+
+void runPasses(PassRunner run, ArrayRef<Assumption> assumptions, Stage stage, Report &report) {
+  run("drop-checks", dropChecks);
+  run("apply-assumptions", [&](KernelOp kernel) { applyAssumptions(kernel, assumptions); });
+  run("eliminate-dead-values", eliminateDeadValues);
+  run("mask-accesses", maskAccesses);
+  run("simplify", simplify); // Makes the user's own bounds tests one with those just added.
+  if (stage == Stage::Ir)
+    return;
+
+  run("prove-masks", proveMasks);
+  run("simplify", simplify); // Drops the masks that were proved, so they split no tails.
+  run("split-tails", splitTails);
+  run("simplify", simplify);        // Drops the masks of full tiles.
+  run("merge-stores", mergeStores); // Takes only stores with no mask.
+  run("choose-layouts", chooseLayouts);
+  run("place-barriers", placeBarriers); // Layouts say which threads share an element.
+  if (stage == Stage::Layout)
+    return;
+
+  run("distribute", [&](KernelOp kernel) { distribute(kernel, report); });
+}
+
+std::vector<std::string> findInexactBuiltins(KernelOp kernel) {
+  std::vector<std::string> names;
+  kernel.walk([&](Operation *op) {
+    StringRef name;
+    if (auto unary = dyn_cast<UnaryOp>(op); unary && unary.getKind() >= UnaryKind::ApproxExp2)
+      name = stringifyUnaryKind(unary.getKind());
+    if (auto binary = dyn_cast<BinaryOp>(op); binary && binary.getKind() == BinaryKind::ApproxDiv)
+      name = stringifyBinaryKind(binary.getKind());
+    if (auto update = dyn_cast<UpdateOp>(op); update && update.getKind() == AtomicKind::Add &&
+                                              isa<FloatType>(update.getValue().getType()))
+      name = "unordered_add";
+    if (!name.empty() && !llvm::is_contained(names, name))
+      names.push_back(name.str());
+  });
+  return names;
+}
+
+} // namespace
+
+llvm::Error lower(ModuleOp module, ArrayRef<Assumption> assumptions, Stage stage, Report *report) {
+  KernelOp kernel = *module.getOps<KernelOp>().begin();
+  std::string fault;
+  const ScopedDiagnosticHandler handler(module.getContext(), [&](Diagnostic &diagnostic) {
+    llvm::raw_string_ostream(fault) << diagnostic.getLocation() << ": " << diagnostic;
+  });
+  const auto bugAfter = [&](StringRef step) {
+    return llvm::make_error<CompilerBug>("invalid IR after " + step + ": " + fault);
+  };
+  if (failed(verify(kernel)))
+    return bugAfter("the front end");
+
+  Report decisions;
+  const auto timed = [&](StringRef name, function_ref<void(KernelOp)> pass) {
+    const auto start = std::chrono::steady_clock::now();
+    pass(kernel);
+    const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+    decisions.passTimes.push_back({name.str(), time.count()});
+  };
+  runPasses(timed, assumptions, stage, decisions);
+  if (failed(verify(kernel)))
+    return bugAfter("lowering");
+
+  if (report) {
+    decisions.inexactBuiltins = findInexactBuiltins(kernel);
+    *report = std::move(decisions);
+  }
+  return llvm::Error::success();
+}
+
+} // namespace kiln::lowering

@@ -1,0 +1,46 @@
+// How an access's elements lie in memory, and which instructions can move them.
+#pragma once
+
+#include "lowering/analysis/IndexAnalysis.h"
+
+namespace kiln::lowering {
+
+inline constexpr unsigned kMaxAccessBytes = 16;
+
+/// The instructions of one thread. Each moves a run: some registers that are adjacent in memory.
+struct AccessPlan {
+  enum class Method : uint8_t {
+    Direct, ///< One aligned instruction moves a run, under one predicate.
+    Window, ///< A load reads the aligned chunks around a run, then shifts and masks in registers.
+  };
+
+  Method method = Method::Direct;
+  /// Maps an element's position in its run to index bits, all of which are in registers.
+  BitMap run;
+  unsigned runBytes = 0;
+  /// Every run starts at a multiple of this many bytes, which is at most `runBytes`.
+  unsigned alignment = 0;
+  /// Why the instructions are narrow, or how they were kept wide.
+  llvm::StringRef note;
+};
+
+struct AccessPattern {
+  IndexFacts address; ///< In bytes.
+  unsigned elementBytes;
+  unsigned uniformMask = ~0U; ///< The index bits along which the mask does not change.
+  bool isLoad = false;
+  bool isAtomic = false;
+
+  AccessPattern(ir::AccessOpInterface access, const IndexAnalysis &analysis);
+  /// A store with no mask.
+  AccessPattern(IndexFacts address, unsigned elementBytes)
+      : address(std::move(address)), elementBytes(elementBytes) {}
+
+  /// Every index bit, from the shortest step through memory to the longest.
+  llvm::SmallVector<unsigned> bitsByStep() const;
+  AccessPlan plan(const Layout &layout) const;
+  /// How many 32-byte sectors one instruction of a warp touches, at a guess.
+  unsigned sectorsPerInstruction(const Layout &layout) const;
+};
+
+} // namespace kiln::lowering

@@ -1,0 +1,18 @@
+// Follows values through structured control flow.
+#pragma once
+
+#include "mlir/IR/Value.h"
+
+namespace kiln::lowering {
+
+/// The block arguments and results that `use` may become, if it enters or leaves a loop or a
+/// branch of `scf`. Empty for any other use.
+llvm::SmallVector<mlir::Value, 2> forwardedTo(mlir::OpOperand &use);
+
+/// Whether `op` runs only for tiles that are not full.
+bool isInTail(mlir::Operation *op);
+
+/// The number of loops around `op`.
+unsigned loopDepth(mlir::Operation *op);
+
+} // namespace kiln::lowering

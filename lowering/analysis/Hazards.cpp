@@ -1,0 +1,127 @@
+#include "lowering/analysis/Hazards.h"
+
+#include "lowering/passes/Passes.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace kiln::ir;
+
+namespace kiln::lowering {
+namespace {
+
+ViewOp viewOf(Operation *op) { return op->getOperand(0).getDefiningOp<ViewOp>(); }
+
+bool names(ViewOp view, ViewOp other) {
+  return view.getInplace() && llvm::is_contained(*view.getInplace(), other.getNameAttr());
+}
+
+bool mayAlias(ViewOp a, ViewOp b) { return a == b || names(a, b) || names(b, a); }
+
+/// Whether `value` is the same in every iteration of `loop`, if there is one.
+bool isInvariant(Value value, Operation *loop) {
+  return !loop || !loop->isAncestor(value.getParentBlock()->getParentOp());
+}
+
+} // namespace
+
+bool isInPlace(ViewOp view) {
+  return llvm::any_of(view->getBlock()->getOps<ViewOp>(),
+                      [&](ViewOp other) { return other != view && mayAlias(view, other); });
+}
+
+HazardAnalysis::HazardAnalysis(KernelOp kernel) : analysis(kernel), warpBits(warpBitsOf(kernel)) {}
+
+bool HazardAnalysis::touchesMutableTensor(Operation *op) {
+  return isa<AccessOpInterface, MergedStoreOp>(op) &&
+         (viewOf(op).getAccess() != Access::In || isInPlace(viewOf(op)));
+}
+
+bool HazardAnalysis::conflict(Operation *first, Operation *second, Operation *loop) const {
+  if (!mayAlias(viewOf(first), viewOf(second)) || (isa<LoadOp>(first) && isa<LoadOp>(second)))
+    return false;
+  if (auto a = dyn_cast<AtomicOp>(first), b = dyn_cast<AtomicOp>(second);
+      a && b && a.getKind() == b.getKind())
+    return false;
+  auto a = dyn_cast<AccessOpInterface>(first), b = dyn_cast<AccessOpInterface>(second);
+  if (!a || !b || a.getTensor().getType() != b.getTensor().getType())
+    return true;
+  // Views that alias are the very same view, so elements differ where any index does.
+  for (auto [i, j] : llvm::zip(a.getIndices(), b.getIndices()))
+    if (areDisjoint(i, j, loop))
+      return false;
+  return !keepsThreads(a, b, loop);
+}
+
+bool HazardAnalysis::areDisjoint(Value first, Value second, Operation *loop) const {
+  const IndexFacts &a = analysis[first], &b = analysis[second];
+  if (a.range.max < b.range.min || b.range.max < a.range.min)
+    return true;
+  if (!a.origin || !b.origin || !a.offsets() || !b.offsets())
+    return false;
+  const std::optional<int64_t> distance = a.origin->distanceFrom(*b.origin);
+  if (!distance || !llvm::isInt<48>(*distance))
+    return false;
+  // What an element of `first` minus one of `second` can be, when their symbols are equal.
+  const Interval gap = *a.offsets()->minus(*b.offsets())->plus({*distance, *distance});
+
+  auto forLoop = dyn_cast_if_present<scf::ForOp>(loop);
+  int64_t advance = 0;
+  for (auto [symbol, coefficient] : a.origin->terms) {
+    if (isInvariant(symbol, loop))
+      continue;
+    const bool cannotWrap = coefficient == 1 || coefficient == -1 || a.isExact();
+    if (!forLoop || symbol != forLoop.getInductionVar() || !cannotWrap ||
+        !llvm::isInt<32>(coefficient))
+      return false;
+    advance = std::abs(coefficient) *
+              std::clamp<int64_t>(analysis[forLoop.getStep()].range.min, 1, INT32_MAX);
+  }
+  return advance ? gap.min > -advance && gap.max < advance : gap.min > 0 || gap.max < 0;
+}
+
+bool HazardAnalysis::areEqual(Value first, Value second, Operation *loop) const {
+  const IndexFacts &a = analysis[first], &b = analysis[second];
+  return a.origin && b.origin && a.steps == b.steps && a.origin->distanceFrom(*b.origin) == 0 &&
+         llvm::all_of(llvm::make_first_range(a.origin->terms),
+                      [&](Value symbol) { return isInvariant(symbol, loop); });
+}
+
+/// Whether no two elements of an affine access have the same indices. That is so if every bit moves
+/// some index, each by more than all the shorter moves on that axis together.
+bool HazardAnalysis::isOneToOne(AccessOpInterface access) const {
+  unsigned moving = 0;
+  for (Value index : access.getIndices()) {
+    const IndexFacts &facts = analysis[index];
+    if (!facts.offsets())
+      return false;
+    auto lengths = llvm::map_to_vector(facts.steps, [](int64_t step) { return std::abs(step); });
+    llvm::sort(lengths);
+    int64_t reach = 0;
+    for (int64_t length : lengths) {
+      if (length != 0 && length <= reach)
+        return false;
+      reach += length;
+    }
+    moving |= facts.regular & ~facts.uniformBits();
+  }
+  return moving == elementCount(access.getData().getType()) - 1;
+}
+
+/// Whether each element that both accesses touch is touched by one thread alone.
+bool HazardAnalysis::keepsThreads(AccessOpInterface first, AccessOpInterface second,
+                                  Operation *loop) const {
+  const Layout layout = Layout::of(first.getData().getType(), warpBits);
+  if (layout != Layout::of(second.getData().getType(), warpBits))
+    return false;
+  // Every copy of an element loads it, but one alone writes it. For a scalar, that is thread 0.
+  if (layout.copies() && (isa<LoadOp>(first) || isa<LoadOp>(second)))
+    return false;
+  if (!layout.threads.reach())
+    return true;
+  return isOneToOne(first) &&
+         llvm::all_of_zip(first.getIndices(), second.getIndices(),
+                          [&](Value i, Value j) { return areEqual(i, j, loop); });
+}
+
+} // namespace kiln::lowering

@@ -1,0 +1,93 @@
+// Which register, lane and warp holds each element of a tile.
+#pragma once
+
+#include "llvm/ADT/SmallVector.h"
+#include "llvm/ADT/bit.h"
+
+namespace mlir {
+class MLIRContext;
+class Type;
+} // namespace mlir
+
+namespace kiln::ir {
+class LayoutAttr;
+} // namespace kiln::ir
+
+namespace kiln::lowering {
+
+inline constexpr unsigned kLaneBits = 5;
+
+/// The positions of the bits that are set in `mask`, lowest first.
+llvm::SmallVector<unsigned, 16> bitsOf(unsigned mask);
+
+/// A linear map between bit strings: entry `i` is the image of bit `i`, and images combine by XOR.
+class BitMap : public llvm::SmallVector<unsigned, 16> {
+public:
+  using SmallVector::SmallVector;
+
+  static BitMap identity(unsigned bits);
+  /// Deletes the bits of `dropped` from a string of `bits` bits, and closes the gaps.
+  static BitMap dropping(unsigned bits, unsigned dropped);
+
+  unsigned operator()(unsigned input) const;
+  /// Every bit that some output has set.
+  unsigned reach() const;
+  /// The input bits whose images meet `outputs`. As images are single bits, this inverts the map.
+  unsigned preimage(unsigned outputs) const;
+  /// The map back from outputs of `bits` bits, which sends those out of reach to 0.
+  BitMap inverse(unsigned bits) const;
+  /// This map, followed by `next`.
+  BitMap then(const BitMap &next) const;
+};
+
+/// Every axis of a tile is a power of two, so an element's flat row-major index is a string of
+/// bits. So is a place in the machine: a register's number within a thread, and the thread's within
+/// its program, of which the low five bits are the lane and the rest the warp. A layout maps the
+/// bits of the place to the bits of the index. Here is a [4, 256, 8] tile on 8 warps:
+///
+///     place bit    register 0 1 2    lane 0 1 2 3 4    warp 0 1 2     register 3  4
+///     index bit             0 1 2         3 4 5 6 7         8 9 10             11 12
+///     axis                 `- 2 -'       `---------- 1 ----------'            `- 0 -'
+///
+/// Register 9 (bits 0 and 3) of thread 2 (lane bit 1) thus holds element 2^0 ^ 2^11 ^ 2^4 = 2065.
+/// A thread bit may map to 0: threads that differ only there hold copies of the same elements.
+///
+/// Operations on shapes are then bookkeeping. A reshape changes no bit. A transpose renames index
+/// bits. A reduction removes some, and where they sit tells its cost: a register bit is free, a
+/// lane bit takes a shuffle, and a warp bit shared memory. Above, axes 0 and 2 reduce for free. A
+/// broadcast is a reduction read backwards.
+///
+/// Today each image is one bit or none. Matrix fragments fit that too; swizzled ones would only
+/// need `BitMap::preimage` to solve for images of several bits.
+struct Layout {
+  BitMap registers; ///< No entry is 0.
+  BitMap threads;
+
+  /// Deals out index bits in `order`: `runBits` to registers, five to lanes, and what is left to
+  /// warps and then registers. With `warpsLast`, warps get the last bits instead of the next ones.
+  static Layout blocked(llvm::ArrayRef<unsigned> order, unsigned runBits, unsigned warpBits,
+                        bool warpsLast = false);
+  /// The layout of a tile type. A scalar is a tile of one element that every thread holds.
+  static Layout of(mlir::Type type, unsigned warpBits);
+  ir::LayoutAttr toAttribute(mlir::MLIRContext *context) const;
+
+  unsigned registerCount() const { return 1U << registers.size(); }
+
+  // The index bits that are held in each kind of place.
+  unsigned inRegisters() const { return registers.reach(); }
+  unsigned inLanes() const { return threads((1U << kLaneBits) - 1); }
+  unsigned inWarps() const { return threads.reach() & ~inLanes(); }
+  /// The thread bits along which elements are copied.
+  unsigned copies() const { return ((1U << threads.size()) - 1) & ~threads.preimage(~0U); }
+
+  /// The same places, with index bits renamed by `map`. Those that it sends to 0 are dropped.
+  Layout renamed(const BitMap &map) const;
+  /// Without some index bits. The others keep their names.
+  Layout without(unsigned indexBits) const;
+  /// With some index bits that threads held moved into new, highest, register bits.
+  Layout gathering(unsigned indexBits) const;
+
+  bool operator==(const Layout &) const = default;
+};
+
+} // namespace kiln::lowering

@@ -1,0 +1,48 @@
+// The passes on tiles. Each is one function, in a file of the same name; Pipeline.cpp orders them.
+#pragma once
+
+#include "dialect/Ops.h"
+
+namespace kiln::lowering {
+
+/// Marks an `scf.if` whose first branch is for full tiles, and whose second is the rare one.
+inline constexpr llvm::StringLiteral kTailSplitMark = "kiln.tail_split";
+
+inline unsigned warpBitsOf(ir::KernelOp kernel) { return llvm::Log2_32(*kernel.getWarps()); }
+
+/// Compiles in what is known of the arguments, and removes those that will not be passed.
+void applyAssumptions(ir::KernelOp kernel, llvm::ArrayRef<ir::Assumption> assumptions);
+
+/// Removes each `require`, which the host checks, keeping what it says about divisibility. Removes
+/// each `assert` too, unless the kernel is checked.
+void dropChecks(ir::KernelOp kernel);
+
+/// Adds the tensor's bounds to the mask of each access. In a checked kernel, also asserts that an
+/// index that comes from loaded data does not rely on them.
+void maskAccesses(ir::KernelOp kernel);
+
+/// Folds, removes dead and repeated code, and hoists what does not change out of loops.
+void simplify(ir::KernelOp kernel);
+
+/// Removes all that no store, atomic, print or check depends on. Everything is dead until shown to
+/// be needed, so a running sum that only feeds its own next iteration goes too. A kernel can
+/// therefore compute every statistic and pay only for those that it stores.
+void eliminateDeadValues(ir::KernelOp kernel);
+
+/// Replaces each comparison whose outcome is known with that outcome, which removes masks.
+void proveMasks(ir::KernelOp kernel);
+
+/// Gives masked code a twin with no masks, behind one scalar test that its tiles are full. Only the
+/// stretches that use masks are doubled; the arithmetic between them stays shared.
+void splitTails(ir::KernelOp kernel);
+
+/// Replaces narrow stores that together fill a range of memory with a `kiln.merged_store`.
+void mergeStores(ir::KernelOp kernel);
+
+/// Chooses the warp count if nobody has, and gives every tile a layout, converting where it must.
+void chooseLayouts(ir::KernelOp kernel);
+
+/// Puts a barrier between any two uses of tensors or of shared memory that threads could reorder.
+void placeBarriers(ir::KernelOp kernel);
+
+} // namespace kiln::lowering

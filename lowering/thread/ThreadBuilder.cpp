@@ -1,0 +1,161 @@
+#include "lowering/thread/ThreadBuilder.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+#include <map>
+
+using namespace mlir;
+using namespace kiln::ir;
+
+namespace kiln::lowering {
+namespace {
+
+constexpr unsigned kWordBytes = 4;
+
+bool isNarrowerThanByte(Type element) { return bitWidth(dtypeOf(element)) < 8; }
+
+} // namespace
+
+Fragment Fragment::of(Layout layout, ArrayRef<Values> tiles) {
+  Fragment fragment{std::move(layout), {}};
+  fragment.registers.resize(tiles[0].size());
+  for (const Values &tile : tiles)
+    for (auto [elements, element] : llvm::zip(fragment.registers, tile))
+      elements.push_back(element);
+  return fragment;
+}
+
+Values Fragment::tile(unsigned index) const {
+  return llvm::map_to_vector<4>(registers, [&](const Values &elements) { return elements[index]; });
+}
+
+ThreadBuilder::ThreadBuilder(Location location, Block *entry, unsigned warpBits)
+    : TileBuilder(location, entry, entry->end()), warpBits(warpBits),
+      thread(CoordinateOp::create(*this, Coordinate::Thread)) {}
+
+Value ThreadBuilder::fromThread(const BitMap &map) {
+  // All the bits that move by the same distance take one mask and one shift.
+  std::map<int, unsigned> bitsByDistance;
+  for (auto [bit, image] : llvm::enumerate(map))
+    for (unsigned target : bitsOf(image))
+      bitsByDistance[static_cast<int>(target) - static_cast<int>(bit)] |= 1U << bit;
+  const unsigned allBits = (kWarpSize << warpBits) - 1;
+  Value result = word(0);
+  unsigned covered = 0;
+  for (auto [distance, bits] : bitsByDistance) {
+    const Value moved = binary(distance < 0 ? BinaryKind::Shr : BinaryKind::Shl,
+                               bits == allBits ? thread : bitAnd(thread, bits), std::abs(distance));
+    const unsigned targets = distance < 0 ? bits >> -distance : bits << distance;
+    result = binary(covered & targets ? BinaryKind::Xor : BinaryKind::Or, result, moved);
+    covered |= targets;
+  }
+  return result;
+}
+
+Value ThreadBuilder::threadHas(unsigned mask, unsigned bits) {
+  return mask ? compare(Predicate::Eq, bitAnd(thread, mask), bits) : Value();
+}
+
+Values ThreadBuilder::selectEach(Value condition, const Values &ifTrue, const Values &ifFalse) {
+  Values chosen;
+  for (auto [a, b] : llvm::zip(ifTrue, ifFalse))
+    chosen.push_back(select(condition, a, b));
+  return chosen;
+}
+
+SmallVector<Values, 8> ThreadBuilder::shuffle(ShuffleKind kind, Value lane,
+                                              ArrayRef<Values> registers) {
+  // After a broadcast, many registers hold one value.
+  DenseMap<Value, unsigned> positions;
+  Values distinct;
+  for (const Values &elements : registers)
+    for (Value element : elements)
+      if (positions.try_emplace(element, distinct.size()).second)
+        distinct.push_back(element);
+  auto op = ShuffleOp::create(*this, ValueRange(distinct).getTypes(), kind, lane, distinct);
+  shuffles += distinct.size();
+
+  SmallVector<Values, 8> received(registers);
+  for (Values &elements : received)
+    for (Value &element : elements)
+      element = op.getResult(positions.lookup(element));
+  return received;
+}
+
+void ThreadBuilder::barrier() {
+  BarrierOp::create(*this);
+  ++barriers;
+}
+
+SmallVector<Type> ThreadBuilder::wordTypes(Type element, unsigned count) {
+  const unsigned size = byteSize(dtypeOf(element)), total = size * count;
+  if (size >= kWordBytes)
+    return SmallVector<Type>(count, element);
+  const unsigned width = std::min(total, kWordBytes);
+  return SmallVector<Type>(total / width, getIntegerType(8 * width, /*isSigned=*/false));
+}
+
+Values ThreadBuilder::toWords(ValueRange elements) {
+  const Type element = elements[0].getType();
+  if (byteSize(dtypeOf(element)) >= kWordBytes)
+    return elements;
+  Values bytes = elements;
+  if (isNarrowerThanByte(element))
+    for (Value &value : bytes)
+      value = element.isInteger() ? cast(value, DType::U8) : bitcast(value, DType::U8);
+  const SmallVector<Type> types = wordTypes(element, elements.size());
+  const size_t perWord = elements.size() / types.size();
+  Values words;
+  for (auto [index, type] : llvm::enumerate(types))
+    words.push_back(createOrFold<PackOp>(type, ValueRange(bytes).slice(index * perWord, perWord)));
+  return words;
+}
+
+Values ThreadBuilder::fromWords(ValueRange words, Type element) {
+  const DType dtype = dtypeOf(element);
+  if (words[0].getType() == element)
+    return words;
+  const SmallVector<Type> types(byteSize(dtypeOf(words[0].getType())) / byteSize(dtype),
+                                isNarrowerThanByte(element) ? type(DType::U8) : element);
+  Values elements;
+  for (Value packed : words) {
+    Values unpacked;
+    createOrFold<UnpackOp>(unpacked, types, packed);
+    llvm::append_range(elements, unpacked);
+  }
+  if (isNarrowerThanByte(element))
+    for (Value &value : elements)
+      value = element.isInteger() ? cast(value, dtype) : bitcast(value, dtype);
+  return elements;
+}
+
+Values ThreadBuilder::readShared(Value offset, Type element, unsigned count, Value predicate,
+                                 ValueRange fallbacks) {
+  auto read = ReadOp::create(*this, wordTypes(element, count), StringAttr(), offset, predicate,
+                             predicate ? toWords(fallbacks) : Values());
+  return fromWords(read.getValues(), element);
+}
+
+void ThreadBuilder::writeShared(Value offset, ValueRange elements, Value predicate) {
+  WriteOp::create(*this, StringAttr(), offset, predicate, toWords(elements));
+}
+
+Values ThreadBuilder::branch(Value condition, function_ref<Values()> ifTrue,
+                             function_ref<Values()> ifFalse) {
+  Values yielded;
+  std::array<Region, 2> regions;
+  for (auto [region, build] : llvm::zip(regions, std::array{ifTrue, ifFalse})) {
+    if (!build)
+      continue;
+    const InsertionGuard guard(*this);
+    setInsertionPointToEnd(&region.emplaceBlock());
+    yielded = build();
+    scf::YieldOp::create(*this, yielded);
+  }
+  auto op = scf::IfOp::create(*this, ValueRange(yielded).getTypes(), condition);
+  for (auto [target, region] : llvm::zip(op->getRegions(), regions))
+    target.takeBody(region);
+  return op.getResults();
+}
+
+} // namespace kiln::lowering

@@ -1,0 +1,165 @@
+// Wide loads of runs that are misaligned, or only partly wanted. A run lies within two aligned
+// chunks of its own size, so a thread reads both and shifts the run out of them. That may read
+// bytes that the kernel did not ask for, but never any outside the view's span: the few threads
+// whose chunks cross its ends read one element at a time instead.
+
+#include "lowering/thread/Accesses.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace kiln::ir;
+
+namespace kiln::lowering {
+namespace {
+
+constexpr unsigned kWordBytes = 4;
+
+/// Bits `shift` to `shift + 31` of the pair `high:low`, where `shift` is at most 32.
+Value funnel(ThreadBuilder &builder, Value low, Value high, Value shift) {
+  const Value pair = PackOp::create(builder, builder.type(DType::U64), ValueRange{low, high});
+  return builder.cast(builder.binary(BinaryKind::Shr, pair, builder.cast(shift, DType::U64)),
+                      DType::U32);
+}
+
+/// The first half of `words` after dropping `bytes` from their start. It is a multiple of
+/// `alignment`, and less than half their size.
+Values dropBytes(ThreadBuilder &builder, Values words, Value bytes, unsigned alignment) {
+  const unsigned count = words.size() / 2;
+  for (unsigned step = count / 2; step > 0 && step * kWordBytes >= alignment; step /= 2) {
+    const Value skips = builder.compare(Predicate::Ne, builder.bitAnd(bytes, step * kWordBytes), 0);
+    for (unsigned i = 0; i < count + step; ++i)
+      words[i] = builder.select(skips, words[i + step], words[i]);
+  }
+  if (alignment < kWordBytes) {
+    const Value shift = builder.mul(builder.bitAnd(bytes, kWordBytes - 1), 8);
+    for (unsigned i = 0; i < count; ++i)
+      words[i] = funnel(builder, words[i], words[i + 1], shift);
+  }
+  words.truncate(count);
+  return words;
+}
+
+} // namespace
+
+/// The memory from a view's lowest element to its highest.
+struct ThreadAccess::Span {
+  Value start;
+  Value end;
+
+  Value holds(ThreadBuilder &builder, Value address, int64_t bytes) const {
+    return builder.bitAnd(builder.compare(Predicate::Ge, address, start),
+                          builder.compare(Predicate::Le, address, builder.sub(end, bytes)));
+  }
+};
+
+ThreadAccess::Span ThreadAccess::buildSpan() {
+  const Value first = registersOf(view.getAddress())[0];
+  Span span{first, builder.add(first, pattern.elementBytes)};
+  for (auto [extent, stride] : llvm::zip(view.getShape(), view.getStrides())) {
+    const Value bytes = builder.mul(registersOf(stride)[0], pattern.elementBytes);
+    const Value last = builder.sub(registersOf(extent)[0], 1);
+    span.start =
+        builder.add(span.start, builder.mul(last, builder.binary(BinaryKind::Min, bytes, 0)));
+    span.end = builder.add(span.end, builder.mul(last, builder.binary(BinaryKind::Max, bytes, 0)));
+  }
+  return span;
+}
+
+/// How far a run starts into its chunk. Runs whole chunks apart share this, and their shifts'
+/// tests.
+Value ThreadAccess::misalignmentOf(unsigned number) {
+  if (plan.alignment == plan.runBytes)
+    return builder.constant(DType::I64, 0);
+  const int64_t lowBits = plan.runBytes - 1;
+  return builder.bitAnd(builder.add(anchors.at(anchorOf(number)), offsetOf(number) & lowBits),
+                        lowBits);
+}
+
+Value ThreadAccess::chunkOf(unsigned number) {
+  return builder.add(builder.sub(anchors.at(anchorOf(number)), misalignmentOf(number)),
+                     offsetOf(number));
+}
+
+Values ThreadAccess::readWindows() {
+  const Span span = buildSpan();
+  const unsigned windowBytes = plan.alignment == plan.runBytes ? plan.runBytes : 2 * plan.runBytes;
+
+  // With no masks, the runs between an anchor's lowest and highest need no test.
+  const auto isBetweenOthers = [&](const Run &run) {
+    const auto some = [&](auto isBeyond) {
+      return llvm::any_of(runs, [&](const Run &other) {
+        return anchorOf(other[0]) == anchorOf(run[0]) &&
+               isBeyond(offsetOf(other[0]), offsetOf(run[0]));
+      });
+    };
+    return !access.getMask() && some(std::less()) && some(std::greater());
+  };
+  Values isWanted;
+  Value isSafe;
+  for (const Run &run : runs) {
+    Value &any = isWanted.emplace_back(maskOf(run[0]));
+    for (unsigned number : any ? ArrayRef(run).drop_front() : ArrayRef<unsigned>())
+      any = builder.bitOr(any, maskOf(number));
+    if (isBetweenOthers(run))
+      continue;
+    const Value fits = span.holds(builder, chunkOf(run[0]), windowBytes);
+    isSafe =
+        builder.both(isSafe, any ? builder.bitOr(fits, builder.unary(UnaryKind::Not, any)) : fits);
+  }
+  return builder.branch(
+      isSafe, [&] { return readChunks(isWanted); },
+      [&] { return readElementwise(span, isWanted); });
+}
+
+Values ThreadAccess::readChunks(ArrayRef<Value> isWanted) {
+  const Values zeros(plan.runBytes / kWordBytes, builder.word(0));
+  const auto types = llvm::to_vector(ValueRange(zeros).getTypes());
+  const bool isAligned = plan.alignment == plan.runBytes;
+  SmallVector<Values> windows;
+  for (auto [run, predicate] : llvm::zip(runs, isWanted)) {
+    const Value chunk = chunkOf(run[0]);
+    Values &window = windows.emplace_back(read(chunk, types, predicate, zeros));
+    if (!isAligned)
+      window.append(read(builder.add(chunk, plan.runBytes), types, predicate, zeros));
+  }
+  // Shifts come after all the reads, so that those are in flight together.
+  Values words;
+  for (auto [run, window] : llvm::zip(runs, windows))
+    words.append(isAligned
+                     ? window
+                     : dropBytes(builder, window, builder.cast(misalignmentOf(run[0]), DType::U32),
+                                 plan.alignment));
+  return words;
+}
+
+/// A rolled loop, to keep this rare path small. It shifts each element into the top of its run.
+Values ThreadAccess::readElementwise(const Span &span, ArrayRef<Value> isWanted) {
+  const unsigned wordsPerRun = plan.runBytes / kWordBytes;
+  const Type element = builder.getIntegerType(8 * pattern.elementBytes, /*isSigned=*/false);
+  const auto bytes = [&](unsigned count) { return builder.constant(DType::I64, count); };
+  auto loop =
+      scf::ForOp::create(builder, bytes(0), bytes(plan.runBytes), bytes(pattern.elementBytes),
+                         Values(runs.size() * wordsPerRun, builder.word(0)));
+
+  const OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToStart(loop.getBody());
+  Values shifted;
+  for (auto [index, run, predicate] : llvm::enumerate(runs, isWanted)) {
+    const Value address = builder.add(
+        builder.add(anchors.at(anchorOf(run[0])), loop.getInductionVar()), offsetOf(run[0]));
+    const Value isReadable =
+        predicate ? builder.bitAnd(predicate, span.holds(builder, address, pattern.elementBytes))
+                  : Value();
+    Values words(loop.getRegionIterArgs().slice(index * wordsPerRun, wordsPerRun));
+    const Value next = read(address, element, isReadable, builder.constant(element, 0))[0];
+    words.push_back(builder.cast(next, DType::U32));
+    for (unsigned i = 0; i < wordsPerRun; ++i)
+      shifted.push_back(
+          funnel(builder, words[i], words[i + 1], builder.word(8 * pattern.elementBytes)));
+  }
+  scf::YieldOp::create(builder, shifted);
+  return loop.getResults();
+}
+
+} // namespace kiln::lowering

@@ -1,0 +1,24 @@
+"""Tells lit where the tests and the tools are. lit itself provides `config`."""
+
+# ruff: noqa: F821
+
+import os
+import shutil
+
+import lit.formats
+
+config.name = "Kiln"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".mlir", ".kiln", ".test"]
+config.excludes = ["Inputs"]
+config.test_source_root = os.path.dirname(__file__)
+
+config.environment["PATH"] = os.pathsep.join(
+    [config.kiln_tools_dir, config.filecheck_dir, os.environ["PATH"]]
+)
+config.environment["KILN_CACHE_DIR"] = ""
+config.substitutions.append(("%{root}", config.kiln_source_dir))
+config.substitutions.append(("%{python}", config.python))
+
+if shutil.which("ptxas"):
+    config.available_features.add("ptxas")
