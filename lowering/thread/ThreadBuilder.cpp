@@ -30,8 +30,10 @@ Values Fragment::tile(unsigned index) const {
 }
 
 ThreadBuilder::ThreadBuilder(Location location, Block *entry, unsigned warpBits)
-    : TileBuilder(location, entry, entry->end()), warpBits(warpBits),
-      thread(CoordinateOp::create(*this, Coordinate::Thread)) {}
+    : TileBuilder(location, location.getContext()), warpBits(warpBits) {
+  setInsertionPointToEnd(entry);
+  thread = CoordinateOp::create(*this, Coordinate::Thread);
+}
 
 Value ThreadBuilder::fromThread(const BitMap &map) {
   // All the bits that move by the same distance take one mask and one shift.

@@ -23,7 +23,7 @@ struct Fragment {
 
 class ThreadBuilder : public ir::TileBuilder {
 public:
-  /// Builds at the end of `entry`, where it also keeps the values that every branch may use.
+  /// Starts at the end of a kernel's `entry` block.
   ThreadBuilder(mlir::Location location, mlir::Block *entry, unsigned warpBits);
 
   const unsigned warpBits;
