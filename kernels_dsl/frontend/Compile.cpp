@@ -1,0 +1,74 @@
+#include "kernels_dsl/frontend/Compile.h"
+
+#include "dialect/TileBuilder.h"
+#include "kernels_dsl/frontend/Module.h"
+#include "kernels_dsl/frontend/check/Expression.h"
+#include "kernels_dsl/frontend/check/ExtractHeader.h"
+#include "kernels_dsl/frontend/check/Parameters.h"
+#include "kernels_dsl/frontend/check/Simplify.h"
+#include "kernels_dsl/frontend/check/Statement.h"
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace kiln::frontend {
+namespace {
+
+/// Charges each operation that is emitted to the budget.
+struct OperationCounter : mlir::OpBuilder::Listener {
+  explicit OperationCounter(Context &context) : context(context) {}
+  void notifyOperationInserted(mlir::Operation *, mlir::OpBuilder::InsertPoint) override {
+    ++context.spent;
+  }
+  Context &context;
+};
+
+/// A default that is wrong would otherwise go unseen until a launch left its scalar out.
+llvm::Error checkDefaults(const Kernel &kernel, const Specialization &specialization) {
+  for (const Parameter &parameter : kernel.signature().parameters)
+    if (parameter.kind == Parameter::Kind::Scalar && parameter.defaultValue &&
+        parameter.defaultValue->names.empty())
+      KILN_TRY(kernel.defaultOf(parameter, specialization, {}));
+  return llvm::Error::success();
+}
+
+} // namespace
+
+llvm::Expected<Header> compile(const Kernel &kernel, const Specialization &specialization,
+                               mlir::ModuleOp into) {
+  KILN_TRY(checkDefaults(kernel, specialization));
+  into.getContext()->loadDialect<ir::KilnDialect>();
+  const SourceFile &file = kernel.module().mainFile();
+  Context context(file, specialization);
+  OperationCounter counter(context);
+  ir::TileBuilder builder(into.getLoc(), into.getContext(), &counter);
+  HeaderParts header;
+  context.builder = &builder;
+  context.header = &header;
+  context.phase = Phase::Header;
+  Frame frame(context, file);
+
+  std::vector<ir::Argument> arguments = kernel.arguments(specialization);
+  context.moveTo(kernel.syntax().name);
+  mlir::OwningOpRef<ir::KernelOp> op =
+      ir::KernelOp::create(builder, kernel.signature().name, arguments);
+  mlir::Block &entry = *op->getBody();
+  builder.setInsertionPointToEnd(&entry);
+  context.prologueEnd = builder.constant(ir::DType::Bool, 0).getDefiningOp();
+
+  Tensors tensors;
+  KILN_TRY(bindForBody(context, kernel, arguments, entry, tensors));
+  header.signatureEnd = &entry.back();
+  for (const ast::ConstDecl &constant : file.syntax.constants)
+    KILN_TRY(evaluateConstant(context, file, constant, constant.name));
+  KILN_TRY(executeBlock(context, kernel.syntax().header));
+  KILN_TRY(executeBlock(context, kernel.syntax().body));
+
+  simplify(op.get());
+  if (context.warps != 0)
+    op->setWarps(context.warps);
+  op->setChecked(specialization.check);
+  into.push_back(op.release());
+  return std::move(header.result);
+}
+
+} // namespace kiln::frontend

@@ -1,0 +1,23 @@
+// The limits on source text, and on the work of checking it. docs/language.md states them.
+#pragma once
+
+#include <cstddef>
+
+namespace kiln::frontend {
+
+inline constexpr size_t kMaxSourceBytes = size_t{1} << 20;
+/// Of blocks and expressions in one file, and of imports, calls, tuples and run-time regions.
+inline constexpr unsigned kMaxNesting = 100;
+/// Of blocks and expressions, added up over a chain of inlined calls. It bounds the stack.
+inline constexpr unsigned kMaxInlinedNesting = 400;
+/// Expressions and statements checked, plus operations emitted, in one kernel.
+inline constexpr size_t kOperationBudget = 500'000;
+/// Of a constant integer's magnitude.
+inline constexpr unsigned kMaxConstantBits = 128;
+/// Counting those of nested tuples.
+inline constexpr size_t kMaxTupleItems = 4096;
+inline constexpr size_t kMaxTileRank = 4;
+/// Of a kernel or a `def`.
+inline constexpr size_t kMaxParameters = 256;
+
+} // namespace kiln::frontend

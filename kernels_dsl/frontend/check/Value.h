@@ -1,0 +1,131 @@
+// What an expression stands for while a kernel is checked.
+#pragma once
+
+#include "kernels_dsl/frontend/Signature.h"
+
+#include "mlir/IR/Value.h"
+#include "llvm/ADT/APInt.h"
+
+#include <memory>
+#include <variant>
+
+namespace kiln::frontend {
+
+namespace ast {
+struct DefDecl;
+} // namespace ast
+struct Builtin;
+struct Group;
+struct SourceFile;
+struct Tensor;
+class Value;
+
+using Shape = llvm::SmallVector<int64_t, 5>;
+using Values = llvm::SmallVector<Value, 0>;
+
+/// Every constant integer is signed and this wide, which holds the product of any two.
+inline constexpr unsigned kIntegerWidth = 264;
+
+/// An optional parameter that was not given, or an extent that only such parameters have.
+struct Absent {
+  llvm::StringRef name;
+  bool operator==(const Absent &) const = default;
+};
+
+struct Function {
+  const ast::DefDecl *syntax;
+  const SourceFile *file;
+  bool operator==(const Function &) const = default;
+};
+
+template <typename T, typename Variant>
+inline constexpr bool kIsAlternative = false;
+template <typename T, typename... Alternatives>
+inline constexpr bool kIsAlternative<T, std::variant<Alternatives...>> =
+    (std::is_same_v<T, Alternatives> || ...);
+template <typename T, typename Variant>
+concept AlternativeOf = kIsAlternative<T, Variant>;
+
+/// Only an `mlir::Value`, which is a typed scalar or a tile, exists at run time.
+class Value {
+public:
+  using Variant = std::variant<std::monostate, bool, llvm::APInt, double, llvm::StringRef,
+                               ir::DType, mlir::Value, const Tensor *, Absent, Function,
+                               const Builtin *, const SourceFile *, std::shared_ptr<const Group>>;
+
+  /// `None`.
+  Value();
+  template <AlternativeOf<Variant> T>
+  Value(T content) : content(std::in_place_type<T>, std::move(content)) {}
+  // Out of line, as a variant's are long.
+  Value(const Value &);
+  Value(Value &&) noexcept;
+  Value &operator=(const Value &);
+  Value &operator=(Value &&) noexcept;
+  ~Value();
+
+  static Value integer(int64_t number);
+  static Value group(Values items, const Tensor *tensor = nullptr);
+
+  template <typename T>
+  const T *as() const {
+    return std::get_if<T>(&content);
+  }
+  /// Null for anything known at compile time.
+  mlir::Value typed() const { return as<mlir::Value>() ? *as<mlir::Value>() : mlir::Value(); }
+  const Group *asGroup() const;
+  const Values *asTuple() const;
+
+  bool isNone() const { return as<std::monostate>(); }
+  /// Whether this is an untyped constant.
+  bool isNumber() const { return as<bool>() || as<llvm::APInt>() || as<double>(); }
+  size_t weight() const;
+
+  /// Whether the two are the same constant, bit for bit, or the same run-time value.
+  bool isSame(const Value &other) const;
+
+private:
+  Variant content;
+};
+
+/// A tuple; or, with a tensor, the indices of `tensor[i, j]`, which a load or a store will take.
+struct Group {
+  Values items;
+  const Tensor *tensor = nullptr;
+  size_t weight = 1; ///< Counts itself and all that it holds, however deep.
+  unsigned depth = 1;
+};
+
+struct Tensor {
+  const Parameter *parameter;
+  ir::DType dtype;
+  mlir::Value view; ///< Null while only constants are evaluated, and so is `shape`.
+  Value shape;
+};
+
+/// A value, with the source that gave it.
+struct Operand {
+  Value value;
+  llvm::StringRef text;
+};
+
+Value valueOf(const Constant &constant);
+
+ir::DType dtypeOf(mlir::Value value);
+/// Empty for a scalar.
+llvm::ArrayRef<int64_t> shapeOf(mlir::Value value);
+
+/// Appends the run-time values within `value`, in order.
+void appendTyped(const Value &value, llvm::SmallVectorImpl<mlir::Value> &typed);
+/// A copy of `value` in which `replace` has been applied to all but the groups, in order.
+Value mapLeaves(const Value &value, llvm::function_ref<Value(const Value &)> replace);
+/// A copy of `value` whose run-time values are taken from the front of `typed`.
+Value replaceTyped(const Value &value, llvm::ArrayRef<mlir::Value> &typed);
+
+/// A constant as it would be written.
+std::string spell(const Value &constant);
+std::string spell(llvm::ArrayRef<int64_t> shape);
+/// Such as "a tile f32[4, 32]" or "the constant 3".
+std::string describe(const Value &value);
+
+} // namespace kiln::frontend
