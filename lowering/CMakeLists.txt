@@ -20,9 +20,11 @@ kiln_add_component(kiln_lowering
     passes/MaskAccesses.cpp
     passes/MergeStores.cpp
     passes/PlaceBarriers.cpp
+    passes/PrefetchLoads.cpp
     passes/ProveMasks.cpp
     passes/Simplify.cpp
     passes/SplitTails.cpp
+    passes/UnrollLoops.cpp
     thread/Accesses.cpp
     thread/Combining.cpp
     thread/Distribute.cpp

@@ -17,7 +17,8 @@ namespace {
 
 using PassRunner = function_ref<void(StringRef name, function_ref<void(KernelOp)> pass)>;
 
-void runPasses(PassRunner run, ArrayRef<Assumption> assumptions, Stage stage, Report &report) {
+void runPasses(PassRunner run, ArrayRef<Assumption> assumptions, LoopSchedule schedule, Stage stage,
+               Report &report) {
   run("drop-checks", dropChecks);
   run("apply-assumptions", [&](KernelOp kernel) { applyAssumptions(kernel, assumptions); });
   run("eliminate-dead-values", eliminateDeadValues);
@@ -31,6 +32,11 @@ void runPasses(PassRunner run, ArrayRef<Assumption> assumptions, Stage stage, Re
   run("split-tails", splitTails);
   run("simplify", simplify);        // Drops the masks of full tiles.
   run("merge-stores", mergeStores); // Takes only stores with no mask.
+  // These two come after masks are settled, since they hide a loop's counter from the proofs.
+  if (schedule.unroll > 1)
+    run("unroll-loops", [&](KernelOp kernel) { unrollLoops(kernel, schedule.unroll); });
+  if (schedule.prefetch)
+    run("prefetch-loads", prefetchLoads);
   run("choose-layouts", chooseLayouts);
   run("place-barriers", placeBarriers); // Layouts say which threads share an element.
   if (stage == Stage::Layout)
@@ -58,7 +64,8 @@ std::vector<std::string> findInexactBuiltins(KernelOp kernel) {
 
 } // namespace
 
-llvm::Error lower(ModuleOp module, ArrayRef<Assumption> assumptions, Stage stage, Report *report) {
+llvm::Error lower(ModuleOp module, ArrayRef<Assumption> assumptions, Stage stage, Report *report,
+                  LoopSchedule schedule) {
   KernelOp kernel = *module.getOps<KernelOp>().begin();
   std::string fault;
   const ScopedDiagnosticHandler handler(module.getContext(), [&](Diagnostic &diagnostic) {
@@ -77,7 +84,7 @@ llvm::Error lower(ModuleOp module, ArrayRef<Assumption> assumptions, Stage stage
     const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
     decisions.passTimes.push_back({name.str(), time.count()});
   };
-  runPasses(timed, assumptions, stage, decisions);
+  runPasses(timed, assumptions, schedule, stage, decisions);
   if (failed(verify(kernel)))
     return bugAfter("lowering");
 

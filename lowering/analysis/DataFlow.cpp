@@ -2,8 +2,6 @@
 
 #include "lowering/passes/Passes.h"
 
-#include "mlir/Dialect/SCF/IR/SCF.h"
-
 using namespace mlir;
 
 namespace kiln::lowering {
@@ -31,6 +29,20 @@ SmallVector<Value, 2> forwardedTo(OpOperand &use) {
 bool isInTail(Operation *op) {
   return op->getParentOp()->hasAttr(kTailSplitMark) &&
          op->getParentRegion()->getRegionNumber() == 1;
+}
+
+SmallVector<scf::ForOp> findStreamingLoops(Operation *kernel) {
+  SmallVector<scf::ForOp> loops;
+  kernel->walk([&](scf::ForOp loop) {
+    bool loadsTiles = false;
+    const WalkResult search = loop.getBody()->walk([&](Operation *op) {
+      loadsTiles |= isa<ir::LoadOp>(op) && isa<ir::TileType>(op->getResult(0).getType());
+      return isa<scf::ForOp, scf::WhileOp>(op) ? WalkResult::interrupt() : WalkResult::advance();
+    });
+    if (loadsTiles && !search.wasInterrupted())
+      loops.push_back(loop);
+  });
+  return loops;
 }
 
 unsigned loopDepth(Operation *op) {

@@ -1,7 +1,7 @@
 // Follows values through structured control flow.
 #pragma once
 
-#include "mlir/IR/Value.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace kiln::lowering {
 
@@ -11,6 +11,9 @@ llvm::SmallVector<mlir::Value, 2> forwardedTo(mlir::OpOperand &use);
 
 /// Whether `op` runs only for tiles that are not full.
 bool isInTail(mlir::Operation *op);
+
+/// The `for` loops in `kernel` that load tiles, and hold no other loop.
+llvm::SmallVector<mlir::scf::ForOp> findStreamingLoops(mlir::Operation *kernel);
 
 /// The number of loops around `op`.
 unsigned loopDepth(mlir::Operation *op);

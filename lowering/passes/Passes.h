@@ -39,6 +39,12 @@ void splitTails(ir::KernelOp kernel);
 /// Replaces narrow stores that together fill a range of memory with a `kiln.merged_store`.
 void mergeStores(ir::KernelOp kernel);
 
+/// Makes each innermost loop that loads tiles do `factor` iterations at a time.
+void unrollLoops(ir::KernelOp kernel, unsigned factor);
+
+/// Makes each innermost loop start its next iteration's loads before it works on this one's.
+void prefetchLoads(ir::KernelOp kernel);
+
 /// Chooses the warp count if nobody has, and gives every tile a layout, converting where it must.
 void chooseLayouts(ir::KernelOp kernel);
 

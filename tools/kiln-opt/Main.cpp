@@ -47,6 +47,8 @@ const std::array kEntries = {
     Entry{"prove-masks", proveMasks, "Decide comparisons"},
     Entry{"split-tails", splitTails, "Give full tiles a path with no masks"},
     Entry{"merge-stores", mergeStores, "Merge stores that fill a range"},
+    Entry{"unroll-loops", [](ir::KernelOp kernel) { unrollLoops(kernel, 2); }, "Unroll twice"},
+    Entry{"prefetch-loads", prefetchLoads, "Load one iteration ahead"},
     Entry{"choose-layouts", chooseLayouts, "Give each tile a layout"},
     Entry{"place-barriers", placeBarriers, "Order accesses that may conflict", true},
     Entry{"distribute", distributeQuietly, "Make the per-thread program", true},

@@ -1,0 +1,58 @@
+#include "lowering/passes/Passes.h"
+
+#include "dialect/TileBuilder.h"
+#include "lowering/analysis/DataFlow.h"
+#include "lowering/analysis/IndexAnalysis.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/IRMapping.h"
+
+using namespace mlir;
+using namespace kiln::ir;
+
+namespace kiln::lowering {
+namespace {
+
+/// Puts a loop of `factor` iterations at a time before `loop`, which keeps those left over.
+void unroll(scf::ForOp loop, int64_t step, unsigned factor) {
+  TileBuilder builder(loop);
+  const Value stop = builder.sub(loop.getUpperBound(), (factor - 1) * step);
+  // The last value that it carries is where the leftover iterations start.
+  SmallVector<Value> inits(loop.getInitArgs());
+  inits.push_back(loop.getLowerBound());
+  auto unrolled = scf::ForOp::create(builder, loop.getLowerBound(), stop,
+                                     builder.constant(DType::I64, factor * step), inits);
+
+  builder.setInsertionPointToStart(unrolled.getBody());
+  SmallVector<Value> carried(unrolled.getRegionIterArgs().drop_back());
+  for (unsigned copy = 0; copy < factor; ++copy) {
+    IRMapping values;
+    values.map(loop.getInductionVar(), builder.add(unrolled.getInductionVar(), copy * step));
+    values.map(loop.getRegionIterArgs(), carried);
+    for (Operation &op : loop.getBody()->without_terminator())
+      builder.clone(op, values);
+    for (auto [value, yielded] : llvm::zip(carried, loop.getYieldedValues()))
+      value = values.lookupOrDefault(yielded);
+  }
+  carried.push_back(builder.add(unrolled.getInductionVar(), factor * step));
+  scf::YieldOp::create(builder, carried);
+
+  loop.getInitArgsMutable().assign(unrolled.getResults().drop_back());
+  loop.setLowerBound(unrolled.getResults().back());
+}
+
+} // namespace
+
+void unrollLoops(KernelOp kernel, unsigned factor) {
+  const IndexAnalysis analysis(kernel);
+  const auto loops = llvm::filter_to_vector(findStreamingLoops(kernel), [&](scf::ForOp loop) {
+    // Bounds this far from the ends of `i64` cannot wrap, whatever is added here.
+    const Interval stop = analysis[loop.getUpperBound()].range;
+    return llvm::isInt<32>(constantOf(loop.getStep()).value_or(INT64_MAX)) &&
+           stop.min >= -kExtentLimit && stop.max <= kExtentLimit;
+  });
+  for (scf::ForOp loop : loops)
+    unroll(loop, *constantOf(loop.getStep()), factor);
+}
+
+} // namespace kiln::lowering
