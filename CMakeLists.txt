@@ -31,6 +31,8 @@ add_subdirectory(codegen)
 add_subdirectory(runtime)
 add_subdirectory(tools)
 
+include(cmake/Install.cmake)
+
 if(KILN_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

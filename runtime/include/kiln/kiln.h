@@ -258,9 +258,11 @@ public:
 
   /// Tries each kernel with its default types and constants, or with those of the named
   /// `definitions` that it has.
-  void check(Arguments definitions = {}) const {
+  void check(Arguments definitions = {}, const KernelOptions &options = {}) const {
     detail::CArguments list(definitions);
-    detail::check(kiln_module_check(handle.get(), list.data, list.size));
+    auto raw = detail::sized<kiln_kernel_options>();
+    raw.warps = options.warps;
+    detail::check(kiln_module_check(handle.get(), list.data, list.size, &raw));
   }
 
 private:

@@ -151,11 +151,6 @@ KILN_API void kiln_module_free(kiln_module *module);
 KILN_API const char *kiln_library_module_name(size_t index);
 KILN_API const char *kiln_module_kernel_name(const kiln_module *module, size_t index);
 
-/* Tries each kernel with its default types and constants, or with those of the named `definitions`
- * that it has. */
-KILN_API kiln_status kiln_module_check(const kiln_module *module, const kiln_argument *definitions,
-                                       size_t count);
-
 /* ---- Kernels ---- */
 
 typedef struct kiln_kernel kiln_kernel;
@@ -172,6 +167,11 @@ typedef struct kiln_kernel_options {
 KILN_API kiln_status kiln_module_kernel(const kiln_module *module, const char *name,
                                         const kiln_kernel_options *options, kiln_kernel **kernel);
 KILN_API void kiln_kernel_free(kiln_kernel *kernel);
+
+/* Tries each kernel with its default types and constants, or with those of the named `definitions`
+ * that it has. Of the `options`, which may be NULL, the warp count matters. */
+KILN_API kiln_status kiln_module_check(const kiln_module *module, const kiln_argument *definitions,
+                                       size_t count, const kiln_kernel_options *options);
 
 enum {
   KILN_PARAMETER_IN = 0, /* The first three are tensors. */

@@ -1,0 +1,156 @@
+#include "runtime/Call.h"
+
+#include "runtime/Failure.h"
+#include "runtime/Scalar.h"
+#include "runtime/View.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+namespace kiln::runtime {
+namespace {
+
+using frontend::Parameter;
+
+bool isNumber(const kiln_argument &argument) {
+  return argument.kind >= KILN_ARGUMENT_BOOL && argument.kind <= KILN_ARGUMENT_REAL;
+}
+
+bool isType(const kiln_argument &argument) {
+  return argument.kind == KILN_ARGUMENT_DTYPE && isDType(argument.value.dtype);
+}
+
+llvm::Error checkTensor(const Parameter &parameter, const kiln_tensor *tensor) {
+  auto fail = [&](const llvm::Twine &what) {
+    return refuse("argument '" + parameter.name + "' " + what);
+  };
+  if (!tensor || tensor->rank < 0 || (tensor->rank > 0 && !tensor->shape))
+    return fail("is a tensor with no shape");
+  if (static_cast<size_t>(tensor->rank) != parameter.shape.size())
+    return fail(llvm::formatv("has shape {0}, of rank {1}, but '{2}' has rank {3}",
+                              formatShape(llvm::ArrayRef(tensor->shape, tensor->rank)),
+                              tensor->rank, parameter.text, parameter.shape.size()));
+  if (!isDType(tensor->dtype) || tensor->dtype == KILN_F4E2M1)
+    return fail("has dtype " + llvm::Twine(tensor->dtype) + ", which no tensor can have");
+  if ((tensor->device.kind != KILN_CPU && tensor->device.kind != KILN_CUDA) ||
+      tensor->device.index < 0)
+    return fail(llvm::formatv("is on device {0} of kind {1}, which does not exist",
+                              tensor->device.index, tensor->device.kind));
+  if ((tensor->flags & KILN_TENSOR_READ_ONLY) != 0 && parameter.access != Parameter::Access::In)
+    return fail("is read-only, but the kernel writes '" + parameter.text + "'");
+  return llvm::Error::success();
+}
+
+llvm::Error givenTwice(const char *name) {
+  return refuse(llvm::Twine("argument '") + name + "' is given twice");
+}
+
+} // namespace
+
+llvm::Error Call::match(llvm::ArrayRef<kiln_argument> arguments) {
+  const unsigned parameterCount = handle.firstTypeSlot();
+  bool afterName = false;
+  for (unsigned position = 0; position < arguments.size(); ++position) {
+    const kiln_argument &argument = arguments[position];
+    std::optional<unsigned> slot = position;
+    if (argument.name) {
+      afterName = true;
+      slot = handle.findSlot(argument.name);
+    } else if (afterName) {
+      return refuse(llvm::formatv("argument {0} has no name, but follows one that has; put those "
+                                  "without a name first",
+                                  position + 1));
+    } else if (position >= parameterCount) {
+      return refuse(llvm::formatv("kernel '{0}' has {1} parameters, but {2} arguments were given",
+                                  handle.signature().name, parameterCount, arguments.size()));
+    }
+
+    if (!slot) {
+      KILN_TRY(addFileConstant(argument));
+    } else if (argument.kind != KILN_ARGUMENT_ABSENT) {
+      if (slots[*slot])
+        return givenTwice(argument.name);
+      KILN_TRY(checkKind(*slot, argument));
+      slots[*slot] = &argument;
+    }
+  }
+  return llvm::Error::success();
+}
+
+llvm::Error Call::checkKind(unsigned slot, const kiln_argument &argument) const {
+  auto expect = [&](bool fits, const llvm::Twine &wanted) -> llvm::Error {
+    if (fits)
+      return llvm::Error::success();
+    return refuse(llvm::Twine("argument '") + handle.slotNames()[slot] + "' is " +
+                  describe(argument) + ", but it must be " + wanted);
+  };
+  if (slot >= handle.firstExtentSlot())
+    return expect(argument.kind == KILN_ARGUMENT_INTEGER || argument.kind == KILN_ARGUMENT_UNSIGNED,
+                  "an integer");
+  if (slot >= handle.firstTypeSlot())
+    return expect(isType(argument), "a dtype");
+
+  const Parameter &parameter = handle.signature().parameters[slot];
+  if (argument.kind == KILN_ARGUMENT_PRESENT && parameter.kind != Parameter::Kind::Const)
+    return llvm::Error::success();
+  if (parameter.kind != Parameter::Kind::Tensor)
+    return expect(isNumber(argument), "a number, for '" + llvm::Twine(parameter.text) + "'");
+  if (argument.kind != KILN_ARGUMENT_TENSOR)
+    return expect(false, "a tensor, for '" + llvm::Twine(parameter.text) + "'");
+  return checkTensor(parameter, argument.value.tensor);
+}
+
+llvm::Error Call::addFileConstant(const kiln_argument &argument) {
+  if (!handle.kernel().module().hasConstant(argument.name))
+    return handle.unknownName(argument.name);
+  if (argument.kind == KILN_ARGUMENT_ABSENT)
+    return llvm::Error::success();
+  if (!isNumber(argument) && !isType(argument))
+    return refuse(llvm::Twine("argument '") + argument.name + "' is " + describe(argument) +
+                  ", but a constant must be a number or a dtype");
+  for (const kiln_argument *earlier : fileConstants)
+    if (llvm::StringRef(earlier->name) == argument.name)
+      return givenTwice(argument.name);
+  fileConstants.push_back(&argument);
+  return llvm::Error::success();
+}
+
+llvm::Error Call::requireValues() const {
+  for (auto [parameter, argument] : llvm::zip_first(handle.signature().parameters, slots)) {
+    if (argument && argument->kind == KILN_ARGUMENT_PRESENT)
+      return refuse("argument '" + parameter.name + "' is said to be present, but has no value");
+    if (!argument && !parameter.optional && !parameter.defaultValue &&
+        parameter.kind != Parameter::Kind::Const)
+      return refuse(llvm::formatv("argument '{0}' is missing; kernel '{1}' declares '{2}'",
+                                  parameter.name, handle.signature().name, parameter.text));
+  }
+  return llvm::Error::success();
+}
+
+kiln_device Call::device() const {
+  for (unsigned parameter = 0; parameter < handle.firstTypeSlot(); ++parameter)
+    if (const kiln_tensor *given = tensor(parameter); given && given->device.kind == KILN_CUDA)
+      return given->device;
+  return {KILN_CPU, 0};
+}
+
+std::string describe(const kiln_argument &argument) {
+  switch (argument.kind) {
+  case KILN_ARGUMENT_PRESENT:
+    return "only said to be present";
+  case KILN_ARGUMENT_TENSOR:
+    return "a tensor";
+  case KILN_ARGUMENT_BOOL:
+    return formatConstant(argument.value.integer != 0);
+  case KILN_ARGUMENT_INTEGER:
+    return formatConstant(argument.value.integer);
+  case KILN_ARGUMENT_UNSIGNED:
+    return std::to_string(argument.value.unsigned_integer);
+  case KILN_ARGUMENT_REAL:
+    return formatConstant(argument.value.real);
+  default:
+    return isType(argument) ? ir::nameOf(toInternal(argument.value.dtype)).str()
+                            : "of no known kind";
+  }
+}
+
+} // namespace kiln::runtime

@@ -1,0 +1,92 @@
+#include "runtime/Compiler.h"
+
+#include "dialect/Context.h"
+#include "kernels_dsl/frontend/Compile.h"
+#include "lowering/Pipeline.h"
+#include "runtime/Failure.h"
+#include "runtime/ForkGuard.h"
+#include "runtime/Stopwatch.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+
+#include <cfenv>
+
+namespace kiln::runtime {
+namespace {
+
+/// One compile's IR. While it lives, constants fold alike whatever floating-point mode the
+/// caller's thread is in.
+class Session {
+public:
+  Session() {
+    std::fegetenv(&callersMode);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  Session(const Session &) = delete;
+  Session &operator=(const Session &) = delete;
+  ~Session() { std::fesetenv(&callersMode); }
+
+  llvm::Expected<frontend::Header> runFrontEnd(const frontend::Kernel &kernel,
+                                               const frontend::Specialization &specialization) {
+    llvm::Expected<frontend::Header> header = frontend::compile(kernel, specialization, module());
+    if (!header)
+      return withStatus(KILN_ERROR_SOURCE, header.takeError());
+    return header;
+  }
+
+  mlir::ModuleOp module() { return *owned; }
+
+private:
+  ForkGuard guard;
+  std::fenv_t callersMode{};
+  std::unique_ptr<mlir::MLIRContext> context = ir::createContext();
+  mlir::OwningOpRef<mlir::ModuleOp> owned =
+      mlir::ModuleOp::create(mlir::UnknownLoc::get(context.get()));
+};
+
+lowering::Stage stageFor(Product product) {
+  if (product == Product::Ir)
+    return lowering::Stage::Ir;
+  return product == Product::Layout ? lowering::Stage::Layout : lowering::Stage::Thread;
+}
+
+llvm::Expected<codegen::Code> emit(mlir::ModuleOp module, Product product,
+                                   std::optional<unsigned> architecture) {
+  if (product == Product::Code)
+    return architecture ? codegen::emitPtx(module, *architecture) : codegen::emitHostObject(module);
+  if (product == Product::Llvm)
+    return codegen::emitLlvm(module, architecture);
+  codegen::Code text;
+  llvm::raw_string_ostream(text.contents) << module << "\n";
+  return text;
+}
+
+} // namespace
+
+llvm::Expected<Compiled> compile(const Request &request, Product product,
+                                 llvm::function_ref<llvm::Error(const frontend::Header &)> accept) {
+  Stopwatch frontEndTime;
+  Session session;
+  Compiled compiled;
+  KILN_TRY(session.runFrontEnd(request.kernel, request.specialization).moveInto(compiled.header));
+  KILN_TRY(accept(compiled.header));
+  const lowering::PassTime frontEnd{"front end", frontEndTime.milliseconds()};
+
+  KILN_TRY(
+      lowering::lower(session.module(), request.assumptions, stageFor(product), &compiled.report));
+
+  Stopwatch codegenTime;
+  KILN_TRY(emit(session.module(), product, request.architecture).moveInto(compiled.code));
+  std::vector<lowering::PassTime> &times = compiled.report.passTimes;
+  times.insert(times.begin(), frontEnd);
+  times.push_back({"code generation", codegenTime.milliseconds()});
+  return compiled;
+}
+
+llvm::Error checkBody(const frontend::Kernel &kernel,
+                      const frontend::Specialization &specialization) {
+  return Session().runFrontEnd(kernel, specialization).takeError();
+}
+
+} // namespace kiln::runtime

@@ -1,0 +1,159 @@
+#include "runtime/Emit.h"
+
+#include "kernels_dsl/frontend/Opcode.h"
+#include "runtime/Explain.h"
+#include "runtime/Failure.h"
+#include "runtime/ForkGuard.h"
+#include "runtime/ShapeClass.h"
+#include "runtime/Stopwatch.h"
+#include "runtime/Target.h"
+#include "runtime/cache/Statistics.h"
+
+namespace kiln::runtime {
+namespace {
+
+constexpr const char *kDefaultTarget = "sm_90";
+
+llvm::Expected<Target> chooseTarget(const Call &call, const char *name) {
+  if (name && *name != 0)
+    return Target::parse(name);
+  const kiln_device device = call.device();
+  return device.kind == KILN_CUDA ? Target::of(device) : Target::parse(kDefaultTarget);
+}
+
+llvm::Expected<Product> productFor(int32_t emit, const Target &target) {
+  switch (emit) {
+  case KILN_EMIT_IR:
+    return Product::Ir;
+  case KILN_EMIT_LAYOUT:
+    return Product::Layout;
+  case KILN_EMIT_THREAD:
+    return Product::Thread;
+  case KILN_EMIT_LLVM:
+    return Product::Llvm;
+  case KILN_EMIT_REPORT:
+    return Product::Code;
+  case KILN_EMIT_PTX:
+  case KILN_EMIT_CUBIN:
+    if (!target.architecture)
+      return refuse("target 'cpu' has no PTX and no cubin; ask for its LLVM IR instead");
+    return Product::Code;
+  default:
+    return refuse(llvm::Twine(emit) + " is not one of KILN_EMIT_*");
+  }
+}
+
+llvm::Expected<Binding> bindWithoutValues(const Call &call) {
+  Deduction deduction;
+  KILN_TRY(deduction.deduce(call));
+  return bind(call, deduction, Missing::Guess);
+}
+
+/// Runs the steps of the header that read only extents that are compiled in. Code for an extent
+/// that breaks a `require` could never be launched.
+llvm::Error checkRequires(frontend::Header header, llvm::ArrayRef<ir::Assumption> assumptions) {
+  using Opcode = frontend::Header::Opcode;
+  std::vector<bool> known;
+  for (frontend::Header::Step &step : header.steps) {
+    known.push_back(
+        step.opcode == Opcode::Argument
+            ? assumptions[step.immediate].kind == ir::Assumption::Kind::Equals
+            : llvm::all_of(step.operands, [&](size_t at) { return at == 0 || known[at]; }));
+    if (step.opcode == Opcode::Grid)
+      step.operands = {};
+    else if (!known.back())
+      step = {Opcode::Constant};
+  }
+  std::vector<uint64_t> values;
+  for (const ir::Assumption &assumption : assumptions)
+    values.push_back(assumption.value);
+  return header.evaluate(values).takeError();
+}
+
+bool takes(const KernelHandle &handle, const kiln_argument &definition) {
+  return handle.findSlot(definition.name) || handle.kernel().module().hasConstant(definition.name);
+}
+
+llvm::Error checkKernel(const KernelHandle &handle, llvm::ArrayRef<kiln_argument> definitions) {
+  std::vector<kiln_argument> arguments;
+  for (const kiln_argument &definition : definitions)
+    if (takes(handle, definition))
+      arguments.push_back(definition);
+  Call call(handle);
+  KILN_TRY(call.match(arguments));
+  const Binding binding = KILN_TRY(bindWithoutValues(call));
+  KILN_TRY(checkBody(handle.kernel(), binding.specialization));
+
+  // Once more with every optional, since only the live side of `if has(x)` is checked.
+  frontend::Specialization full = binding.specialization;
+  for (const frontend::Parameter &parameter : handle.signature().parameters)
+    if (parameter.optional)
+      full.present.insert(parameter.name);
+  return full == binding.specialization ? llvm::Error::success() : checkBody(handle.kernel(), full);
+}
+
+llvm::Expected<std::string> present(const Request &request, const Target &target,
+                                    Compiled &compiled, int32_t emit) {
+  std::string &contents = compiled.code.contents;
+  if (emit == KILN_EMIT_PTX)
+    return launchComment(request, compiled) + contents;
+  if (emit == KILN_EMIT_CUBIN)
+    return KILN_TRY(cuda::assemble(contents, *target.architecture)).bytes;
+  if (emit != KILN_EMIT_REPORT)
+    return std::move(contents);
+
+  std::optional<cuda::Cubin> cubin;
+  if (target.architecture) {
+    Stopwatch stopwatch;
+    // With no assembler at hand, the report only lacks its figures.
+    KILN_TRY(llvm::handleErrors(cuda::assemble(contents, *target.architecture).moveInto(cubin),
+                                [](const Failure &) {}));
+    if (cubin)
+      compiled.report.passTimes.push_back({"assembly", stopwatch.milliseconds()});
+  }
+  return report(request, target, compiled, cubin);
+}
+
+} // namespace
+
+llvm::Expected<std::string> emit(const Call &call, const kiln_compile_options &options) {
+  ForkGuard guard;
+  const Target target = KILN_TRY(chooseTarget(call, options.target));
+  const Product product = KILN_TRY(productFor(options.emit, target));
+  const Binding binding = KILN_TRY(bindWithoutValues(call));
+
+  const frontend::Kernel &kernel = call.handle.kernel();
+  const std::vector<ir::Argument> arguments = kernel.arguments(binding.specialization);
+  const std::vector<ir::Assumption> assumptions = classify(
+      call, binding, arguments, options.generic != 0 ? Unseen::Anything : Unseen::Friendly);
+  const Request request{kernel, binding.specialization, arguments, assumptions,
+                        target.architecture};
+
+  Stopwatch stopwatch;
+  auto accept = [&](const frontend::Header &header) { return checkRequires(header, assumptions); };
+  Compiled compiled = KILN_TRY(compile(request, product, accept));
+  recordCompile(labelOf(kernel), target.name(), stopwatch.milliseconds(), "its code was asked for");
+  return present(request, target, compiled, options.emit);
+}
+
+llvm::Error checkModule(const std::shared_ptr<const frontend::Module> &module,
+                        llvm::ArrayRef<kiln_argument> definitions, int warps) {
+  std::vector<KernelHandle> handles;
+  for (const frontend::Kernel &kernel : module->kernels())
+    handles.push_back(KILN_TRY(KernelHandle::make(module, kernel.signature().name, warps, {})));
+  for (const kiln_argument &definition : definitions) {
+    if (!definition.name)
+      return refuse("a definition needs a name");
+    auto takesIt = [&](const KernelHandle &handle) { return takes(handle, definition); };
+    if (!module->hasConstant(definition.name) && llvm::none_of(handles, takesIt))
+      return handles.size() == 1
+                 ? handles.front().unknownName(definition.name)
+                 : refuse("no kernel of '" + module->name() +
+                          "' has a parameter, extent or constant '" + definition.name + "'");
+  }
+  for (const KernelHandle &handle : handles)
+    KILN_TRY(checkKernel(handle, definitions));
+  return llvm::Error::success();
+}
+
+} // namespace kiln::runtime

@@ -1,0 +1,155 @@
+#include "runtime/Explain.h"
+
+#include "runtime/ShapeClass.h"
+#include "runtime/Variant.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
+
+namespace kiln::runtime {
+namespace {
+
+namespace json = llvm::json;
+using Role = ir::Argument::Role;
+
+std::string meaningOf(const frontend::Signature &signature, const ir::Argument &argument) {
+  switch (argument.role) {
+  case Role::Address:
+    return "the address of " + signature.findParameter(argument.name)->text;
+  case Role::Stride:
+    return "in elements";
+  case Role::Extent:
+    return "an extent";
+  case Role::Scalar:
+    break;
+  }
+  return signature.findParameter(argument.name)->text;
+}
+
+std::vector<std::string> assumptionsOf(const Request &request) {
+  std::vector<std::string> lines = describeChoices(request);
+  llvm::erase_if(lines, [](llvm::StringRef line) { return line.ends_with(kNoAssumption); });
+  return lines;
+}
+
+/// Paths and source lines need not be UTF-8.
+json::Value text(llvm::StringRef bytes) {
+  return json::isUTF8(bytes) ? bytes.str() : json::fixUTF8(bytes);
+}
+
+json::Object place(const frontend::Module &module, const lowering::SourcePosition &position,
+                   const std::string &operation) {
+  return json::Object{{"file", text(position.file)},
+          {"line", position.line},
+          {"column", position.column},
+          {"source", text(module.sourceLine(position.file, position.line).trim())},
+          {"operation", operation}};
+}
+
+/// Puts each source line, as a comment, before the PTX that came from it.
+std::string interleave(const frontend::Module &module, llvm::StringRef ptx) {
+  std::map<unsigned, llvm::StringRef> files;
+  for (llvm::StringRef line : llvm::split(ptx, '\n'))
+    if (unsigned file = 0; (line = line.ltrim()).consume_front(".file") &&
+                           !(line = line.ltrim()).consumeInteger(10, file))
+      files[file] = line.split('"').second.rsplit('"').first;
+
+  std::string result;
+  std::pair<unsigned, unsigned> shown;
+  for (llvm::StringRef line : llvm::split(ptx.rtrim(), '\n')) {
+    llvm::StringRef rest = line.ltrim();
+    std::pair<unsigned, unsigned> at;
+    if (!rest.consume_front(".loc") || (rest = rest.ltrim()).consumeInteger(10, at.first) ||
+        (rest = rest.ltrim()).consumeInteger(10, at.second))
+      result += line.str() + "\n";
+    else if (at.second != 0 && std::exchange(shown, at) != at)
+      result += llvm::formatv("// {0}:{1}: {2}\n", files[at.first], at.second,
+                              module.sourceLine(files[at.first], at.second).trim());
+  }
+  return result;
+}
+
+} // namespace
+
+std::string launchComment(const Request &request, const Compiled &compiled) {
+  const codegen::Code &code = compiled.code;
+  std::string body;
+  llvm::raw_string_ostream out(body);
+  out << labelOf(request.kernel) << ", compiled by Kiln " KILN_VERSION " for sm_"
+      << *request.architecture << "\n\n"
+      << "Entry: " << code.entry << "\n"
+      << "Parameters:\n";
+  for (auto [index, argument] : llvm::enumerate(code.arguments))
+    out << llvm::formatv("  {0,2}  {1,-7}  {2,-20}  {3}\n", index,
+                         argument.role == Role::Address ? "pointer" : ir::nameOf(argument.dtype),
+                         describe(argument), meaningOf(request.kernel.signature(), argument));
+  out << "Grid: " << compiled.header.gridText << "\n"
+      << "  If its second or third size is above " << cuda::kMaxGridYZ
+      << ", launch (x * y * z, 1, 1) instead.\n"
+      << "Block: " << code.warps * ir::kWarpSize << " threads (" << code.warps * ir::kWarpSize
+      << ", 1, 1)\n"
+      << "Shared memory: " << code.sharedBytes << " bytes, static; ask for none\n"
+      << "Assumptions:";
+  for (const std::string &line : assumptionsOf(request))
+    out << "\n  " << line;
+
+  std::string comment;
+  for (llvm::StringRef line : llvm::split(body, '\n')) {
+    comment += line.empty() ? "//" : "// ";
+    for (char letter : line) // PTX is ASCII, in comments too.
+      comment += llvm::isPrint(letter) ? letter : '?';
+    comment += '\n';
+  }
+  return comment + "\n";
+}
+
+std::string report(const Request &request, const Target &target, const Compiled &compiled,
+                   const std::optional<cuda::Cubin> &cubin) {
+  const frontend::Module &module = request.kernel.module();
+  const lowering::Report &lowered = compiled.report;
+  json::Array accesses;
+  for (const lowering::AccessReport &access : lowered.accesses) {
+    json::Object entry = place(module, access.position, access.operation);
+    entry["tensor"] = access.tensor;
+    entry["bytes"] = access.bytes;
+    entry["masked"] = access.masked;
+    entry["in_tail"] = access.inTail;
+    entry["note"] = access.note;
+    accesses.push_back(std::move(entry));
+  }
+  json::Array exchanges;
+  for (const lowering::ExchangeReport &exchange : lowered.exchanges) {
+    json::Object entry = place(module, exchange.position, exchange.operation);
+    entry["shuffles"] = exchange.shuffles;
+    entry["barriers"] = exchange.barriers;
+    entry["in_loop"] = exchange.inLoop;
+    exchanges.push_back(std::move(entry));
+  }
+  json::Array stages;
+  for (const lowering::PassTime &time : lowered.passTimes)
+    stages.push_back(json::Object{{"name", time.pass}, {"milliseconds", time.milliseconds}});
+
+  const llvm::StringRef ptx = target.architecture ? llvm::StringRef(compiled.code.contents) : "";
+  json::Value whole = json::Object{
+      {"kernel", text(labelOf(request.kernel))},
+      {"target", target.name()},
+      {"warps", compiled.code.warps},
+      {"shared_bytes", compiled.code.sharedBytes},
+      {"grid", text(compiled.header.gridText)},
+      {"same_bits", lowered.inexactBuiltins.empty()},
+      {"inexact_builtins", lowered.inexactBuiltins},
+      {"assumptions", assumptionsOf(request)},
+      {"accesses", std::move(accesses)},
+      {"exchanges", std::move(exchanges)},
+      {"registers", cubin ? cubin->registers : std::nullopt},
+      {"spill_bytes", cubin ? cubin->spillBytes : std::nullopt},
+      {"assembler", cubin ? json::Value(cubin->assembler) : nullptr},
+      {"stages", std::move(stages)},
+      {"ptx_bytes", ptx.size()},
+      {"annotated_ptx", text(ptx.empty() ? "" : interleave(module, ptx))},
+  };
+  return llvm::formatv("{0:2}\n", whole);
+}
+
+} // namespace kiln::runtime

@@ -1,0 +1,71 @@
+#include "runtime/KernelHandle.h"
+
+#include "kernels_dsl/frontend/Diagnostics.h"
+#include "runtime/Failure.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/MathExtras.h"
+#include "llvm/Support/xxhash.h"
+
+namespace kiln::runtime {
+
+llvm::Expected<KernelHandle> KernelHandle::make(std::shared_ptr<const frontend::Module> module,
+                                                llvm::StringRef name, int warps,
+                                                std::set<std::string, std::less<>> fixedExtents) {
+  llvm::Expected<const frontend::Kernel *> found = module->findKernel(name);
+  if (!found)
+    return found.takeError();
+  const frontend::Signature &signature = (*found)->signature();
+  if (warps != 0 && (!llvm::isPowerOf2_32(warps) || static_cast<unsigned>(warps) > ir::kMaxWarps))
+    return refuse(llvm::formatv("the warp count is {0}, but it must be a power of two up to {1}",
+                                warps, ir::kMaxWarps));
+  for (const std::string &extent : fixedExtents) {
+    const frontend::Parameter *parameter = signature.findParameter(extent);
+    bool isConstant = parameter && parameter->kind == frontend::Parameter::Kind::Const;
+    if (!isConstant && !llvm::is_contained(signature.extents, extent))
+      return refuse(llvm::formatv("kernel '{0}' has no extent '{1}'; its extents are: {2}",
+                                  signature.name, extent, llvm::join(signature.extents, ", ")));
+  }
+  return KernelHandle(std::move(module), **found, warps, std::move(fixedExtents));
+}
+
+KernelHandle::KernelHandle(std::shared_ptr<const frontend::Module> module,
+                           const frontend::Kernel &kernel, unsigned warps,
+                           std::set<std::string, std::less<>> fixedExtents)
+    : owner(std::move(module)), source(&kernel), warpCount(warps),
+      fixedExtents(std::move(fixedExtents)) {
+  std::string text = llvm::formatv("{0} {1} {2} {3}", owner->digest(), signature().name, warps,
+                                   llvm::join(this->fixedExtents, " "));
+  llvm::XXH128_hash_t hash = llvm::xxh3_128bits(llvm::arrayRefFromStringRef(text));
+  identity = {hash.low64, hash.high64};
+
+  for (const frontend::Parameter &parameter : signature().parameters)
+    names.push_back(parameter.name.c_str());
+  for (const frontend::TypeParameter &type : signature().typeParameters)
+    names.push_back(type.name.c_str());
+  for (const std::string &extent : signature().extents)
+    names.push_back(extent.c_str());
+}
+
+std::optional<unsigned> KernelHandle::findSlot(llvm::StringRef name) const {
+  for (unsigned slot = 0; slot < names.size() && !name.empty(); ++slot)
+    if (names[slot][0] == name[0] && names[slot] == name)
+      return slot;
+  return std::nullopt;
+}
+
+llvm::Error KernelHandle::unknownName(llvm::StringRef name) const {
+  const llvm::SmallVector<llvm::StringRef> known(names.begin(), names.end());
+  std::string hint = frontend::suggest(name, known);
+  if (hint.empty() && !known.empty())
+    hint = "; it has " + llvm::join(known, ", ");
+  return refuse(llvm::formatv("kernel '{0}' has no parameter, extent or constant '{1}'{2}",
+                              signature().name, name, hint));
+}
+
+std::string labelOf(const frontend::Kernel &kernel) {
+  return kernel.module().name().str() + "." + kernel.signature().name;
+}
+
+} // namespace kiln::runtime

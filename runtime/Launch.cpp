@@ -1,0 +1,126 @@
+#include "runtime/Launch.h"
+
+#include "runtime/Device.h"
+#include "runtime/Failure.h"
+#include "runtime/ForkGuard.h"
+#include "runtime/Placement.h"
+#include "runtime/ShapeClass.h"
+#include "runtime/cache/CodeCache.h"
+#include "runtime/cache/PlanCache.h"
+
+namespace kiln::runtime {
+namespace {
+
+Values passedValues(const Variant &variant, const Values &values) {
+  Values passed;
+  for (unsigned argument : variant.passed)
+    passed.push_back(values[argument]);
+  return passed;
+}
+
+/// Does the driver's slow work now, while the tensors' context is current and a wait is expected.
+llvm::Error settleOnGpu(const cuda::Code &code, void *stream) {
+  llvm::Expected<const cuda::Driver &> driver = cuda::Driver::get();
+  if (!driver)
+    return driver.takeError();
+  if (!cuda::isCapturing(*driver, stream))
+    cuda::Code::unloadRetired();
+  return code.loadIntoContext();
+}
+
+CheckedTensor describeForChecker(const frontend::Parameter &parameter, const kiln_tensor &tensor) {
+  using Access = frontend::Parameter::Access;
+  const View view(tensor);
+  return {parameter.name,
+          parameter.access == Access::In    ? CheckedTensor::Access::In
+          : parameter.access == Access::Out ? CheckedTensor::Access::Out
+                                            : CheckedTensor::Access::InOut,
+          toInternal(tensor.dtype),
+          tensor.data,
+          view.shape.vec(),
+          {view.strides.begin(), view.strides.end()}};
+}
+
+} // namespace
+
+llvm::Expected<std::unique_ptr<Planned>> makePlan(const Call &call, void *stream, Checks checks) {
+  ForkGuard guard;
+  auto planned = std::make_unique<Planned>();
+  Plan &plan = planned->plan;
+  KILN_TRY(call.requireValues());
+  KILN_TRY(planned->deduction.deduce(call));
+  Binding binding = KILN_TRY(bind(call, planned->deduction, Missing::Refuse));
+  binding.specialization.check = checks == Checks::On;
+
+  const frontend::Kernel &kernel = call.handle.kernel();
+  const std::vector<ir::Argument> arguments = kernel.arguments(binding.specialization);
+  KILN_TRY(plan.layOut(call, binding, arguments));
+  KILN_TRY(checkOverlaps(plan, call));
+  const Target target = KILN_TRY(Target::of(plan.device));
+  Placement placement;
+  KILN_TRY(placement.enter(plan, call));
+
+  const std::vector<ir::Assumption> assumptions = classify(call, binding, arguments);
+  const Request request{kernel, binding.specialization, arguments, assumptions,
+                        target.architecture};
+  planned->key = keyOf(request, target);
+  auto evaluate = [&](const frontend::Header &header) { return plan.evaluate(header); };
+  plan.variant = KILN_TRY(CodeCache::instance().get(planned->key, request, target, evaluate));
+  KILN_TRY(evaluate(plan.variant->header));
+  if (plan.variant->gpu)
+    KILN_TRY(settleOnGpu(*plan.variant->gpu, stream));
+  return planned;
+}
+
+llvm::Error run(const Plan &plan, const Call &call, void *stream) {
+  const Variant &variant = *plan.variant;
+  Values values = plan.values;
+  const bool newScalars = KILN_TRY(plan.fillIn(call, values));
+  const frontend::Grid grid = newScalars ? KILN_TRY(variant.header.evaluate(values)) : plan.grid;
+  KILN_TRY(checkOverlaps(plan, call));
+  Placement placement;
+  KILN_TRY(placement.enter(plan, call));
+
+  CodeCache::touch(variant);
+  if (llvm::is_contained(grid, 0))
+    return llvm::Error::success();
+  if (variant.cpu) {
+    variant.cpu->run(grid, passedValues(variant, values).data());
+    return llvm::Error::success();
+  }
+  llvm::SmallVector<void *, 80> parameters;
+  for (unsigned argument : variant.passed)
+    parameters.push_back(&values[argument]);
+  return variant.gpu->launch(grid, parameters.data(), stream);
+}
+
+llvm::Error launch(const Call &call, void *stream) {
+  const PlanKey key(call);
+  std::shared_ptr<const Plan> plan = PlanCache::instance().find(key);
+  if (!plan) {
+    plan = std::make_shared<const Plan>(KILN_TRY(makePlan(call, stream))->plan);
+    PlanCache::instance().insert(key, plan);
+  }
+  return run(*plan, call, stream);
+}
+
+llvm::Expected<std::vector<std::string>> launchChecked(const Call &call) {
+  if (const kiln_device device = call.device(); device.kind != KILN_CPU)
+    return refuse("a checked launch runs on the CPU, but it was given a tensor on " +
+                  labelOf(device));
+  std::unique_ptr<Planned> planned = KILN_TRY(makePlan(call, nullptr, Checks::On));
+  const Plan &plan = planned->plan;
+
+  std::vector<CheckedTensor> tensors;
+  tensors.reserve(plan.tensors.size());
+  for (const Plan::Tensor &tensor : plan.tensors)
+    tensors.push_back(describeForChecker(call.handle.signature().parameters[tensor.parameter],
+                                         *call.tensor(tensor.parameter)));
+  llvm::Expected<std::vector<std::string>> warnings = plan.variant->cpu->runChecked(
+      plan.grid, passedValues(*plan.variant, plan.values).data(), tensors);
+  if (!warnings)
+    return withStatus(KILN_ERROR_CHECK, warnings.takeError());
+  return warnings;
+}
+
+} // namespace kiln::runtime

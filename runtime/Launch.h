@@ -1,0 +1,29 @@
+// From a call to a running kernel.
+#pragma once
+
+#include "runtime/Plan.h"
+
+namespace kiln::runtime {
+
+/// A plan, with what it was made from.
+struct Planned {
+  Deduction deduction;
+  Plan plan;
+  std::string key; ///< Of its variant, in the `CodeCache`.
+};
+
+enum class Checks : uint8_t { Off, On };
+
+/// Checks all that a launch checks, and finds or compiles the code. `stream` is where it will run.
+llvm::Expected<std::unique_ptr<Planned>> makePlan(const Call &call, void *stream,
+                                                  Checks checks = Checks::Off);
+
+/// Launches a call that has the plan's exact shape. It allocates only to report an error.
+llvm::Error run(const Plan &plan, const Call &call, void *stream);
+
+llvm::Error launch(const Call &call, void *stream);
+
+/// Gives the warnings.
+llvm::Expected<std::vector<std::string>> launchChecked(const Call &call);
+
+} // namespace kiln::runtime

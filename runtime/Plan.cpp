@@ -1,0 +1,152 @@
+#include "runtime/Plan.h"
+
+#include "runtime/Failure.h"
+#include "runtime/Scalar.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+namespace kiln::runtime {
+namespace {
+
+using frontend::Parameter;
+using Role = ir::Argument::Role;
+
+std::string geometryOf(const View &view) {
+  return "shape " + formatShape(view.shape) + " and strides " + formatShape(view.strides);
+}
+
+const char *verbFor(Overlap found) { return found == Overlap::Yes ? "overlaps" : "may overlap"; }
+
+/// For two tensors whose spans meet, of which the first is written.
+llvm::Error checkPair(const Call &call, unsigned output, unsigned other) {
+  const frontend::Signature &signature = call.handle.signature();
+  const View written(*call.tensor(output));
+  const View second(*call.tensor(other));
+  const bool mayBeSame = llvm::any_of(signature.inplace, [&](frontend::InplacePair pair) {
+    return std::minmax(pair.output, pair.input) == std::minmax(output, other);
+  });
+  if (mayBeSame && isSameView(written, second))
+    return llvm::Error::success();
+  const Overlap found = overlap(written, second);
+  if (found == Overlap::No)
+    return llvm::Error::success();
+  return refuse(llvm::formatv(
+      "argument '{0}' is written, and {1} argument '{2}'; {3}", signature.parameters[output].name,
+      verbFor(found), signature.parameters[other].name,
+      mayBeSame ? "to run in place they must be the very same view"
+                : "they may share no element, unless the kernel declares them 'inplace'"));
+}
+
+} // namespace
+
+llvm::Error Plan::layOut(const Call &call, const Binding &binding,
+                         llvm::ArrayRef<ir::Argument> arguments) {
+  const frontend::Kernel &kernel = call.handle.kernel();
+  device = call.device();
+  values.resize(arguments.size());
+  for (unsigned index = 0; index < arguments.size(); ++index) {
+    const ir::Argument &argument = arguments[index];
+    const unsigned slot = *call.handle.findSlot(argument.name);
+    if (argument.role == Role::Extent) {
+      auto found = binding.extents.find(argument.name);
+      if (found == binding.extents.end())
+        return missingExtent(argument.name);
+      values[index] = found->second;
+      continue;
+    }
+    const Parameter &parameter = kernel.signature().parameters[slot];
+    if (argument.role == Role::Address)
+      tensors.push_back({slot, index, parameter.access != Parameter::Access::In, {}});
+    if (argument.role != Role::Scalar)
+      continue;
+    scalars.push_back({slot, index, argument.dtype, std::nullopt});
+    if (!parameter.defaultValue)
+      continue;
+    // A default that cannot be evaluated is a fault only where it is needed.
+    llvm::Error error = kernel.defaultOf(parameter, binding.specialization, binding.extents)
+                            .moveInto(scalars.back().defaultBits);
+    if (error && !call.slots[slot])
+      return error;
+    llvm::consumeError(std::move(error));
+  }
+  return fit(call);
+}
+
+llvm::Error Plan::fit(const Call &call) {
+  for (Tensor &tensor : tensors)
+    KILN_TRY(fitTensor(call, tensor));
+  return fillIn(call, values).takeError();
+}
+
+llvm::Error Plan::fitTensor(const Call &call, Tensor &tensor) {
+  const Parameter &parameter = call.handle.signature().parameters[tensor.parameter];
+  const View view(*call.tensor(tensor.parameter));
+  auto fail = [&](const llvm::Twine &what) {
+    return refuse("argument '" + parameter.name + "' " + what);
+  };
+
+  const std::optional<Span> span = view.span();
+  if (!span)
+    return fail("has " + geometryOf(view) + ", which span more memory than there can be");
+  if (view.address == 0 && !span->empty())
+    return fail("is a null pointer, with shape " + formatShape(view.shape));
+  if (view.address % view.elementSize != 0)
+    return fail(llvm::formatv("is at {0:x}, which is not a multiple of its element size, {1}",
+                              view.address, view.elementSize));
+  if (const Overlap found = tensor.written ? overlapsItself(view) : Overlap::No;
+      found != Overlap::No)
+    return fail(llvm::Twine("is written, and ") + verbFor(found) + " itself: it has " +
+                geometryOf(view));
+
+  tensor.span = *span;
+  // A stride that no element depends on is passed as 0, which is a multiple of anything.
+  for (auto [axis, stride] : llvm::enumerate(view.strides))
+    values[tensor.argument + 1 + axis] = view.shape[axis] > 1 && !span->empty() ? stride : 0;
+  return llvm::Error::success();
+}
+
+llvm::Expected<bool> Plan::fillIn(const Call &call, Values &into) const {
+  for (const Tensor &tensor : tensors)
+    into[tensor.argument] = reinterpret_cast<uintptr_t>(call.tensor(tensor.parameter)->data);
+  bool changed = false;
+  for (const Scalar &scalar : scalars) {
+    const kiln_argument *given = call.slots[scalar.parameter];
+    const std::string &name = call.handle.signature().parameters[scalar.parameter].name;
+    if (!given && !scalar.defaultBits)
+      return refuse("argument '" + name + "' is missing");
+    const uint64_t bits =
+        given ? KILN_TRY(toScalar(*given, scalar.dtype, name)) : *scalar.defaultBits;
+    changed |= bits != values[scalar.argument];
+    into[scalar.argument] = bits;
+  }
+  return changed;
+}
+
+llvm::Error Plan::evaluate(const frontend::Header &header) {
+  return header.evaluate(values).moveInto(grid);
+}
+
+llvm::Error checkOverlaps(const Plan &plan, const Call &call) {
+  struct Range {
+    uintptr_t begin, end;
+  };
+  llvm::SmallVector<Range, 16> ranges;
+  for (const Plan::Tensor &tensor : plan.tensors) {
+    const auto address = reinterpret_cast<uintptr_t>(call.tensor(tensor.parameter)->data);
+    const Range range{address + tensor.span.begin, address + tensor.span.end};
+    for (size_t i = 0; i < ranges.size(); ++i) {
+      if (range.begin >= ranges[i].end || ranges[i].begin >= range.end)
+        continue;
+      const Plan::Tensor &earlier = plan.tensors[i];
+      if (tensor.written) {
+        KILN_TRY(checkPair(call, tensor.parameter, earlier.parameter));
+      } else if (earlier.written) {
+        KILN_TRY(checkPair(call, earlier.parameter, tensor.parameter));
+      }
+    }
+    ranges.push_back(range);
+  }
+  return llvm::Error::success();
+}
+
+} // namespace kiln::runtime

@@ -1,0 +1,57 @@
+// All of a launch that its exact shape decides, worked out once.
+#pragma once
+
+#include "runtime/Binding.h"
+#include "runtime/Variant.h"
+#include "runtime/View.h"
+
+namespace kiln::runtime {
+
+/// One for each `ir::Argument`.
+using Values = llvm::SmallVector<uint64_t, 80>;
+
+struct Plan {
+  struct Tensor {
+    unsigned parameter;
+    unsigned argument; ///< Of its address.
+    bool written;
+    Span span;
+  };
+
+  struct Scalar {
+    unsigned parameter;
+    unsigned argument;
+    ir::DType dtype;
+    std::optional<uint64_t> defaultBits;
+  };
+
+  /// Finds the place of each parameter among `arguments`, and then fits the plan to the call.
+  llvm::Error layOut(const Call &call, const Binding &binding,
+                     llvm::ArrayRef<ir::Argument> arguments);
+
+  /// Checks the addresses and spans of a call's tensors, and takes their strides and its scalars.
+  /// Like the two below, it allocates only to report an error.
+  llvm::Error fit(const Call &call);
+
+  /// Writes a call's addresses and scalars, and says whether any scalar is not as in `values`.
+  llvm::Expected<bool> fillIn(const Call &call, Values &into) const;
+
+  /// Sets the grid, or refuses a false `require`.
+  llvm::Error evaluate(const frontend::Header &header);
+
+  kiln_device device{};
+  llvm::SmallVector<Tensor, 16> tensors;
+  llvm::SmallVector<Scalar, 16> scalars;
+  /// With the addresses and scalars of the call that it was made for, which gave `grid`.
+  Values values;
+  frontend::Grid grid{};
+  std::shared_ptr<const Variant> variant;
+
+private:
+  llvm::Error fitTensor(const Call &call, Tensor &tensor);
+};
+
+/// Refuses an output that shares an element with another argument, unless `inplace` allows it.
+llvm::Error checkOverlaps(const Plan &plan, const Call &call);
+
+} // namespace kiln::runtime

@@ -1,0 +1,145 @@
+#include "runtime/Prepared.h"
+
+#include "runtime/Device.h"
+#include "runtime/Failure.h"
+#include "runtime/ShapeClass.h"
+
+#include <bit>
+
+namespace kiln::runtime {
+namespace {
+
+using frontend::Parameter;
+
+llvm::Error notCovered(const llvm::Twine &why) {
+  return refuse("the prepared code does not cover these arguments: " + why);
+}
+
+llvm::Error differs(const llvm::Twine &name) {
+  return notCovered("'" + name + "' is not as it was prepared");
+}
+
+/// Unlike `==`, this tells 0.0 from -0.0, and takes NaN for itself.
+bool isSame(const std::optional<frontend::Constant> &a,
+            const std::optional<frontend::Constant> &b) {
+  const double *x = a ? std::get_if<double>(&*a) : nullptr;
+  const double *y = b ? std::get_if<double>(&*b) : nullptr;
+  return x && y ? std::bit_cast<uint64_t>(*x) == std::bit_cast<uint64_t>(*y) : a == b;
+}
+
+/// Whether an axis such as `K // 32`, or a default, reads this extent.
+bool isInFormula(const Call &call, llvm::StringRef extent) {
+  for (auto [slot, parameter] : llvm::enumerate(call.handle.signature().parameters)) {
+    if (parameter.defaultValue && !call.slots[slot] &&
+        llvm::is_contained(parameter.defaultValue->names, extent))
+      return true;
+    for (const frontend::Axis &axis : parameter.shape)
+      if (call.has(slot) && axis.kind == frontend::Axis::Kind::Computed &&
+          llvm::is_contained(axis.formula.names, extent))
+        return true;
+  }
+  return false;
+}
+
+llvm::Error checkSameComputedAxes(const Call &call, const Call &original) {
+  for (auto [slot, parameter] : llvm::enumerate(call.handle.signature().parameters))
+    for (auto [position, axis] : llvm::enumerate(parameter.shape))
+      if (const kiln_tensor *tensor = call.tensor(slot);
+          tensor && axis.kind == frontend::Axis::Kind::Computed)
+        KILN_TRY(checkAxis(parameter, *tensor, position, original.tensor(slot)->shape[position]));
+  return llvm::Error::success();
+}
+
+llvm::Error checkGuards(const Call &call, const Plan &plan) {
+  const Variant &variant = *plan.variant;
+  for (auto [argument, assumption, bits] :
+       llvm::zip_equal(variant.arguments, variant.assumptions, plan.values)) {
+    if (argument.role == ir::Argument::Role::Stride) {
+      const View view(*call.tensor(*call.handle.findSlot(argument.name)));
+      if (view.empty() || view.shape[argument.axis] == 1)
+        continue;
+    }
+    const auto value = static_cast<int64_t>(bits);
+    if (assumption.isPassed() ? value % assumption.value != 0 : value != assumption.value)
+      return notCovered("it assumes that " + describe(argument, assumption));
+  }
+  return llvm::Error::success();
+}
+
+} // namespace
+
+llvm::Error Prepared::prepare(llvm::ArrayRef<kiln_argument> arguments) {
+  keep(arguments);
+  KILN_TRY(original.match(keptArguments));
+  key.emplace(original);
+  return makePlan(original, nullptr).moveInto(planned);
+}
+
+void Prepared::keep(llvm::ArrayRef<kiln_argument> arguments) {
+  keptArguments = arguments;
+  for (kiln_argument &argument : keptArguments) {
+    if (argument.name)
+      argument.name = keptNames.emplace_back(argument.name).c_str();
+    if (argument.kind != KILN_ARGUMENT_TENSOR)
+      continue;
+    const View view(*argument.value.tensor);
+    KeptTensor &kept = keptTensors.emplace_back();
+    kept = {*argument.value.tensor, view.shape.vec(), {view.strides.begin(), view.strides.end()}};
+    kept.tensor.shape = kept.shape.data();
+    if (kept.tensor.strides)
+      kept.tensor.strides = kept.strides.data();
+    argument.value.tensor = &kept.tensor;
+  }
+}
+
+llvm::Error Prepared::launch(void *stream) const { return run(planned->plan, original, stream); }
+
+llvm::Error Prepared::launch(llvm::ArrayRef<kiln_argument> arguments, void *stream) const {
+  Call call(handle);
+  KILN_TRY(call.match(arguments));
+  if (PlanKey(call) == *key)
+    return run(planned->plan, call, stream);
+  Plan plan = planned->plan;
+  KILN_TRY(replan(call, plan));
+  return run(plan, call, stream);
+}
+
+llvm::Error Prepared::checkSameProgram(const Call &call, const Deduction &deduction) const {
+  const kiln_device device = call.device();
+  if (device.kind != planned->plan.device.kind || device.index != planned->plan.device.index)
+    return notCovered("they are on " + labelOf(device) + ", and it is on " +
+                      labelOf(planned->plan.device));
+
+  for (unsigned slot = 0; slot < call.slots.size(); ++slot) {
+    const char *name = handle.slotNames()[slot];
+    const std::optional<frontend::Constant> &now = deduction.valueOf(slot);
+    const std::optional<frontend::Constant> &before = planned->deduction.valueOf(slot);
+    const bool mayChange =
+        slot >= handle.firstExtentSlot() && now && before && !isInFormula(call, name);
+    if ((!mayChange && !isSame(now, before)) ||
+        (slot < handle.firstTypeSlot() && call.has(slot) != original.has(slot)))
+      return differs(name);
+  }
+
+  for (auto [now, before] : llvm::zip_longest(call.fileConstants, original.fileConstants))
+    if (!now || !before || llvm::StringRef((*now)->name) != (*before)->name ||
+        (*now)->kind != (*before)->kind || valueBits(**now) != valueBits(**before))
+      return differs(now ? (*now)->name : (*before)->name);
+  return llvm::Error::success();
+}
+
+llvm::Error Prepared::replan(const Call &call, Plan &plan) const {
+  Deduction deduction;
+  KILN_TRY(call.requireValues());
+  KILN_TRY(deduction.deduce(call));
+  KILN_TRY(checkSameProgram(call, deduction));
+  KILN_TRY(checkSameComputedAxes(call, original));
+  for (auto [argument, value] : llvm::zip_equal(plan.variant->arguments, plan.values))
+    if (argument.role == ir::Argument::Role::Extent)
+      value = std::get<int64_t>(*deduction.valueOf(*handle.findSlot(argument.name)));
+  KILN_TRY(plan.fit(call));
+  KILN_TRY(checkGuards(call, plan));
+  return plan.evaluate(plan.variant->header);
+}
+
+} // namespace kiln::runtime

@@ -1,0 +1,186 @@
+#include "runtime/Tune.h"
+
+#include "kernels_dsl/frontend/SourceError.h"
+#include "runtime/Device.h"
+#include "runtime/Failure.h"
+#include "runtime/Launch.h"
+#include "runtime/Stopwatch.h"
+#include "runtime/cache/CodeCache.h"
+
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
+#include "llvm/Support/xxhash.h"
+
+#include <deque>
+
+namespace kiln::runtime {
+namespace {
+
+constexpr size_t kFewestRuns = 3;
+constexpr size_t kMostRuns = 15;
+constexpr double kSecondsForRuns = 0.1;
+/// A schedule must beat the current one by more than the noise.
+constexpr double kWorthwhile = 0.98;
+/// More than any GPU's L2 cache.
+constexpr size_t kFlushBytes = size_t{256} << 20;
+constexpr size_t kChunkBytes = size_t{16} << 20;
+
+/// The call's arguments, with a copy in place of each tensor that the kernel writes.
+class Sandbox {
+public:
+  explicit Sandbox(kiln_device device) : device(device) {}
+  Sandbox(const Sandbox &) = delete;
+  Sandbox &operator=(const Sandbox &) = delete;
+  ~Sandbox() {
+    for (void *block : blocks)
+      release(device, block);
+  }
+
+  llvm::Error fill(const Plan &plan, const Call &call) {
+    for (const Plan::Tensor &tensor : plan.tensors)
+      if (tensor.written && !tensor.span.empty())
+        KILN_TRY(addCopy(static_cast<char *>(call.tensor(tensor.parameter)->data), tensor.span));
+    for (auto [argument, name] : llvm::zip_equal(call.slots, call.handle.slotNames()))
+      if (argument)
+        addArgument(*argument, name);
+    for (const kiln_argument *constant : call.fileConstants)
+      arguments.push_back(*constant);
+    return device.kind == KILN_CPU ? llvm::Error::success() : newBlock(kFlushBytes, flushBlock);
+  }
+
+  /// Restores the copies, and empties the GPU's cache.
+  llvm::Error reset() const {
+    for (const Copy &entry : copies)
+      KILN_TRY(copy(device, entry.data + entry.span.begin, entry.original + entry.span.begin,
+                    entry.size()));
+    return flushBlock ? zero(device, flushBlock, kFlushBytes) : llvm::Error::success();
+  }
+
+  /// Hashes of all that the kernel may have written.
+  llvm::Expected<std::vector<uint64_t>> fingerprint() const {
+    std::vector<uint64_t> hashes;
+    std::vector<uint8_t> chunk;
+    for (const Copy &entry : copies) {
+      for (size_t offset = 0; offset < entry.size(); offset += kChunkBytes) {
+        chunk.resize(std::min(kChunkBytes, entry.size() - offset));
+        KILN_TRY(copy(device, chunk.data(), entry.data + entry.span.begin + offset, chunk.size()));
+        hashes.push_back(llvm::xxh3_64bits(chunk));
+      }
+    }
+    return hashes;
+  }
+
+  std::vector<kiln_argument> arguments;
+
+private:
+  struct Copy {
+    char *original;
+    char *data;
+    Span span;
+
+    size_t size() const { return span.end - span.begin; }
+  };
+
+  llvm::Error newBlock(size_t size, void *&block) {
+    KILN_TRY(allocate(device, size).moveInto(block));
+    blocks.push_back(block);
+    return llvm::Error::success();
+  }
+
+  llvm::Error addCopy(char *original, Span span) {
+    void *block = nullptr;
+    KILN_TRY(newBlock(span.end - span.begin + kAlignment, block));
+    // The copy is aligned as its original is, so that it is in the same shape class.
+    const size_t skew = reinterpret_cast<uintptr_t>(original + span.begin) % kAlignment;
+    copies.push_back({original, static_cast<char *>(block) + skew - span.begin, span});
+    return llvm::Error::success();
+  }
+
+  /// An input at an output's address is the same view, in place, and moves with it.
+  void addArgument(kiln_argument argument, const char *name) {
+    argument.name = name;
+    if (argument.kind == KILN_ARGUMENT_TENSOR) {
+      kiln_tensor &tensor = tensors.emplace_back(*argument.value.tensor);
+      for (const Copy &entry : copies)
+        if (entry.original == argument.value.tensor->data)
+          tensor.data = entry.data;
+      argument.value.tensor = &tensor;
+    }
+    arguments.push_back(argument);
+  }
+
+  kiln_device device;
+  std::vector<void *> blocks;
+  void *flushBlock = nullptr;
+  std::vector<Copy> copies;
+  std::deque<kiln_tensor> tensors;
+};
+
+struct Trial {
+  std::shared_ptr<const Variant> variant;
+  double seconds = 0; ///< The median.
+  std::vector<uint64_t> fingerprint;
+};
+
+llvm::Expected<Trial> runTrial(const KernelHandle &handle, const Sandbox &sandbox) {
+  Call call(handle);
+  KILN_TRY(call.match(sandbox.arguments));
+  const std::unique_ptr<Planned> planned = KILN_TRY(makePlan(call, nullptr));
+  const Plan &plan = planned->plan;
+
+  std::vector<double> times;
+  for (Stopwatch spent; times.size() < kFewestRuns ||
+                        (times.size() < kMostRuns && spent.seconds() < kSecondsForRuns);) {
+    KILN_TRY(sandbox.reset());
+    auto work = [&] { return run(plan, call, nullptr); };
+    times.push_back(KILN_TRY(timeOn(plan.device, work)));
+  }
+  llvm::sort(times);
+  return Trial{plan.variant, times[times.size() / 2], KILN_TRY(sandbox.fingerprint())};
+}
+
+} // namespace
+
+llvm::Expected<std::string> tune(const Call &call) {
+  const KernelHandle untuned = call.handle.withWarps(0);
+  Call original(untuned);
+  original.slots = call.slots;
+  original.fileConstants = call.fileConstants;
+  std::unique_ptr<Planned> planned = KILN_TRY(makePlan(original, nullptr));
+  const kiln_device device = planned->plan.device;
+
+  Sandbox sandbox(device);
+  KILN_TRY(synchronize(device));
+  KILN_TRY(sandbox.fill(planned->plan, original));
+  Trial current = KILN_TRY(runTrial(untuned, sandbox));
+
+  Trial best = current;
+  llvm::json::Array trials;
+  for (unsigned warps = 1; warps <= ir::kMaxWarps; warps *= 2) {
+    llvm::Expected<Trial> trial =
+        warps == current.variant->warps ? current : runTrial(untuned.withWarps(warps), sandbox);
+    if (trial.errorIsA<frontend::SourceError>()) { // The tiles need more threads than this.
+      llvm::consumeError(trial.takeError());
+      continue;
+    }
+    if (!trial)
+      return trial.takeError();
+    const bool sameBits = trial->fingerprint == current.fingerprint;
+    trials.push_back(
+        llvm::json::Object{{"warps", warps}, {"seconds", trial->seconds}, {"same_bits", sameBits}});
+    if (sameBits && trial->seconds < std::min(best.seconds, kWorthwhile * current.seconds))
+      best = std::move(*trial);
+  }
+  if (best.variant != current.variant)
+    CodeCache::instance().replace(planned->key, best.variant);
+
+  llvm::json::Value report =
+      llvm::json::Object{{"kernel", llvm::json::fixUTF8(labelOf(untuned.kernel()))},
+                         {"device", labelOf(device)},
+                         {"previous_warps", current.variant->warps},
+                         {"warps", best.variant->warps},
+                         {"trials", std::move(trials)}};
+  return llvm::formatv("{0:2}\n", report).str();
+}
+
+} // namespace kiln::runtime

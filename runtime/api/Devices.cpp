@@ -1,0 +1,78 @@
+// The C ABI: devices, their memory, and the cache.
+#include "runtime/Device.h"
+#include "runtime/ForkGuard.h"
+#include "runtime/api/Boundary.h"
+#include "runtime/cache/CodeCache.h"
+#include "runtime/cache/DiskCache.h"
+#include "runtime/cache/PlanCache.h"
+#include "runtime/cache/Statistics.h"
+
+using namespace kiln::runtime;
+
+kiln_status kiln_cuda_device_count(int32_t *count) {
+  if (!count)
+    return failOnNull(__func__);
+  llvm::Expected<const cuda::Driver &> driver = cuda::Driver::get();
+  *count = driver ? driver->gpuCount() : 0;
+  return finish(driver.takeError());
+}
+
+kiln_status kiln_device_name(kiln_device device, kiln_bytes *name) {
+  return finish(give(nameOf(device), name));
+}
+
+kiln_status kiln_device_target(kiln_device device, kiln_bytes *target) {
+  ForkGuard guard;
+  llvm::Expected<Target> found = Target::of(device);
+  return finish(found ? give(found->name(), target) : found.takeError());
+}
+
+kiln_status kiln_allocate(kiln_device device, size_t size, void **memory) {
+  return memory ? finish(allocate(device, size).moveInto(*memory)) : failOnNull(__func__);
+}
+
+void kiln_free(kiln_device device, void *memory) { release(device, memory); }
+
+kiln_status kiln_copy(kiln_device device, void *to, const void *from, size_t size) {
+  return finish(copy(device, to, from, size));
+}
+
+kiln_status kiln_zero(kiln_device device, void *memory, size_t size) {
+  return finish(zero(device, memory, size));
+}
+
+kiln_status kiln_synchronize(kiln_device device) { return finish(synchronize(device)); }
+
+kiln_status kiln_time(kiln_device device, void (*work)(void *), void *user, double *seconds) {
+  if (!work || !seconds)
+    return failOnNull(__func__);
+  auto call = [&] {
+    work(user);
+    return llvm::Error::success();
+  };
+  return finish(timeOn(device, call).moveInto(*seconds));
+}
+
+kiln_status kiln_get_cache_statistics(kiln_cache_statistics *wanted) {
+  if (!wanted)
+    return failOnNull(__func__);
+  writeSized({0, PlanCache::instance().hits(), statistics.memoryHits, statistics.diskHits,
+              statistics.compiles, statistics.evictions, CodeCache::instance().size()},
+             wanted);
+  return KILN_OK;
+}
+
+kiln_status kiln_get_cache_info(kiln_cache_info *info) {
+  if (!info)
+    return failOnNull(__func__);
+  const DiskCache disk;
+  const DiskCache::Usage usage = disk.usage();
+  writeSized({0, toBytes(disk.folder), usage.entries, usage.bytes, disk.byteLimit}, info);
+  return KILN_OK;
+}
+
+kiln_status kiln_clear_cache() {
+  CodeCache::instance().clear();
+  cuda::Code::unloadRetired();
+  return finish(DiskCache().clear());
+}

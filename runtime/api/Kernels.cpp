@@ -1,0 +1,195 @@
+// The C ABI: modules, kernels and launches.
+#include "runtime/Emit.h"
+#include "runtime/Failure.h"
+#include "runtime/ForkGuard.h"
+#include "runtime/Prepared.h"
+#include "runtime/Tune.h"
+#include "runtime/api/Boundary.h"
+#include "runtime/api/Reflection.h"
+
+#include "llvm/Support/Path.h"
+
+using namespace kiln;
+using namespace kiln::runtime;
+
+struct kiln_module {
+  std::shared_ptr<const frontend::Module> source;
+};
+
+struct kiln_kernel {
+  explicit kiln_kernel(KernelHandle made) : handle(std::move(made)) {}
+
+  KernelHandle handle;
+  Reflection reflection{handle.signature()};
+};
+
+struct kiln_prepared : Prepared {
+  using Prepared::Prepared;
+};
+
+namespace {
+
+kiln_status openModule(llvm::function_ref<frontend::Module::Loaded()> load, kiln_module **module) {
+  ForkGuard guard;
+  frontend::Module::Loaded loaded = load();
+  if (!loaded)
+    return fail(loaded.takeError(), KILN_ERROR_SOURCE);
+  *module = new kiln_module{std::move(*loaded)};
+  return KILN_OK;
+}
+
+/// Matches the arguments, and gives the call to `use`, which returns an `llvm::Error`.
+template <typename Use>
+kiln_status withCall(const char *function, const kiln_kernel *kernel,
+                     const kiln_argument *arguments, size_t count, Use use) {
+  if (!kernel || (!arguments && count > 0))
+    return failOnNull(function);
+  Call call(kernel->handle);
+  if (llvm::Error error = call.match({arguments, count}))
+    return fail(std::move(error));
+  return finish(use(call));
+}
+
+llvm::Error inferTensors(const Call &call, kiln_dtype *dtypes, int64_t *shapes) {
+  Deduction deduction;
+  KILN_TRY(deduction.deduce(call));
+  const Binding binding = KILN_TRY(bind(call, deduction, Missing::Refuse));
+  const frontend::Kernel &kernel = call.handle.kernel();
+  for (auto [index, parameter] : llvm::enumerate(kernel.signature().parameters)) {
+    const size_t rank = parameter.shape.size();
+    if (!dtypes || (!shapes && rank > 0))
+      return refuse("kiln_infer_tensors was given a null pointer");
+    dtypes[index] = KILN_NO_DTYPE;
+    if (parameter.kind == frontend::Parameter::Kind::Tensor && call.has(index)) {
+      dtypes[index] = toPublic(kernel.dtypeOf(parameter, binding.specialization));
+      KILN_TRY(shapeOf(kernel, parameter, binding, {shapes, rank}));
+    }
+    shapes += rank;
+  }
+  return llvm::Error::success();
+}
+
+} // namespace
+
+kiln_status kiln_module_from_file(const char *path, kiln_module **module) {
+  if (!path || !module)
+    return failOnNull(__func__);
+  return openModule([&] { return frontend::Module::fromFile(path); }, module);
+}
+
+kiln_status kiln_module_from_string(const char *source, size_t size, const char *name,
+                                    kiln_module **module) {
+  if ((!source && size > 0) || !module)
+    return failOnNull(__func__);
+  const llvm::StringRef path = name ? name : "<string>";
+  llvm::StringRef folder = llvm::sys::path::parent_path(path);
+  if (folder.empty() && path.ends_with(".kiln"))
+    folder = ".";
+  return openModule([&] { return frontend::Module::fromSource({source, size}, path, folder); },
+                    module);
+}
+
+kiln_status kiln_module_from_library(const char *name, kiln_module **module) {
+  if (!name || !module)
+    return failOnNull(__func__);
+  return openModule([&] { return frontend::Module::fromLibrary(name); }, module);
+}
+
+void kiln_module_free(kiln_module *module) { delete module; }
+
+const char *kiln_library_module_name(size_t index) {
+  ForkGuard guard;
+  static const auto &names = *new std::vector(frontend::Module::libraryNames());
+  return index < names.size() ? names[index].c_str() : nullptr;
+}
+
+const char *kiln_module_kernel_name(const kiln_module *module, size_t index) {
+  if (!module || index >= module->source->kernels().size())
+    return nullptr;
+  return module->source->kernels()[index].signature().name.c_str();
+}
+
+kiln_status kiln_module_check(const kiln_module *module, const kiln_argument *definitions,
+                              size_t count, const kiln_kernel_options *options) {
+  if (!module || (!definitions && count > 0))
+    return failOnNull(__func__);
+  return finish(checkModule(module->source, {definitions, count}, readSized(options).warps));
+}
+
+kiln_status kiln_module_kernel(const kiln_module *module, const char *name,
+                               const kiln_kernel_options *options, kiln_kernel **kernel) {
+  const kiln_kernel_options chosen = readSized(options);
+  const llvm::ArrayRef extents(chosen.fixed_extents, chosen.fixed_extent_count);
+  if (!module || !kernel || (!extents.data() && !extents.empty()) ||
+      llvm::is_contained(extents, nullptr))
+    return failOnNull(__func__);
+  llvm::Expected<KernelHandle> handle =
+      KernelHandle::make(module->source, name, chosen.warps, {extents.begin(), extents.end()});
+  if (!handle)
+    return fail(handle.takeError());
+  *kernel = new kiln_kernel(std::move(*handle));
+  return KILN_OK;
+}
+
+void kiln_kernel_free(kiln_kernel *kernel) { delete kernel; }
+
+const kiln_signature *kiln_kernel_signature(const kiln_kernel *kernel) {
+  return kernel ? &kernel->reflection.signature : nullptr;
+}
+
+kiln_status kiln_infer_tensors(const kiln_kernel *kernel, const kiln_argument *arguments,
+                               size_t count, kiln_dtype *dtypes, int64_t *shapes) {
+  return withCall(__func__, kernel, arguments, count,
+                  [&](const Call &call) { return inferTensors(call, dtypes, shapes); });
+}
+
+kiln_status kiln_launch(const kiln_kernel *kernel, const kiln_argument *arguments, size_t count,
+                        void *stream) {
+  return withCall(__func__, kernel, arguments, count,
+                  [&](const Call &call) { return launch(call, stream); });
+}
+
+kiln_status kiln_launch_checked(const kiln_kernel *kernel, const kiln_argument *arguments,
+                                size_t count, kiln_bytes *warnings) {
+  return withCall(__func__, kernel, arguments, count, [&](const Call &call) -> llvm::Error {
+    std::vector<std::string> lines = KILN_TRY(launchChecked(call));
+    std::string text;
+    for (const std::string &line : lines)
+      text += line + "\n";
+    return give(std::move(text), warnings);
+  });
+}
+
+kiln_status kiln_tune(const kiln_kernel *kernel, const kiln_argument *arguments, size_t count,
+                      kiln_bytes *report) {
+  return withCall(__func__, kernel, arguments, count,
+                  [&](const Call &call) { return give(tune(call), report); });
+}
+
+kiln_status kiln_compile(const kiln_kernel *kernel, const kiln_argument *arguments, size_t count,
+                         const kiln_compile_options *options, kiln_bytes *output) {
+  return withCall(__func__, kernel, arguments, count,
+                  [&](const Call &call) { return give(emit(call, readSized(options)), output); });
+}
+
+kiln_status kiln_prepare(const kiln_kernel *kernel, const kiln_argument *arguments, size_t count,
+                         kiln_prepared **prepared) {
+  if (!prepared)
+    return failOnNull(__func__);
+  return withCall(__func__, kernel, arguments, count, [&](const Call &) -> llvm::Error {
+    auto made = std::make_unique<kiln_prepared>(kernel->handle);
+    KILN_TRY(made->prepare({arguments, count}));
+    *prepared = made.release();
+    return llvm::Error::success();
+  });
+}
+
+kiln_status kiln_prepared_launch(const kiln_prepared *prepared, const kiln_argument *arguments,
+                                 size_t count, void *stream) {
+  if (!prepared)
+    return failOnNull(__func__);
+  return finish(arguments ? prepared->launch({arguments, count}, stream)
+                          : prepared->launch(stream));
+}
+
+void kiln_prepared_free(kiln_prepared *prepared) { delete prepared; }
