@@ -1,2 +1,3 @@
 add_subdirectory(tensorfile)
+add_subdirectory(kiln)
 add_subdirectory(kiln-opt)

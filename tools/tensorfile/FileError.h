@@ -3,9 +3,18 @@
 
 #include "llvm/ADT/Twine.h"
 
+#include <algorithm>
 #include <stdexcept>
 
 namespace kiln::tensorfile {
+
+/// Outside text, made fit for a message: quoted, short and printable.
+inline std::string quote(llvm::StringRef text) {
+  constexpr size_t kLongest = 120;
+  std::string shown = text.take_front(kLongest).str();
+  std::ranges::replace_if(shown, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
+  return "'" + shown + (text.size() > kLongest ? "...'" : "'");
+}
 
 class FileError : public std::runtime_error {
 public:

@@ -45,7 +45,7 @@ void InputFile::require(uint64_t offset, uint64_t length, const llvm::Twine &wha
   const uint64_t left = fileSize - std::min(offset, fileSize);
   if (length > left)
     fail("the file is cut off: " + what + " takes " + llvm::Twine(length) + " bytes, but " +
-         llvm::Twine(left) + " are left");
+         llvm::Twine(left) + (left == 1 ? " is left" : " are left"));
 }
 
 std::unique_ptr<llvm::MemoryBuffer> InputFile::read(uint64_t offset, uint64_t length,
@@ -67,13 +67,6 @@ void InputFile::failAsNot(llvm::StringRef format, const llvm::Twine &cause) cons
     if (opening->getBuffer().starts_with(lookalike.opening))
       fail("not a " + format + " file: it is " + lookalike.description);
   fail("not a " + format + " file: " + cause);
-}
-
-std::string quote(llvm::StringRef text) {
-  constexpr size_t kLongest = 120;
-  std::string shown = text.take_front(kLongest).str();
-  std::ranges::replace_if(shown, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
-  return "'" + shown + (text.size() > kLongest ? "...'" : "'");
 }
 
 } // namespace kiln::tensorfile

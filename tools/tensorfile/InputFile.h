@@ -35,7 +35,4 @@ private:
   uint64_t fileSize = 0;
 };
 
-/// Text from a file, made fit for a message: quoted, short and printable.
-std::string quote(llvm::StringRef text);
-
 } // namespace kiln::tensorfile

@@ -1,6 +1,7 @@
 #include "tools/tensorfile/Npy.h"
 
 #include "tools/tensorfile/ElementType.h"
+#include "tools/tensorfile/FileError.h"
 #include "tools/tensorfile/InputFile.h"
 
 #include <algorithm>

@@ -2,7 +2,6 @@
 
 #include "tools/tensorfile/ElementType.h"
 #include "tools/tensorfile/FileError.h"
-#include "tools/tensorfile/InputFile.h"
 
 #include "llvm/Support/JSON.h"
 

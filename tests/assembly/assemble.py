@@ -1,0 +1,88 @@
+"""Assembles the library's kernels with ptxas, and checks for spills and narrow loads.
+
+usage: assemble.py KILN [--all]. Without --all, most kernels are tried on sm_90 alone.
+"""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+SKIPPED = 77
+TARGETS = ["sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120"]
+ON_EVERY_TARGET = ["logprob.forward", "nvfp4.fake_quant", "q8_0.pack"]
+WIDE_LOAD = re.compile(r"\bld\.global\S*\.(v4\.[bfu]32|v2\.[bfu]64|b128)\s")
+
+KILN = sys.argv[1]
+PTXAS = shutil.which("ptxas") or shutil.which("/usr/local/cuda/bin/ptxas")
+
+
+def run(*command):
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{result.stderr}")
+    return result
+
+
+def main_inputs(kernel):
+    """The matrices of type T, which are nearly all that a kernel reads."""
+    inputs = (p for p in kernel["parameters"] if p["kind"] == "in" and not p["optional"])
+    return {p["name"] for p in inputs if p["dtype"] == "T" and len(p["shape"]) == 2}
+
+
+def faults_of(kernel, target, scratch):
+    name = kernel["name"]
+    report = json.loads(run(KILN, "inspect", name, "--target", target, "--json").stdout)
+    ptx = scratch / f"{name}.{target}.ptx"
+    run(KILN, "compile", name, "--target", target, "-o", ptx)
+    arch = re.search(r"^\.target (\w+)", ptx.read_text(), re.MULTILINE)[1]
+    log = run(PTXAS, "-v", f"-arch={arch}", ptx, "-o", ptx.with_suffix(".cubin")).stderr
+
+    faults = []
+    if not arch.startswith(target):
+        faults.append(f"the PTX is for {arch}")
+    if set(re.findall(r"(\d+) bytes (?:stack frame|spill)", log)) != {"0"}:
+        faults.append(f"it spills:\n{log}")
+    for tensor in main_inputs(kernel):
+        widths = [access["bytes"] for access in report["accesses"] if access["tensor"] == tensor]
+        if max(widths) != 16 or not WIDE_LOAD.search(ptx.read_text()):
+            faults.append(f"no load of {tensor} is 16 bytes wide")
+    registers = re.search(r"Used (\d+) registers", log)[1]
+    print(f"{name:32}{target:8}{registers:>4} registers  {'; '.join(faults)}\n", end="")
+    return faults
+
+
+def check_cubin(scratch):
+    cubin = scratch / "pack.cubin"
+    run(KILN, "compile", "q8_0.pack", "--emit", "cubin", "-o", cubin)
+    if not cubin.read_bytes().startswith(b"\x7fELF"):
+        sys.exit("--emit cubin did not give an ELF file")
+
+
+def main():
+    if not PTXAS:
+        print("skipped: ptxas is not installed")
+        return SKIPPED
+    supported = re.findall(r"sm_\d+", run(PTXAS, "--help").stdout)
+    targets = [target for target in TARGETS if target in supported]
+    for target in sorted(set(TARGETS) - set(targets)):
+        print(f"[  SKIPPED ] assembly.{target}, which this ptxas lacks (0 ms)")
+
+    kernels = {kernel["name"]: kernel for kernel in json.loads(run(KILN, "list", "--json").stdout)}
+    everywhere = kernels if "--all" in sys.argv else ON_EVERY_TARGET
+    jobs = {(name, target) for name in everywhere for target in targets}
+    jobs |= {(name, "sm_90") for name in kernels}
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
+        scratch = Path(folder)
+        check_cubin(scratch)
+        faults = pool.map(lambda job: faults_of(kernels[job[0]], job[1], scratch), sorted(jobs))
+        return 1 if any(list(faults)) else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,40 @@
+// Reads the runtime's JSON reports, and prints the tool's.
+#pragma once
+
+#include "llvm/Support/JSON.h"
+
+#include <kiln/kiln.h>
+
+namespace kiln::tool {
+
+inline void printJson(const llvm::json::Value &value) {
+  llvm::json::OStream(llvm::outs(), 2).value(value);
+  llvm::outs() << "\n";
+}
+
+inline llvm::json::Object parseReport(llvm::StringRef text) {
+  std::optional<llvm::json::Value> value = llvm::expectedToOptional(llvm::json::parse(text));
+  if (!value || !value->getAsObject())
+    throw Error(Status::Bug, "the runtime's report is not a JSON object, which is a bug in Kiln");
+  return std::move(*value->getAsObject());
+}
+
+/// The string or integer under `key`, or "".
+inline std::string textOf(const llvm::json::Object &object, llvm::StringRef key) {
+  if (const std::optional<int64_t> integer = object.getInteger(key))
+    return std::to_string(*integer);
+  return object.getString(key).value_or("").str();
+}
+
+/// The objects of the array under `key`.
+inline std::vector<llvm::json::Object> objectsOf(const llvm::json::Object &object,
+                                                 llvm::StringRef key) {
+  std::vector<llvm::json::Object> objects;
+  if (const llvm::json::Array *array = object.getArray(key))
+    for (const llvm::json::Value &item : *array)
+      if (item.getAsObject())
+        objects.push_back(*item.getAsObject());
+  return objects;
+}
+
+} // namespace kiln::tool

@@ -1,0 +1,111 @@
+// `kiln run`.
+#include "tools/kiln/Call.h"
+#include "tools/kiln/Commands.h"
+#include "tools/tensorfile/SafetensorsWriter.h"
+
+#include "llvm/Support/Format.h"
+#include "llvm/Support/raw_ostream.h"
+
+#include <cmath>
+#include <cstdio>
+
+namespace kiln::tool {
+namespace {
+
+/// A tensor with more elements is shown by its ends and its statistics.
+constexpr size_t kMostShown = 32;
+constexpr size_t kShownAtEachEnd = 4;
+
+void printStatistics(const HostTensor &tensor) {
+  const size_t count = tensor.elementCount();
+  std::optional<Number> least, most;
+  size_t nans = 0, infinities = 0;
+  double sum = 0;
+  for (size_t index = 0; index < count; ++index) {
+    const Number element = elementOf(tensor, index);
+    const double value = toReal(element);
+    if (!std::isfinite(value)) {
+      ++(std::isnan(value) ? nans : infinities);
+      continue;
+    }
+    sum += value;
+    least = std::min(least.value_or(element), element);
+    most = std::max(most.value_or(element), element);
+  }
+
+  const DType dtype = tensor.type().dtype;
+  llvm::outs() << "  ";
+  if (least)
+    llvm::outs() << "min " << formatNumber(*least, dtype) << ", max " << formatNumber(*most, dtype)
+                 << ", mean " << llvm::format("%.6g", sum / (count - nans - infinities));
+  if (nans + infinities > 0)
+    llvm::outs() << (least ? ", apart from " : "") << nans << " NaN and " << infinities
+                 << " infinite";
+  llvm::outs() << "\n";
+}
+
+void printSummary(const std::string &name, const HostTensor &tensor) {
+  const size_t count = tensor.elementCount();
+  const bool isScalar = tensor.type().shape.empty();
+  llvm::outs() << name << ": " << formatType(tensor.type()) << (isScalar ? " = " : " = [");
+  for (size_t index = 0; index < count; ++index) {
+    if (count > kMostShown && index == kShownAtEachEnd) {
+      llvm::outs() << ", ...";
+      index = count - kShownAtEachEnd;
+    }
+    llvm::outs() << (index ? ", " : "")
+                 << formatNumber(elementOf(tensor, index), tensor.type().dtype);
+  }
+  llvm::outs() << (isScalar ? "\n" : "]\n");
+  if (count > kMostShown)
+    printStatistics(tensor);
+}
+
+void launch(const Call &call, bool checked) {
+  const Kernel &kernel = call.chosen().kernel;
+  if (checked)
+    for (llvm::StringRef warning : kernel.launchChecked(call.arguments()))
+      llvm::errs() << (warning.contains("warning: ") ? "" : "kiln: warning: ") << warning << "\n";
+  else
+    kernel.launch(call.arguments());
+  call.device().synchronize();
+  std::fflush(stdout); // What the kernel printed comes before the summary.
+  llvm::errs() << "kiln: ran " << call.chosen().name << " on " << call.describeDevice() << "\n";
+}
+
+} // namespace
+
+ExitStatus run(const CommandLine &line) {
+  const std::optional<std::string> path = line.text(kOutput);
+  if (path && (path->ends_with(".npy") || path->ends_with(".npz") || *path == "-"))
+    throw UsageError("-o is " + quote(*path) + ", but the outputs go to a .safetensors file");
+
+  Call call(line);
+  std::map<std::string, Operand *> outputs;
+  std::map<std::string, tensorfile::TensorType> types;
+  for (Operand &operand : call.operands()) {
+    if (operand.isWritten()) {
+      outputs[operand.parameter.name] = &operand;
+      types[operand.parameter.name] = operand.host.type();
+    }
+  }
+
+  // Opened first, so that a long run is not lost to a misspelt folder.
+  std::optional<tensorfile::SafetensorsWriter> writer;
+  if (path)
+    writer.emplace(*path, types);
+  launch(call, line.has(kCheck));
+
+  if (writer) {
+    for (const std::string &name : writer->names())
+      writer->write(name, outputs.at(name)->fetch());
+    writer->commit();
+    return kSuccess;
+  }
+  for (Operand &operand : call.operands())
+    if (operand.isWritten())
+      printSummary(operand.parameter.name, operand.fetch());
+  return kSuccess;
+}
+
+} // namespace kiln::tool

@@ -1,0 +1,79 @@
+// `kiln check`, `compile` and `cache`: the commands that take no values.
+#include "tools/kiln/Commands.h"
+#include "tools/kiln/KernelSource.h"
+#include "tools/tensorfile/OutputFile.h"
+
+#include "llvm/Support/raw_ostream.h"
+
+namespace kiln::tool {
+namespace {
+
+Emit stageOf(const CommandLine &line) {
+  constexpr std::pair<const char *, Emit> kStages[] = {
+      {"ir", Emit::Ir},     {"layout", Emit::Layout}, {"thread", Emit::Thread},
+      {"llvm", Emit::Llvm}, {"ptx", Emit::Ptx},       {"cubin", Emit::Cubin}};
+  const std::string wanted = line.text(kEmit).value_or("ptx");
+  std::vector<std::string> known;
+  for (const auto &[name, stage] : kStages)
+    if (known.emplace_back(name) == wanted)
+      return stage;
+  throw UsageError("--emit has no stage " + quote(wanted) + hintFor(wanted, known, "stages"));
+}
+
+} // namespace
+
+ExitStatus check(const CommandLine &line) {
+  const std::vector<Argument> definitions = definitionsOf(line);
+  const KernelOptions options = {.warps = warpsOf(line)};
+  ExitStatus worst = kSuccess;
+  for (const std::string &operand : line.operands()) {
+    try {
+      KernelSource::open(operand).module.check(definitions, options);
+    } catch (const std::runtime_error &error) {
+      worst = std::max(worst, reportError(error));
+    }
+  }
+  return worst;
+}
+
+ExitStatus compile(const CommandLine &line) {
+  const Emit stage = stageOf(line);
+  const std::string path = line.text(kOutput).value_or("-");
+  if (stage == Emit::Cubin && path == "-" && llvm::outs().is_displayed())
+    throw UsageError("a cubin is not text; name a file for it with -o FILE");
+
+  const std::string code =
+      ChosenKernel::from(line, ChosenKernel::Extents::CompiledIn).compile(line, stage);
+  if (path == "-") {
+    llvm::outs() << code;
+    return kSuccess;
+  }
+  tensorfile::OutputFile file(path);
+  file.writeAt(0, std::as_bytes(std::span(code)));
+  file.commit();
+  return kSuccess;
+}
+
+ExitStatus cache(const CommandLine &line) {
+  const std::string &action = line.operands().front();
+  if (action != "info" && action != "clear")
+    throw UsageError("kiln cache has no action " + quote(action) +
+                     hintFor(action, {"info", "clear"}, "actions"));
+
+  const CacheInfo before = cacheInfo();
+  if (before.folder.empty()) {
+    llvm::outs() << "the disk cache is off\n";
+  } else if (action == "info") {
+    printTable({{"folder", before.folder},
+                {"entries", std::to_string(before.entries)},
+                {"size", formatBytes(before.bytes)},
+                {"limit", formatBytes(before.byteLimit)}});
+  } else {
+    clearCache();
+    llvm::outs() << "removed " << before.entries << (before.entries == 1 ? " entry" : " entries")
+                 << " (" << formatBytes(before.bytes) << ") from " << before.folder << "\n";
+  }
+  return kSuccess;
+}
+
+} // namespace kiln::tool
