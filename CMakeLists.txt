@@ -30,6 +30,7 @@ add_subdirectory(lowering)
 add_subdirectory(codegen)
 add_subdirectory(runtime)
 add_subdirectory(tools)
+add_subdirectory(examples/quantize)
 
 include(cmake/Install.cmake)
 
