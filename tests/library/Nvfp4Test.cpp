@@ -77,8 +77,9 @@ void expectLeastError(const Array &x, double globalAmax, const How &how = {}) {
     auto part = std::span(all).subspan(i * 16, 16);
     Nvfp4Block block(part, globalAmax, found[i]);
     ASSERT_EQ(found[i], static_cast<float>(globalAmax) * (block.scale / 448)) << "block " << i;
-    double rounding = std::pow(largestFinite(part) * 1e-6, 2);
-    ASSERT_LE(block.squaredError, leastSquaredError(part, globalAmax) * (1 + 1e-5) + rounding)
+    // Rounding moves each of the 16 values by up to about 2^-22 of the largest.
+    ASSERT_LE(std::sqrt(block.squaredError),
+              std::sqrt(leastSquaredError(part, globalAmax)) + 0x1p-20 * largestFinite(part))
         << "block " << i;
   }
 }
