@@ -1,0 +1,96 @@
+// The reference itself, against values worked out from the language's definition.
+#include "tests/random/Evaluator.h"
+#include "tests/random/Tiles.h"
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+namespace kiln::fuzz {
+namespace {
+
+using enum Element;
+using testing::ElementsAre;
+
+TEST(Evaluator, RoundsToSmallFloats) {
+  std::vector<Exact> rounded;
+  for (Exact value : {0.25, 0.75, 1.25, 1.75, 2.5, 3.5, 5.0, 2.500004, 1e9})
+    rounded.push_back(decode(F4E2M1, encode(F4E2M1, value)));
+  EXPECT_THAT(rounded, ElementsAre(0, 1, 1, 2, 2, 4, 4, 3, 6));
+  EXPECT_EQ(encode(F16, 65519), 0x7BFF);
+  EXPECT_EQ(encode(F16, 65520), 0x7C00);
+  EXPECT_EQ(encode(F16, -0x1.8p-24), 0x8002);
+  EXPECT_EQ(encode(F8E4M3, -INFINITY), 0xFE);
+  EXPECT_EQ(encode(F8E5M2, 61440), 0x7B);
+  // By way of `f32` this would round twice, to 0x4B80.
+  EXPECT_EQ(convert(I32, BF16, 0x1010001), 0x4B81);
+}
+
+TEST(Evaluator, DividesDownwards) {
+  auto compute = [](const char *name, int64_t a, int64_t b) {
+    return toInt64(I8, exactFunction(name, I8)(I8, wrap(I8, a), wrap(I8, b), 0));
+  };
+  EXPECT_EQ(compute("//", -7, 2), -4);
+  EXPECT_EQ(compute("%", -7, 2), 1);
+  EXPECT_EQ(compute("cdiv", -36, 5), -7);
+  EXPECT_EQ(compute("//", -128, -1), -128);
+  EXPECT_EQ(compute("%", 5, 0), 0);
+}
+
+/// Each element is the number of a text, so that combining them spells out the order.
+class Order : public testing::Test {
+protected:
+  Tiles letters(const Dims &shape) {
+    for (int64_t i = 0; i < countOf(shape); ++i)
+      texts.emplace_back(1, static_cast<char>('A' + i));
+    Tile tile = positionsAlong({countOf(shape)}, {0});
+    tile.type.shape = shape;
+    return {tile};
+  }
+
+  std::vector<std::string> textsOf(const Tiles &tiles) const {
+    std::vector<std::string> result;
+    for (Bits element : tiles[0].elements)
+      result.push_back(texts[element]);
+    return result;
+  }
+
+  std::vector<std::string> texts;
+  Combiner bracket = [this](Tiles lower, const Tiles &higher) {
+    for (size_t i = 0; i < lower[0].elements.size(); ++i) {
+      texts.push_back("(" + texts[lower[0].elements[i]] + texts[higher[0].elements[i]] + ")");
+      lower[0].elements[i] = texts.size() - 1;
+    }
+    return lower;
+  };
+};
+
+TEST_F(Order, OfAReduction) {
+  // Bit 2 goes first, then bit 4, then bit 3.
+  EXPECT_EQ(textsOf(reduceTiles(letters({8, 4}), {0}, {4}, bracket))[0], "(((AE)(QU))((IM)(Y])))");
+}
+
+TEST_F(Order, OfAScan) {
+  EXPECT_THAT(textsOf(scanTiles(letters({8}), 0, bracket)),
+              ElementsAre("A", "(AB)", "((AB)C)", "(((AB)C)D)", "(((AB)(CD))E)", "((((AB)(CD))E)F)",
+                          "((((AB)(CD))(EF))G)", "(((((AB)(CD))(EF))G)H)"));
+}
+
+TEST(Evaluator, RefusesRaces) {
+  auto storeAt = [](const Expr &index) {
+    Program program;
+    program.tensors = {{"y", TensorParameter::Role::Out, I64, {integer(8)}}};
+    program.grid = {integer(2)};
+    Expr store{Expr::Kind::Access, index.type, "store", {index, {}, integer(1)}, {}, "y"};
+    program.body = {{Statement::Kind::Write, {}, {store}}};
+    return evaluate(program, nullptr).activity.written;
+  };
+  Expr id{Expr::Kind::Grid, {}, "program_id", {}, {0}};
+  Expr own = op("+", {op("*", id, 4), arange(4)});
+  EXPECT_EQ(storeAt(own), 8);
+  EXPECT_THROW(storeAt(op("+", {id, arange(4)})), InvalidProgram);
+  EXPECT_THROW(storeAt(op("//", own, 2)), InvalidProgram);
+}
+
+} // namespace
+} // namespace kiln::fuzz

@@ -1,0 +1,121 @@
+// Free-form arithmetic on indices, and index tiles that loops and branches carry.
+#include "tests/random/Generator.h"
+
+namespace kiln::fuzz {
+
+using enum Element;
+
+/// Any integer that does not come from data, and that broadcasts to `shape`.
+Expr Generator::indexTerm(const Dims &shape, Element type) {
+  Walk walk = random.oneOf(scope.walks);
+  int64_t power = int64_t{1} << random.between(0, 6);
+  switch (random.weighted({30, 25, 8, 8, 5, 10, 4, shape.empty() ? 0 : 12})) {
+  case 0:
+    return integer(power, type);
+  case 1:
+    return integer(random.oneOf<int64_t>({power - 1, -power, 3 * power, random.between(-5, 20)}),
+                   type);
+  case 2:
+    return cast(walk.step, type);
+  case 3:
+    return cast(walk.base, type);
+  case 4:
+    return cast(walk.extent, type);
+  case 5:
+    return cast(newScalar(I64, random.between(-3, 9)), type) * random.oneOf({int64_t{1}, power});
+  case 6: // Near where the type wraps.
+    return literal(type, wrap(type, (Bits{1} << (widthOf(type) - random.between(1, 2))) -
+                                        random.oneOf({int64_t{0}, power})));
+  default: {
+    size_t axis = random.below(shape.size());
+    return cast(lanes(shape, axis, axis + 1), type);
+  }
+  }
+}
+
+/// Most results stay near enough to `index` to be in range of the same tensor.
+Expr Generator::bent(Expr index, int64_t steps) {
+  Dims shape = index.type.shape;
+  for (; steps > 0; --steps) {
+    Element type = index.type.element;
+    Expr term = indexTerm(shape, type);
+    switch (random.weighted({26, 30, 8, 8, 14, 5, 4, shape.empty() ? 0 : 5})) {
+    case 0:
+      index = random.percent(85) ? op(random.oneOf({"+", "+", "-"}), {index, term})
+                                 : op("-", {term, index});
+      break;
+    case 1:
+      index = op(random.oneOf({"//", "//", "%", "%", "&", "|", "^", "minimum", "maximum", "cdiv"}),
+                 {index, term});
+      break;
+    case 2:
+      index = random.percent(60) ? op("*", index, random.oneOf({2, 2, 3, 4, -1}))
+                                 : op("*", {index, term});
+      break;
+    case 3:
+      index = op(random.oneOf({">>", "<<"}), index, random.oneOf({1, 1, 2, 3, widthOf(type) - 2}));
+      break;
+    case 4:
+      index = cast(index, integerElement());
+      break;
+    case 5:
+      index =
+          op("where",
+             {op(random.oneOf({"<", ">="}), {random.oneOf({index, indexTerm(shape, type)}), term}),
+              index, index + indexTerm(shape, type)});
+      break;
+    case 6:
+      index = op(random.oneOf({"abs", "neg", "~"}), {op("-", {index, term})});
+      break;
+    default:
+      index = fitted(reshape(index, shapeOfCount(countOf(shape))), shape);
+    }
+  }
+  return index;
+}
+
+/// The ways in which people end a loop after its last full block, and near misses of them.
+Expr Generator::earlyStop(const Expr &extent, int64_t block) {
+  int64_t unit = random.percent(70) ? block : random.oneOf<int64_t>({block / 2 + 1, 2 * block, 16});
+  switch (random.below(5)) {
+  case 0:
+    return op("-", {extent, op("%", extent, unit)});
+  case 1:
+    return op(random.oneOf({"//", "//", "cdiv"}), extent, unit) * unit;
+  case 2:
+    return op("-", extent, unit - random.between(0, 2));
+  case 3:
+    return op("minimum", {extent, newScalar(I64, random.between(0, 4 * block))});
+  default:
+    return op("&", extent, -unit);
+  }
+}
+
+void Generator::newCursor() {
+  Dims shape = anyShape();
+  Expr start = lanes(shape, 0, shape.size()) + random.oneOf({integer(0), scope.walks[0].base});
+  Expr name = named(newName("at"), {random.oneOf({I64, I64, I32, U8}), shape});
+  emit({Statement::Kind::Assign, {name.name}, {cast(start, name.type.element)}});
+  scope.cursors.push_back(name);
+}
+
+/// Loads through a cursor, and moves it.
+void Generator::useCursor() {
+  if (scope.cursors.empty())
+    newCursor();
+  Expr cursor = random.oneOf(scope.cursors);
+  int64_t count = countOf(cursor.type.shape);
+  Type type{tensorElement(), cursor.type.shape};
+  Expr extent = extentFor(count, 4);
+  Expr mask =
+      random.percent(75) ? Expr() : op("<", {cursor, indexTerm({}, cursor.type.element) * count});
+  define(access("load", newTensor(Role::In, type.element, {extent}, Fill::Ordinary), {cursor}, mask,
+                otherFor(type)));
+
+  Expr moved = random.percent(60)
+                   ? op("+", cursor, random.oneOf<int64_t>({count, count, count / 2 + 1, 2, -4}))
+                   : bent(cursor, 1);
+  emit({Statement::Kind::Assign, {cursor.name}, {cast(moved, cursor.type.element)}});
+}
+
+} // namespace kiln::fuzz

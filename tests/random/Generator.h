@@ -1,0 +1,176 @@
+// The generator's state, shared by the Generate*.cpp files.
+//
+// A program is built around one "home" tile shape. The grid and the loops are `Walk`s that move a
+// block of it along an extent. An access turns walks and tile axes into `Coordinate`s, which tell
+// all of its elements apart, and bends each into an index by a `Mapping`. Tensors are declared as
+// accesses need them, and a value that nothing has read by the end of its scope is stored.
+#pragma once
+
+#include "tests/random/Memory.h"
+
+namespace kiln::fuzz {
+
+/// These leave out a term of 0 and a factor of 1, as a person would.
+Expr operator+(const Expr &a, const Expr &b);
+Expr operator*(const Expr &a, int64_t factor);
+/// `a & b`, where either may be left out.
+Expr both(const Expr &a, const Expr &b);
+int log2Of(int64_t powerOfTwo);
+
+class Generator {
+public:
+  explicit Generator(Random &random) : random(random) {}
+
+  Program generate();
+
+private:
+  using Role = TensorParameter::Role;
+  using Fill = TensorParameter::Fill;
+
+  struct Variable {
+    Expr name;
+    bool assignable;
+  };
+
+  /// A grid axis or a loop. Its step number `step`, of `steps`, covers `block` from `base`.
+  struct Walk {
+    Expr base, extent, step, steps;
+    int64_t block;
+    bool isGrid;
+  };
+
+  struct Mapping {
+    std::vector<Expr> extents;
+    std::function<std::vector<Expr>(const Expr &base, const Expr &lane)> indices;
+  };
+
+  /// Runs from `base` through the tile axes `[firstAxis, endAxis)`.
+  struct Coordinate {
+    Expr base, extent;
+    size_t firstAxis = 0, endAxis = 0;
+    bool isGrid = false;
+    Mapping mapping = {};
+  };
+
+  /// The part of a tensor that one access reached, for later ones to come back to.
+  struct Region {
+    std::string readName, writeName; ///< They differ for an `inplace` pair; either may be empty.
+    Element element;
+    Dims shape;
+    std::vector<Coordinate> coordinates;
+    bool flattened; ///< Whether the last two indices are made into one.
+  };
+
+  struct Scope {
+    std::vector<Variable> variables;
+    std::vector<Expr> cursors; ///< Variables that hold indices, and never data.
+    std::vector<Walk> walks;
+    std::vector<Region> regions;
+    int64_t repeats = 1; ///< How often its statements run in a launch.
+    int depth = 0;
+    bool inLoop = false;
+    std::vector<Type> results; ///< What `return` gives.
+  };
+
+  // Generate.cpp: the launch.
+  void chooseGrid();
+  Expr newExtent(int64_t value);
+  Expr extentFor(int64_t block, int64_t steps);
+  Expr newScalar(Element type, Bits bits);
+  int64_t stepsWithin(int64_t most);
+  std::string newTensor(Role role, Element type, std::vector<Expr> extents, Fill fill);
+  View viewFor(const TensorParameter &tensor);
+  Fill anyFill();
+  void chooseWarps();
+  std::string newName(const std::string &prefix);
+
+  // GenerateStatements.cpp
+  Block nested(const std::function<void()> &fill);
+  void statements(int64_t count);
+  void statement();
+  void emit(Statement statement) { block->push_back(std::move(statement)); }
+  Expr define(Expr value, bool assignable = true);
+  void declare(const Expr &name, bool assignable);
+  void update();
+  void branch();
+  void jump();
+  void loop();
+  void call();
+  void combineTuples();
+  void storeUnread(size_t firstVariable);
+  Expr condition();
+
+  // GenerateExpressions.cpp
+  Element anyElement();
+  Element tensorElement();
+  Element integerElement();
+  Dims anyShape();
+  Dims shapeOfCount(int64_t count);
+  Dims narrowed(Dims shape);
+  Type anyType() { return {anyElement(), anyShape()}; }
+  Expr value(const Type &type, int depth);
+  Expr operand(const Type &type, int depth);
+  Expr constant(Element type);
+  Expr leaf(const Type &type, int depth);
+  Expr converted(Expr value, Element type);
+  Expr fitted(Expr value, const Dims &shape);
+  Expr collapsed(Expr value, const Dims &axes, bool keepAxes);
+  Expr arithmetic(const Type &type, int depth);
+  Expr predicate(const Dims &shape, int depth);
+  Expr bitcast(const Type &type, int depth);
+  Expr rearrangement(const Type &type, int depth);
+  Expr reduction(const Type &type, int depth);
+  Expr scan(const Type &type, int depth);
+  Dims someAxes(size_t rank);
+  static Expr combined(const std::string &name, std::vector<Expr> values, const Dims &axes,
+                       bool keepAxes);
+
+  // GenerateIndices.cpp
+  std::vector<Coordinate> coordinatesFor(const Dims &shape, bool forEveryProgram);
+  Expr lanes(const Dims &shape, size_t firstAxis, size_t endAxis);
+  Expr permuted(const Expr &lane);
+  Expr position(const Coordinate &coordinate, const Dims &shape);
+  Expr smallOffset();
+  Mapping mappingFor(const Coordinate &coordinate, const Dims &shape, bool oneToOne);
+  Mapping narrowMapping(const Expr &extent);
+  Mapping foldingMapping(const Expr &extent);
+  Expr bound(const std::vector<Coordinate> &coordinates, const Dims &shape);
+  Expr maskFor(const std::vector<Coordinate> &coordinates, const Dims &shape);
+
+  // GenerateArithmetic.cpp
+  Expr indexTerm(const Dims &shape, Element type);
+  Expr bent(Expr index, int64_t steps);
+  Expr earlyStop(const Expr &extent, int64_t block);
+  void newCursor();
+  void useCursor();
+
+  // GenerateAccesses.cpp
+  Region newRegion(Role role, const Type &type, bool oneToOne = true);
+  Expr access(const std::string &name, const std::string &tensor, std::vector<Expr> indices,
+              Expr mask, Expr payload);
+  Expr accessRegion(const std::string &name, const Region &region, Expr payload, bool again);
+  Expr otherFor(const Type &type);
+  Expr load(const Type &type, int depth);
+  Expr gather(const Type &type, int depth);
+  void write(Expr access);
+  void store(Expr value);
+  void revisit();
+  void scratch();
+  void atomic();
+  void packedStores();
+
+  Random &random;
+  Program program;
+  Dims home;
+  int64_t tileLimit = 1;
+  int64_t repeatLimit = 1;
+  int plainness = 0; ///< The chance that an index, a mask or a view is the ordinary one.
+  bool usesInexact = false;
+  int statementsLeft = 0;
+  int nameCount = 0;
+  Scope scope;
+  Block *block = nullptr;
+  std::set<std::string> unread;
+};
+
+} // namespace kiln::fuzz
