@@ -163,7 +163,7 @@ llvm::Expected<Binding> bind(const Call &call, const Deduction &deduction, Missi
   const KernelHandle &handle = call.handle;
   Binding binding;
   frontend::Specialization given;
-  given.warps = handle.warps();
+  given.warps = handle.schedule().warps;
   KILN_TRY(addFileConstants(call, given));
   for (unsigned slot = 0; slot < call.slots.size(); ++slot) {
     const std::string name = handle.slotNames()[slot];

@@ -73,8 +73,8 @@ llvm::Expected<Compiled> compile(const Request &request, Product product,
   KILN_TRY(accept(compiled.header));
   const lowering::PassTime frontEnd{"front end", frontEndTime.milliseconds()};
 
-  KILN_TRY(
-      lowering::lower(session.module(), request.assumptions, stageFor(product), &compiled.report));
+  KILN_TRY(lowering::lower(session.module(), request.assumptions, stageFor(product),
+                           &compiled.report, request.schedule.loops()));
 
   Stopwatch codegenTime;
   KILN_TRY(emit(session.module(), product, request.architecture).moveInto(compiled.code));

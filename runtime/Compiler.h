@@ -4,7 +4,7 @@
 #include "codegen/Codegen.h"
 #include "kernels_dsl/frontend/Header.h"
 #include "kernels_dsl/frontend/Kernel.h"
-#include "lowering/Report.h"
+#include "runtime/Schedule.h"
 
 #include "llvm/ADT/STLFunctionalExtras.h"
 
@@ -16,6 +16,7 @@ struct Request {
   const frontend::Specialization &specialization;
   llvm::ArrayRef<ir::Argument> arguments;
   llvm::ArrayRef<ir::Assumption> assumptions;
+  const Schedule &schedule;
   std::optional<unsigned> architecture; ///< None for the CPU.
 };
 

@@ -126,8 +126,8 @@ llvm::Expected<std::string> emit(const Call &call, const kiln_compile_options &o
   const std::vector<ir::Argument> arguments = kernel.arguments(binding.specialization);
   const std::vector<ir::Assumption> assumptions = classify(
       call, binding, arguments, options.generic != 0 ? Unseen::Anything : Unseen::Friendly);
-  const Request request{kernel, binding.specialization, arguments, assumptions,
-                        target.architecture};
+  const Request request{kernel,      binding.specialization, arguments,
+                        assumptions, call.handle.schedule(), target.architecture};
 
   Stopwatch stopwatch;
   auto accept = [&](const frontend::Header &header) { return checkRequires(header, assumptions); };
@@ -137,10 +137,10 @@ llvm::Expected<std::string> emit(const Call &call, const kiln_compile_options &o
 }
 
 llvm::Error checkModule(const std::shared_ptr<const frontend::Module> &module,
-                        llvm::ArrayRef<kiln_argument> definitions, int warps) {
+                        llvm::ArrayRef<kiln_argument> definitions, Schedule schedule) {
   std::vector<KernelHandle> handles;
   for (const frontend::Kernel &kernel : module->kernels())
-    handles.push_back(KILN_TRY(KernelHandle::make(module, kernel.signature().name, warps, {})));
+    handles.push_back(KILN_TRY(KernelHandle::make(module, kernel.signature().name, schedule, {})));
   for (const kiln_argument &definition : definitions) {
     if (!definition.name)
       return refuse("a definition needs a name");

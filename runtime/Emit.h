@@ -10,6 +10,6 @@ llvm::Expected<std::string> emit(const Call &call, const kiln_compile_options &o
 
 /// Does the work of `kiln_module_check`.
 llvm::Error checkModule(const std::shared_ptr<const frontend::Module> &module,
-                        llvm::ArrayRef<kiln_argument> definitions, int warps);
+                        llvm::ArrayRef<kiln_argument> definitions, Schedule schedule);
 
 } // namespace kiln::runtime

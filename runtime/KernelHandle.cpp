@@ -9,17 +9,26 @@
 #include "llvm/Support/xxhash.h"
 
 namespace kiln::runtime {
+namespace {
+
+llvm::Error checkCount(const char *name, unsigned count, unsigned most) {
+  if (count == 0 || (llvm::isPowerOf2_32(count) && count <= most))
+    return llvm::Error::success();
+  return refuse(llvm::formatv("{0} is {1}, but it must be a power of two up to {2}", name,
+                              static_cast<int>(count), most));
+}
+
+} // namespace
 
 llvm::Expected<KernelHandle> KernelHandle::make(std::shared_ptr<const frontend::Module> module,
-                                                llvm::StringRef name, int warps,
+                                                llvm::StringRef name, Schedule schedule,
                                                 std::set<std::string, std::less<>> fixedExtents) {
   llvm::Expected<const frontend::Kernel *> found = module->findKernel(name);
   if (!found)
     return found.takeError();
   const frontend::Signature &signature = (*found)->signature();
-  if (warps != 0 && (!llvm::isPowerOf2_32(warps) || static_cast<unsigned>(warps) > ir::kMaxWarps))
-    return refuse(llvm::formatv("the warp count is {0}, but it must be a power of two up to {1}",
-                                warps, ir::kMaxWarps));
+  KILN_TRY(checkCount("the warp count", schedule.warps, ir::kMaxWarps));
+  KILN_TRY(checkCount("unroll", schedule.unroll, kMaxUnroll));
   for (const std::string &extent : fixedExtents) {
     const frontend::Parameter *parameter = signature.findParameter(extent);
     bool isConstant = parameter && parameter->kind == frontend::Parameter::Kind::Const;
@@ -27,16 +36,16 @@ llvm::Expected<KernelHandle> KernelHandle::make(std::shared_ptr<const frontend::
       return refuse(llvm::formatv("kernel '{0}' has no extent '{1}'; its extents are: {2}",
                                   signature.name, extent, llvm::join(signature.extents, ", ")));
   }
-  return KernelHandle(std::move(module), **found, warps, std::move(fixedExtents));
+  return KernelHandle(std::move(module), **found, schedule, std::move(fixedExtents));
 }
 
 KernelHandle::KernelHandle(std::shared_ptr<const frontend::Module> module,
-                           const frontend::Kernel &kernel, unsigned warps,
+                           const frontend::Kernel &kernel, Schedule schedule,
                            std::set<std::string, std::less<>> fixedExtents)
-    : owner(std::move(module)), source(&kernel), warpCount(warps),
+    : owner(std::move(module)), source(&kernel), chosen(schedule),
       fixedExtents(std::move(fixedExtents)) {
-  std::string text = llvm::formatv("{0} {1} {2} {3}", owner->digest(), signature().name, warps,
-                                   llvm::join(this->fixedExtents, " "));
+  std::string text = llvm::formatv("{0} {1} {2} {3}", owner->digest(), signature().name,
+                                   schedule.describe(), llvm::join(this->fixedExtents, " "));
   llvm::XXH128_hash_t hash = llvm::xxh3_128bits(llvm::arrayRefFromStringRef(text));
   identity = {hash.low64, hash.high64};
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels_dsl/frontend/Module.h"
+#include "runtime/Schedule.h"
 
 #include <array>
 
@@ -11,14 +12,14 @@ namespace kiln::runtime {
 class KernelHandle {
 public:
   static llvm::Expected<KernelHandle> make(std::shared_ptr<const frontend::Module> module,
-                                           llvm::StringRef name, int warps,
+                                           llvm::StringRef name, Schedule schedule,
                                            std::set<std::string, std::less<>> fixedExtents);
 
-  KernelHandle withWarps(unsigned count) const { return {owner, *source, count, fixedExtents}; }
+  KernelHandle with(Schedule other) const { return {owner, *source, other, fixedExtents}; }
 
   const frontend::Kernel &kernel() const { return *source; }
   const frontend::Signature &signature() const { return source->signature(); }
-  unsigned warps() const { return warpCount; }
+  const Schedule &schedule() const { return chosen; }
   bool isFixed(llvm::StringRef extent) const { return fixedExtents.contains(extent); }
 
   /// Equal for equal sources and options, so that handles made apart share their launch plans.
@@ -33,11 +34,11 @@ public:
 
 private:
   KernelHandle(std::shared_ptr<const frontend::Module> module, const frontend::Kernel &kernel,
-               unsigned warps, std::set<std::string, std::less<>> fixedExtents);
+               Schedule schedule, std::set<std::string, std::less<>> fixedExtents);
 
   std::shared_ptr<const frontend::Module> owner;
   const frontend::Kernel *source;
-  unsigned warpCount;
+  Schedule chosen;
   std::set<std::string, std::less<>> fixedExtents;
   std::array<uint64_t, 2> identity{};
   std::vector<const char *> names;

@@ -61,8 +61,8 @@ llvm::Expected<std::unique_ptr<Planned>> makePlan(const Call &call, void *stream
   KILN_TRY(placement.enter(plan, call));
 
   const std::vector<ir::Assumption> assumptions = classify(call, binding, arguments);
-  const Request request{kernel, binding.specialization, arguments, assumptions,
-                        target.architecture};
+  const Request request{kernel,      binding.specialization, arguments,
+                        assumptions, call.handle.schedule(), target.architecture};
   planned->key = keyOf(request, target);
   auto evaluate = [&](const frontend::Header &header) { return plan.evaluate(header); };
   plan.variant = KILN_TRY(CodeCache::instance().get(planned->key, request, target, evaluate));

@@ -21,6 +21,7 @@ constexpr size_t kMostRuns = 15;
 constexpr double kSecondsForRuns = 0.1;
 /// A schedule must beat the current one by more than the noise.
 constexpr double kWorthwhile = 0.98;
+constexpr double kPromising = 1.5;
 /// More than any GPU's L2 cache.
 constexpr size_t kFlushBytes = size_t{256} << 20;
 constexpr size_t kChunkBytes = size_t{16} << 20;
@@ -119,66 +120,115 @@ private:
 struct Trial {
   std::shared_ptr<const Variant> variant;
   double seconds = 0; ///< The median.
-  std::vector<uint64_t> fingerprint;
+  bool sameBits = true;
 };
 
-llvm::Expected<Trial> runTrial(const KernelHandle &handle, const Sandbox &sandbox) {
-  Call call(handle);
-  KILN_TRY(call.match(sandbox.arguments));
-  const std::unique_ptr<Planned> planned = KILN_TRY(makePlan(call, nullptr));
-  const Plan &plan = planned->plan;
+/// Tries every warp count, and then every loop schedule at the counts that came near the best.
+class Search {
+public:
+  Search(const KernelHandle &handle, const Sandbox &sandbox) : handle(handle), sandbox(sandbox) {}
 
-  std::vector<double> times;
-  for (Stopwatch spent; times.size() < kFewestRuns ||
-                        (times.size() < kMostRuns && spent.seconds() < kSecondsForRuns);) {
-    KILN_TRY(sandbox.reset());
-    auto work = [&] { return run(plan, call, nullptr); };
-    times.push_back(KILN_TRY(timeOn(plan.device, work)));
+  llvm::Error run() {
+    KILN_TRY(attempt({}));
+    for (unsigned warps = 1; warps <= ir::kMaxWarps; warps *= 2)
+      // A source error here says that the tiles need more threads.
+      KILN_TRY(llvm::handleErrors(attempt({warps, 0, {}}), [](const frontend::SourceError &) {}));
+
+    std::set<unsigned> promising;
+    for (const Trial &trial : trials)
+      if (trial.seconds < kPromising * best().seconds)
+        promising.insert(trial.variant->warps);
+    for (unsigned warps : promising)
+      for (unsigned unroll = 1; unroll <= kMaxUnroll; unroll *= 2)
+        for (bool prefetch : {false, true})
+          if (lowering::LoopSchedule{unroll, prefetch} != Schedule().loops())
+            KILN_TRY(attempt({warps, unroll, prefetch}));
+    return llvm::Error::success();
   }
-  llvm::sort(times);
-  return Trial{plan.variant, times[times.size() / 2], KILN_TRY(sandbox.fingerprint())};
+
+  const Trial &current() const { return trials.front(); }
+
+  const Trial &best() const {
+    const Trial *best = &current();
+    for (const Trial &trial : trials)
+      if (trial.sameBits &&
+          trial.seconds < std::min(best->seconds, kWorthwhile * current().seconds))
+        best = &trial;
+    return *best;
+  }
+
+  std::vector<Trial> trials;
+
+private:
+  llvm::Error attempt(Schedule schedule) {
+    const KernelHandle scheduled = handle.with(schedule);
+    Call call(scheduled);
+    KILN_TRY(call.match(sandbox.arguments));
+    const Plan plan = KILN_TRY(makePlan(call, nullptr))->plan;
+    if (llvm::any_of(trials, [&](const Trial &earlier) {
+          return earlier.variant->warps == plan.variant->warps &&
+                 earlier.variant->code == plan.variant->code;
+        }))
+      return llvm::Error::success();
+
+    const double seconds = KILN_TRY(medianSeconds(plan, call));
+    const std::vector<uint64_t> fingerprint = KILN_TRY(sandbox.fingerprint());
+    if (trials.empty())
+      expected = fingerprint;
+    trials.push_back({plan.variant, seconds, fingerprint == expected});
+    return llvm::Error::success();
+  }
+
+  llvm::Expected<double> medianSeconds(const Plan &plan, const Call &call) const {
+    std::vector<double> times;
+    auto work = [&] { return runtime::run(plan, call, nullptr); };
+    for (const Stopwatch spent; times.size() < kFewestRuns ||
+                                (times.size() < kMostRuns && spent.seconds() < kSecondsForRuns);) {
+      KILN_TRY(sandbox.reset());
+      times.push_back(KILN_TRY(timeOn(plan.device, work)));
+    }
+    llvm::sort(times);
+    return times[times.size() / 2];
+  }
+
+  const KernelHandle &handle;
+  const Sandbox &sandbox;
+  std::vector<uint64_t> expected;
+};
+
+llvm::json::Object describe(const Trial &trial) {
+  return llvm::json::Object{{"warps", trial.variant->warps},
+                            {"unroll", trial.variant->loops.unroll},
+                            {"prefetch", trial.variant->loops.prefetch},
+                            {"seconds", trial.seconds},
+                            {"same_bits", trial.sameBits}};
 }
 
 } // namespace
 
 llvm::Expected<std::string> tune(const Call &call) {
-  const KernelHandle untuned = call.handle.withWarps(0);
-  Call original(untuned);
+  const KernelHandle unscheduled = call.handle.with({});
+  Call original(unscheduled);
   original.slots = call.slots;
   original.fileConstants = call.fileConstants;
-  std::unique_ptr<Planned> planned = KILN_TRY(makePlan(original, nullptr));
+  const std::unique_ptr<Planned> planned = KILN_TRY(makePlan(original, nullptr));
   const kiln_device device = planned->plan.device;
 
   Sandbox sandbox(device);
   KILN_TRY(synchronize(device));
   KILN_TRY(sandbox.fill(planned->plan, original));
-  Trial current = KILN_TRY(runTrial(untuned, sandbox));
+  Search search(unscheduled, sandbox);
+  KILN_TRY(search.run());
+  if (&search.best() != &search.current())
+    CodeCache::instance().replace(planned->key, search.best().variant);
 
-  Trial best = current;
   llvm::json::Array trials;
-  for (unsigned warps = 1; warps <= ir::kMaxWarps; warps *= 2) {
-    llvm::Expected<Trial> trial =
-        warps == current.variant->warps ? current : runTrial(untuned.withWarps(warps), sandbox);
-    if (trial.errorIsA<frontend::SourceError>()) { // The tiles need more threads than this.
-      llvm::consumeError(trial.takeError());
-      continue;
-    }
-    if (!trial)
-      return trial.takeError();
-    const bool sameBits = trial->fingerprint == current.fingerprint;
-    trials.push_back(
-        llvm::json::Object{{"warps", warps}, {"seconds", trial->seconds}, {"same_bits", sameBits}});
-    if (sameBits && trial->seconds < std::min(best.seconds, kWorthwhile * current.seconds))
-      best = std::move(*trial);
-  }
-  if (best.variant != current.variant)
-    CodeCache::instance().replace(planned->key, best.variant);
-
-  llvm::json::Value report =
-      llvm::json::Object{{"kernel", llvm::json::fixUTF8(labelOf(untuned.kernel()))},
+  for (const Trial &trial : search.trials)
+    trials.push_back(describe(trial));
+  const llvm::json::Value report =
+      llvm::json::Object{{"kernel", llvm::json::fixUTF8(labelOf(unscheduled.kernel()))},
                          {"device", labelOf(device)},
-                         {"previous_warps", current.variant->warps},
-                         {"warps", best.variant->warps},
+                         {"best", &search.best() - search.trials.data()},
                          {"trials", std::move(trials)}};
   return llvm::formatv("{0:2}\n", report).str();
 }

@@ -30,12 +30,10 @@ std::vector<std::string> describeChoices(const Request &request) {
 }
 
 std::string keyOf(const Request &request, const Target &target) {
-  const frontend::Specialization &chosen = request.specialization;
   return llvm::formatv(
-      "{0} {1}\nthe target is {2}\n{3}\nthe warp count is {4}\nchecks are {5}\n{6}",
-      request.kernel.module().digest(), request.kernel.signature().name, target.name(),
-      target.machine, chosen.warps == 0 ? "the default" : std::to_string(chosen.warps),
-      chosen.check ? "on" : "off", llvm::join(describeChoices(request), "\n"));
+      "{0} {1}\nthe target is {2}\n{3}\n{4}\nchecks are {5}\n{6}", request.kernel.module().digest(),
+      request.kernel.signature().name, target.name(), target.machine, request.schedule.describe(),
+      request.specialization.check ? "on" : "off", llvm::join(describeChoices(request), "\n"));
 }
 
 // An image is one line of JSON, and then the object file or the cubin.
@@ -65,10 +63,13 @@ Variant::build(const Request &request,
                                                describe(argument));
     passed.push_back(found - request.arguments.begin());
   }
-  llvm::json::Value description = llvm::json::Object{{"entry", code.entry},
-                                                     {"warps", code.warps},
-                                                     {"passed", std::move(passed)},
-                                                     {"header", toJSON(compiled->header)}};
+  llvm::json::Value description =
+      llvm::json::Object{{"entry", code.entry},
+                         {"warps", code.warps},
+                         {"unroll", request.schedule.loops().unroll},
+                         {"prefetch", request.schedule.loops().prefetch},
+                         {"passed", std::move(passed)},
+                         {"header", toJSON(compiled->header)}};
   return llvm::formatv("{0}\n", description).str() + code.contents;
 }
 
@@ -79,7 +80,8 @@ llvm::Expected<std::shared_ptr<const Variant>> Variant::load(const Request &requ
   variant->arguments = request.arguments;
   variant->assumptions = request.assumptions;
 
-  auto [line, code] = llvm::StringRef(variant->image).split('\n');
+  llvm::StringRef line;
+  std::tie(line, variant->code) = llvm::StringRef(variant->image).split('\n');
   llvm::Expected<llvm::json::Value> description = llvm::json::parse(line);
   if (!description)
     return description.takeError();
@@ -87,17 +89,20 @@ llvm::Expected<std::shared_ptr<const Variant>> Variant::load(const Request &requ
   llvm::json::ObjectMapper fields(*description, root);
   std::string entry;
   if (!fields || !fields.map("entry", entry) || !fields.map("warps", variant->warps) ||
-      !fields.map("passed", variant->passed) || !fields.map("header", variant->header))
+      !fields.map("unroll", variant->loops.unroll) ||
+      !fields.map("prefetch", variant->loops.prefetch) || !fields.map("passed", variant->passed) ||
+      !fields.map("header", variant->header))
     return root.getError();
 
   if (!request.architecture) {
-    KILN_TRY(CpuKernel::load(code).moveInto(variant->cpu));
+    KILN_TRY(CpuKernel::load(variant->code).moveInto(variant->cpu));
     return variant;
   }
   llvm::Expected<const cuda::Driver &> driver = cuda::Driver::get();
   if (!driver)
     return driver.takeError();
-  KILN_TRY(cuda::Code::load(*driver, code.str(), entry, variant->warps).moveInto(variant->gpu));
+  KILN_TRY(
+      cuda::Code::load(*driver, variant->code.str(), entry, variant->warps).moveInto(variant->gpu));
   return variant;
 }
 

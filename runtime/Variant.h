@@ -27,12 +27,14 @@ struct Variant {
   ~Variant();
 
   std::string image;
+  llvm::StringRef code; ///< The object file or the cubin, within `image`.
   frontend::Header header;
   std::vector<ir::Argument> arguments;
   std::vector<ir::Assumption> assumptions;
   /// The indices of the arguments that a launch passes.
   std::vector<unsigned> passed;
   unsigned warps = 0;
+  lowering::LoopSchedule loops;
 
   /// One of these two is set.
   std::unique_ptr<CpuKernel> cpu;

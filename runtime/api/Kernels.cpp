@@ -38,6 +38,11 @@ kiln_status openModule(llvm::function_ref<frontend::Module::Loaded()> load, kiln
   return KILN_OK;
 }
 
+Schedule scheduleOf(const kiln_kernel_options &options) {
+  return {static_cast<unsigned>(options.warps), static_cast<unsigned>(options.unroll),
+          options.prefetch == 0 ? std::nullopt : std::optional(options.prefetch > 0)};
+}
+
 /// Matches the arguments, and gives the call to `use`, which returns an `llvm::Error`.
 template <typename Use>
 kiln_status withCall(const char *function, const kiln_kernel *kernel,
@@ -113,7 +118,7 @@ kiln_status kiln_module_check(const kiln_module *module, const kiln_argument *de
                               size_t count, const kiln_kernel_options *options) {
   if (!module || (!definitions && count > 0))
     return failOnNull(__func__);
-  return finish(checkModule(module->source, {definitions, count}, readSized(options).warps));
+  return finish(checkModule(module->source, {definitions, count}, scheduleOf(readSized(options))));
 }
 
 kiln_status kiln_module_kernel(const kiln_module *module, const char *name,
@@ -123,8 +128,8 @@ kiln_status kiln_module_kernel(const kiln_module *module, const char *name,
   if (!module || !kernel || (!extents.data() && !extents.empty()) ||
       llvm::is_contained(extents, nullptr))
     return failOnNull(__func__);
-  llvm::Expected<KernelHandle> handle =
-      KernelHandle::make(module->source, name, chosen.warps, {extents.begin(), extents.end()});
+  llvm::Expected<KernelHandle> handle = KernelHandle::make(module->source, name, scheduleOf(chosen),
+                                                           {extents.begin(), extents.end()});
   if (!handle)
     return fail(handle.takeError());
   *kernel = new kiln_kernel(std::move(*handle));

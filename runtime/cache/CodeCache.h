@@ -30,11 +30,10 @@ public:
   void clear();
   size_t size();
 
-  /// Marks a variant as recently used. The clock ticks only on a load, so launches rarely write.
+  /// Marks a variant as the most recently used. Repeated launches of one only read.
   static void touch(const Variant &variant) {
-    const uint64_t now = clock.load(std::memory_order_relaxed);
-    if (variant.lastUse.load(std::memory_order_relaxed) != now)
-      variant.lastUse.store(now, std::memory_order_relaxed);
+    if (variant.lastUse.load(std::memory_order_relaxed) != clock.load(std::memory_order_relaxed))
+      variant.lastUse.store(++clock, std::memory_order_relaxed);
   }
 
 private:

@@ -54,6 +54,8 @@ struct TensorInfo {
 struct KernelOptions {
   int warps = 0; ///< 0 leaves it to the tuner, the kernel or the compiler.
   std::vector<std::string> fixedExtents = {}; ///< Extents to compile in: each new value compiles.
+  int unroll = 0; ///< Of loops: 1, 2 or 4. 0 leaves it to the tuner or the compiler.
+  std::optional<bool> prefetch = {}; ///< Whether loops load ahead. Unset leaves it likewise.
 };
 
 enum class Emit : int32_t {
@@ -242,6 +244,9 @@ public:
       extents.push_back(extent.c_str());
     auto raw = detail::sized<kiln_kernel_options>();
     raw.warps = options.warps;
+    raw.unroll = options.unroll;
+    if (options.prefetch)
+      raw.prefetch = *options.prefetch ? 1 : -1;
     raw.fixed_extents = extents.data();
     raw.fixed_extent_count = extents.size();
     kiln_kernel *kernel = nullptr;

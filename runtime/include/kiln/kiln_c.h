@@ -160,6 +160,8 @@ typedef struct kiln_kernel_options {
   int32_t warps;                    /* 0 leaves it to the tuner, the kernel or the compiler. */
   const char *const *fixed_extents; /* Extents to compile in: each new value compiles. */
   size_t fixed_extent_count;
+  int32_t unroll;   /* Of loops: 1, 2 or 4. 0 leaves it to the tuner or the compiler. */
+  int32_t prefetch; /* In loops: 1 is on, and -1 off. 0 leaves it likewise. */
 } kiln_kernel_options;
 
 /* A NULL or empty `name` means the module's only kernel, and NULL `options` the defaults. The
@@ -230,7 +232,8 @@ KILN_API kiln_status kiln_launch_checked(const kiln_kernel *kernel, const kiln_a
                                          size_t count, kiln_bytes *warnings);
 
 /* Times each schedule on copies of the arguments, and stores the fastest for later launches of
- * this shape class. `report` gets JSON. It may be NULL. */
+ * this shape class. `report`, which may be NULL, gets JSON: `trials`, of which the first is the
+ * schedule that was in use, and the index of the `best`. */
 KILN_API kiln_status kiln_tune(const kiln_kernel *kernel, const kiln_argument *arguments,
                                size_t count, kiln_bytes *report);
 
