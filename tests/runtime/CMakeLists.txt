@@ -1,0 +1,53 @@
+find_package(Threads REQUIRED)
+
+add_executable(runtime_worker Worker.cpp)
+target_link_libraries(runtime_worker PRIVATE kiln_options kiln)
+
+kiln_add_test(runtime_test
+  SOURCES
+    ArgumentsTest.cpp
+    CacheTest.cpp
+    DiskCacheTest.cpp
+    ForkTest.cpp
+    LaunchTest.cpp
+    OverlapTest.cpp
+    ReflectionTest.cpp
+    ThreadsTest.cpp
+  LINKS kiln Threads::Threads)
+add_dependencies(runtime_test runtime_worker)
+
+add_executable(runtime_c_test CAbiTest.c)
+target_link_libraries(runtime_c_test PRIVATE kiln_options kiln)
+add_test(NAME runtime_c_test COMMAND runtime_c_test)
+set_tests_properties(runtime_c_test PROPERTIES ENVIRONMENT KILN_CACHE_DIR=)
+
+if(TARGET kiln_cuda_header)
+  target_sources(runtime_test PRIVATE GpuTest.cpp)
+  target_link_libraries(runtime_test PRIVATE kiln_cuda_header ${CMAKE_DL_LIBS})
+
+  # Kiln's `dlopen` finds it by its name, since the test has already loaded it.
+  add_library(mock_driver SHARED MockDriver.cpp)
+  target_include_directories(mock_driver PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(mock_driver PRIVATE kiln_options PUBLIC kiln_cuda_header)
+  set_target_properties(mock_driver PROPERTIES
+    OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/mock)
+  kiln_add_test(runtime_mock_test SOURCES MockDriverTest.cpp LINKS kiln mock_driver)
+else()
+  message(STATUS "Found no cuda.h: leaving out the tests that call or imitate the CUDA driver")
+endif()
+
+# Built and run only on request: the runtime's own sources under ThreadSanitizer, with the
+# compiler's archives as they are.
+add_executable(runtime_tsan_test EXCLUDE_FROM_ALL ThreadsTest.cpp)
+foreach(target kiln kiln_cpu)
+  get_target_property(folder ${target} SOURCE_DIR)
+  get_target_property(sources ${target} SOURCES)
+  list(TRANSFORM sources PREPEND ${folder}/ REGEX "^[^/]")
+  target_sources(runtime_tsan_test PRIVATE ${sources})
+endforeach()
+target_compile_definitions(runtime_tsan_test PRIVATE $<TARGET_PROPERTY:kiln,COMPILE_DEFINITIONS>)
+target_include_directories(runtime_tsan_test PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)
+target_compile_options(runtime_tsan_test PRIVATE -fsanitize=thread -g1)
+target_link_options(runtime_tsan_test PRIVATE -fsanitize=thread LINKER:--build-id)
+target_link_libraries(runtime_tsan_test PRIVATE
+  $<TARGET_PROPERTY:kiln,LINK_LIBRARIES> GTest::gmock_main)

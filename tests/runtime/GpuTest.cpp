@@ -1,0 +1,192 @@
+// Kiln among an engine's own contexts, streams, allocators and graphs. These need a GPU.
+#include "tests/runtime/Fork.h"
+#include "tests/runtime/Support.h"
+#include "tools/benchmark/CudaDriver.h"
+
+#include <thread>
+
+namespace kiln::test {
+namespace {
+
+CUcontext currentContext() {
+  CUcontext context = nullptr;
+  KILN_CU(cuCtxGetCurrent, &context);
+  return context;
+}
+
+CUcontext createContext() {
+  CUcontext context = nullptr;
+#if CUDA_VERSION >= 13000
+  KILN_CU(cuCtxCreate, &context, nullptr, 0, 0);
+#else
+  KILN_CU(cuCtxCreate, &context, 0, 0);
+#endif
+  return context;
+}
+
+constexpr size_t kSize = 128;
+constexpr size_t kBytes = kSize * sizeof(float);
+
+Tensor viewOf(CUdeviceptr address) {
+  return {reinterpret_cast<float *>(address), {2, 64}, Device::cuda()};
+}
+
+class GpuTest : public RuntimeTest {
+protected:
+  void SetUp() override {
+    if (cudaDeviceCount() == 0)
+      GTEST_SKIP() << whyNoCuda();
+    input.emplace(ramp(kSize), Device::cuda());
+    output.emplace(kSize, Device::cuda());
+    KILN_CU(cuDevicePrimaryCtxRetain, &primary, 0);
+    KILN_CU(cuCtxSetCurrent, primary);
+    KILN_CU(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
+  }
+
+  void launch(int offset, Stream on = nullptr) const {
+    scale.launch({input->view({2, 64}), output->view({2, 64}), {"OFFSET", offset}}, on);
+  }
+
+  template <typename Work>
+  CUgraphExec capture(Work work) const {
+    CUgraph graph = nullptr;
+    CUgraphExec executable = nullptr;
+    KILN_CU(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    work();
+    KILN_CU(cuStreamEndCapture, stream, &graph);
+    KILN_CU(cuGraphInstantiateWithFlags, &executable, graph, 0);
+    return executable;
+  }
+
+  std::optional<Array<float>> input;
+  std::optional<Array<float>> output;
+  CUcontext primary = nullptr;
+  CUstream stream = nullptr;
+};
+
+TEST_F(GpuTest, LaunchesFromAThreadThatNeverUsedCuda) {
+  std::jthread([&] {
+    EXPECT_NO_THROW(launch(1));
+    EXPECT_EQ(currentContext(), nullptr);
+  }).join();
+  EXPECT_EQ(output->read(), ramp(kSize, 2, 1));
+}
+
+TEST_F(GpuTest, LaunchesFromAndInASecondContext) {
+  // The second round may get the first one's addresses back.
+  for (int round = 1; round <= 2; ++round) {
+    CUcontext second = createContext();
+    launch(round);
+    EXPECT_EQ(currentContext(), second);
+    EXPECT_EQ(output->read(), ramp(kSize, 2, static_cast<float>(round)));
+
+    CUdeviceptr own = 0;
+    std::vector<float> values = ramp(kSize);
+    KILN_CU(cuMemAlloc, &own, kBytes);
+    KILN_CU(cuMemcpyHtoD, own, values.data(), kBytes);
+    KILN_CU(cuCtxPushCurrent, primary);
+    scale.launch({viewOf(own), viewOf(own), {"OFFSET", 1}});
+    EXPECT_EQ(currentContext(), primary);
+    KILN_CU(cuCtxPopCurrent, nullptr);
+    KILN_CU(cuMemcpyDtoH, values.data(), own, kBytes);
+    EXPECT_EQ(values, ramp(kSize, 2, 1));
+    KILN_CU(cuCtxDestroy, second);
+  }
+  EXPECT_EQ(compiles(), 2);
+}
+
+TEST_F(GpuTest, RefusesMemoryOfTheWrongDevice) {
+  const Array<float> host(ramp(kSize));
+  const Tensor y = output->view({2, 64});
+  EXPECT_THAT(refusalOf(scale, {host.view({2, 64}), y}), HasSubstr("'x' is in host memory"));
+  EXPECT_THAT(refusalOf(scale, {Tensor(host.data(), {2, 64}, Device::cuda()), y}),
+              HasSubstr("'x' is in host memory"));
+  EXPECT_THAT(refusalOf(scale, {host.view({2, 64}), Tensor(output->data(), {2, 64})}),
+              HasSubstr("'y' is said to be on the CPU"));
+  EXPECT_THAT(output->read(), Each(0));
+}
+
+TEST_F(GpuTest, TakesPinnedManagedAndPooledMemory) {
+  void *pinned = nullptr;
+  CUdeviceptr managed = 0;
+  CUdeviceptr pooled = 0;
+  KILN_CU(cuMemAllocHost, &pinned, kBytes);
+  KILN_CU(cuMemAllocManaged, &managed, kBytes, CU_MEM_ATTACH_GLOBAL);
+  KILN_CU(cuMemAllocAsync, &pooled, kBytes, stream);
+  input->buffer.read(pinned, kBytes);
+  scale.launch({Tensor(pinned, DType::F32, {2, 64}), viewOf(pooled)}, stream);
+  scale.launch({viewOf(pooled), viewOf(managed)}, stream);
+  KILN_CU(cuStreamSynchronize, stream);
+
+  // The CPU reaches managed and pinned memory too.
+  auto *results = static_cast<float *>(pinned);
+  scale.launch({Tensor(reinterpret_cast<float *>(managed), {2, 64}), Tensor(results, {2, 64})});
+  EXPECT_EQ(std::vector(results, results + kSize), ramp(kSize, 8));
+}
+
+TEST_F(GpuTest, CapturesAnUnseenShapeAndReplaysItAfterTheCacheIsCleared) {
+  CUgraphExec graph = capture([&] { launch(1, stream); });
+  EXPECT_EQ(compiles(), 1);
+  EXPECT_THAT(output->read(), Each(0));
+  clearCache();
+  launch(2);
+
+  input->buffer.write(ramp(kSize, 5).data(), kBytes);
+  KILN_CU(cuGraphLaunch, graph, stream);
+  EXPECT_EQ(output->read(), ramp(kSize, 10, 1));
+}
+
+TEST_F(GpuTest, CapturesLaunchesOnMemoryThatTheGraphAllocates) {
+  CUgraphExec graph = capture([&] {
+    CUdeviceptr scratch = 0;
+    KILN_CU(cuMemAllocAsync, &scratch, kBytes, stream);
+    EXPECT_NO_THROW(scale.launch({input->view({2, 64}), viewOf(scratch)}, stream));
+    EXPECT_NO_THROW(scale.launch({viewOf(scratch), output->view({2, 64})}, stream));
+    KILN_CU(cuMemFreeAsync, scratch, stream);
+  });
+  KILN_CU(cuGraphLaunch, graph, stream);
+  EXPECT_EQ(output->read(), ramp(kSize, 4));
+}
+
+TEST_F(GpuTest, AnotherThreadCompilesAndEvictsDuringACapture) {
+  setenv("KILN_CACHE_VARIANTS", "1", 1);
+  CUstream other = nullptr;
+  KILN_CU(cuStreamCreate, &other, CU_STREAM_NON_BLOCKING);
+  CUgraphExec graph = capture([&] {
+    launch(1, stream);
+    std::jthread([&] {
+      for (int offset : {2, 3, 4})
+        EXPECT_NO_THROW(launch(offset, other));
+    }).join();
+  });
+  EXPECT_EQ(output->read(), ramp(kSize, 2, 4));
+  KILN_CU(cuGraphLaunch, graph, stream);
+  EXPECT_EQ(output->read(), ramp(kSize, 2, 1));
+}
+
+TEST_F(GpuTest, CodeThatIsStillRunningSurvivesEviction) {
+  const Kernel slow = kernelFrom("kernel slow(out y: f32[M, V], steps: i64):\n"
+                                 "    grid(1)\n"
+                                 "    total = 0.0\n"
+                                 "    for i in range(steps):\n"
+                                 "        total = total + 1.0\n"
+                                 "    store(y[0, 0], total)\n");
+  for (int repeat = 0; repeat < 3; ++repeat)
+    slow.launch({output->view({2, 64}), 10'000'000 + repeat}, stream);
+  clearCache();
+  EXPECT_EQ(output->read()[0], 10'000'002);
+}
+
+TEST_F(GpuTest, AForkedChildGetsAClearErrorAndKeepsTheCpu) {
+  launch(1);
+  EXPECT_TRUE(passesInChild([&] {
+    EXPECT_THAT(failureOf([&] { launch(1); }, Status::System), HasSubstr("forked after CUDA"));
+    const Array<float> host(ramp(32));
+    scale.launch({host.view({1, 32}), host.view({1, 32})});
+    EXPECT_EQ(host.read(), ramp(32, 2));
+  }));
+  EXPECT_EQ(output->read(), ramp(kSize, 2, 1));
+}
+
+} // namespace
+} // namespace kiln::test

@@ -1,0 +1,240 @@
+#pragma GCC visibility push(default)
+#include <cuda.h>
+#pragma GCC visibility pop
+
+#include "tests/runtime/MockDriver.h"
+
+#include <cstdio>
+#include <cstring>
+#include <utility>
+
+mock::State &mock::state() {
+  static State instance;
+  return instance;
+}
+
+using mock::state;
+
+struct CUlinkState_st {
+  std::string ptx;
+};
+struct CUlib_st {
+  std::string ptx;
+};
+
+namespace {
+
+thread_local std::vector<CUcontext> contexts;
+thread_local CUstreamCaptureMode captureMode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+
+CUcontext current() { return contexts.empty() ? nullptr : contexts.back(); }
+
+template <typename T, typename Value>
+CUresult give(T *result, Value value) {
+  *result = static_cast<T>(value);
+  return CUDA_SUCCESS;
+}
+
+CUresult inContext(const std::string &call) {
+  if (current())
+    return CUDA_SUCCESS;
+  state().violations.push_back(call + " with no context");
+  return CUDA_ERROR_INVALID_CONTEXT;
+}
+
+CUresult slow(const std::string &call, bool mayBeRelaxed = false) {
+  ++state().slowCalls;
+  if (state().stream.capturing && !(mayBeRelaxed && captureMode == CU_STREAM_CAPTURE_MODE_RELAXED))
+    state().violations.push_back(call + " during a capture");
+  return inContext(call);
+}
+
+const mock::Allocation *find(CUdeviceptr pointer) {
+  auto next = state().memory.upper_bound(pointer);
+  if (next == state().memory.begin())
+    return nullptr;
+  const auto &[start, allocation] = *std::prev(next);
+  return pointer - start < allocation.size ? &allocation : nullptr;
+}
+
+/// Each `.param .u64 name` of the kernel's entry says how many bytes to read.
+std::vector<uint64_t> readParameters(const std::string &ptx, void **pointers) {
+  std::vector<uint64_t> values;
+  const size_t start = ptx.find(".entry");
+  for (size_t at = ptx.find(".param .", start); at < ptx.find(')', start);
+       at = ptx.find(".param .", at + 1))
+    std::memcpy(&values.emplace_back(), *pointers++, std::stoi(ptx.substr(at + 9, 2)) / 8);
+  return values;
+}
+
+} // namespace
+
+CUresult cuInit(unsigned) { return CUDA_SUCCESS; }
+CUresult cuDriverGetVersion(int *version) { return give(version, CUDA_VERSION); }
+CUresult cuGetErrorName(CUresult, const char **name) { return give(name, "CUDA_ERROR_MOCK"); }
+CUresult cuGetErrorString(CUresult, const char **text) { return give(text, "a mock failure"); }
+CUresult cuDeviceGetCount(int *count) { return give(count, mock::kCapabilities.size()); }
+CUresult cuDeviceGet(CUdevice *device, int ordinal) { return give(device, ordinal); }
+
+CUresult cuDeviceGetName(char *name, int size, CUdevice device) {
+  std::snprintf(name, size, "Mock %d", device);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
+  const int capability = mock::kCapabilities.at(device);
+  return give(value, attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? capability / 10
+                                                                               : capability % 10);
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
+  return give(context, &state().primaries.at(device));
+}
+CUresult cuCtxGetCurrent(CUcontext *context) { return give(context, current()); }
+CUresult cuCtxGetDevice(CUdevice *device) { return give(device, contexts.back()->device); }
+CUresult cuCtxSynchronize() { return slow(__func__); }
+
+CUresult cuCtxPushCurrent(CUcontext context) {
+  contexts.push_back(context);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPopCurrent(CUcontext *context) {
+  *context = contexts.back();
+  contexts.pop_back();
+  return CUDA_SUCCESS;
+}
+
+CUresult cuLinkCreate(unsigned, CUjit_option *, void **, CUlinkState *link) {
+  *link = new CUlinkState_st;
+  return slow(__func__, true);
+}
+
+CUresult cuLinkAddData(CUlinkState link, CUjitInputType, void *data, size_t size, const char *,
+                       unsigned, CUjit_option *, void **) {
+  link->ptx.assign(static_cast<const char *>(data), size);
+  return link->ptx.back() == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_PTX;
+}
+
+CUresult cuLinkComplete(CUlinkState link, void **cubin, size_t *size) {
+  *cubin = link->ptx.data();
+  return give(size, link->ptx.size());
+}
+
+CUresult cuLinkDestroy(CUlinkState link) {
+  delete link;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *, void **, unsigned,
+                           CUlibraryOption *, void **, unsigned) {
+  ++state().loaded;
+  *library = new CUlib_st{static_cast<const char *>(code)};
+  return slow(__func__, true);
+}
+
+CUresult cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char *name) {
+  *kernel = reinterpret_cast<CUkernel>(library);
+  return library->ptx.find(".entry " + std::string(name) + "(") != std::string::npos
+             ? CUDA_SUCCESS
+             : CUDA_ERROR_NOT_FOUND;
+}
+
+CUresult cuLibraryUnload(CUlibrary library) {
+  --state().loaded;
+  if (state().stream.capturing)
+    state().violations.emplace_back("cuLibraryUnload during a capture");
+  delete library;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel) {
+  *function = reinterpret_cast<CUfunction>(kernel);
+  return slow(__func__, true);
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned x, unsigned y, unsigned z, unsigned threads,
+                        unsigned, unsigned, unsigned, CUstream stream, void **parameters, void **) {
+  if (x == 0 || y == 0 || z == 0 || y > 65535 || z > 65535)
+    return CUDA_ERROR_INVALID_VALUE;
+  if (state().nextLaunch != CUDA_SUCCESS)
+    return std::exchange(state().nextLaunch, CUDA_SUCCESS);
+  const std::string &ptx = reinterpret_cast<CUlibrary>(function)->ptx;
+  state().launches.push_back(
+      {ptx, {x, y, z}, threads, stream, current(), readParameters(ptx, parameters)});
+  return inContext(__func__);
+}
+
+CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr pointer) {
+  const mock::Allocation *memory = find(pointer);
+  if (!memory)
+    return CUDA_ERROR_INVALID_VALUE;
+  switch (attribute) {
+  case CU_POINTER_ATTRIBUTE_CONTEXT:
+    return give(static_cast<CUcontext *>(data), memory->context);
+  case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+    return give(static_cast<unsigned *>(data), memory->type);
+  case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
+    return give(static_cast<int *>(data), memory->device);
+  case CU_POINTER_ATTRIBUTE_IS_MANAGED:
+    return give(static_cast<unsigned *>(data), 0);
+  default:
+    if (memory->type == CU_MEMORYTYPE_DEVICE && memory->context != current())
+      return CUDA_ERROR_INVALID_VALUE;
+    return give(static_cast<CUdeviceptr *>(data), pointer);
+  }
+}
+
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes, void **data,
+                                CUdeviceptr pointer) {
+  for (unsigned i = 0; i < count; ++i)
+    cuPointerGetAttribute(data[i], attributes[i], pointer);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
+  *status =
+      stream && stream->capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+  return inContext(__func__);
+}
+
+CUresult cuStreamSynchronize(CUstream) { return slow(__func__); }
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
+  std::swap(*mode, captureMode);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemAlloc(CUdeviceptr *pointer, size_t size) {
+  *pointer = reinterpret_cast<CUdeviceptr>(std::malloc(size));
+  state().memory[*pointer] = {size, CU_MEMORYTYPE_DEVICE, contexts.back()->device, current()};
+  return slow(__func__);
+}
+
+CUresult cuMemFree(CUdeviceptr pointer) {
+  state().memory.erase(pointer);
+  std::free(reinterpret_cast<void *>(pointer));
+  return slow(__func__);
+}
+
+CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t size) {
+  std::memcpy(reinterpret_cast<void *>(to), reinterpret_cast<void *>(from), size);
+  return slow(__func__);
+}
+
+CUresult cuMemsetD8(CUdeviceptr to, unsigned char value, size_t size) {
+  std::memset(reinterpret_cast<void *>(to), value, size);
+  return inContext(__func__);
+}
+
+CUresult cuEventCreate(CUevent *, unsigned) { return inContext(__func__); }
+CUresult cuEventRecord(CUevent, CUstream) { return inContext(__func__); }
+CUresult cuEventSynchronize(CUevent) { return slow(__func__); }
+CUresult cuEventDestroy(CUevent) { return CUDA_SUCCESS; }
+
+// Recent headers rename this one, but every driver keeps the first name.
+#undef cuEventElapsedTime
+extern "C" [[gnu::visibility("default")]] CUresult cuEventElapsedTime(float *milliseconds, CUevent,
+                                                                      CUevent) {
+  return give(milliseconds, 250);
+}

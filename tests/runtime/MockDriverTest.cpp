@@ -1,0 +1,156 @@
+// What Kiln asks of the driver, tested where there is no GPU.
+#include "tests/runtime/MockDriver.h"
+#include "tests/runtime/Fork.h"
+#include "tests/runtime/Support.h"
+
+#include <bit>
+
+namespace kiln::test {
+namespace {
+
+uint64_t addressOf(const Array<float> &array) { return reinterpret_cast<uint64_t>(array.data()); }
+
+CUcontext currentContext() {
+  CUcontext context = nullptr;
+  cuCtxGetCurrent(&context);
+  return context;
+}
+
+class MockDriverTest : public RuntimeTest {
+protected:
+  MockDriverTest() { driver.launches.clear(); }
+  ~MockDriverTest() override {
+    EXPECT_THAT(std::exchange(driver.violations, {}), ElementsAre());
+    EXPECT_EQ(currentContext(), nullptr);
+  }
+
+  void launch(int offset = 0, Stream stream = nullptr) const {
+    scale.launch({x, y, {"OFFSET", offset}}, stream);
+  }
+
+  mock::State &driver = mock::state();
+  Array<float> input{128, Device::cuda()};
+  Array<float> output{128, Device::cuda()};
+  Tensor x = input.view({2, 64});
+  Tensor y = output.view({2, 64});
+};
+
+TEST_F(MockDriverTest, PassesTheGridTheStreamAndTheParameters) {
+  scale.launch({input.view({3, 33}, {40, 1}), output.view({3, 33}), 0.5}, &driver.stream);
+  const mock::Launch &launch = driver.launches.at(0);
+  EXPECT_THAT(launch.grid, ElementsAre(3, 2, 1));
+  EXPECT_EQ(launch.threads, 32);
+  EXPECT_EQ(launch.stream, &driver.stream);
+  EXPECT_EQ(launch.context, &driver.primaries[0]);
+  EXPECT_THAT(launch.parameters, ElementsAre(addressOf(input), 40, addressOf(output), 33,
+                                             std::bit_cast<uint32_t>(0.5F), 3, 33));
+}
+
+TEST_F(MockDriverTest, FlattensATallGridAndSkipsAnEmptyOne) {
+  const Kernel idle = kernelFrom("kernel idle(out y: f32[M, V], a: i64, b: i64, c: i64):\n"
+                                 "    grid(a, b, c)\n"
+                                 "    store(y[0, 0], 1.0)\n");
+  idle.launch({y, 2, 65535, 3});
+  idle.launch({y, 2, 0, 3});
+  idle.launch({y, 2, 3, 65536});
+  ASSERT_EQ(driver.launches.size(), 2);
+  EXPECT_THAT(driver.launches[0].grid, ElementsAre(2, 65535, 3));
+  EXPECT_THAT(driver.launches[1].grid, ElementsAre(6 * 65536, 1, 1));
+}
+
+TEST_F(MockDriverTest, CompilesForTheBestTargetOfEachGpu) {
+  EXPECT_EQ(cudaDeviceCount(), 4);
+  EXPECT_EQ(Device::cuda(1).name(), "Mock 1");
+  for (auto [index, target] : {std::pair{0, "sm_90"}, {1, "sm_86"}, {3, "sm_120"}}) {
+    const Array<float> memory(32, Device::cuda(index));
+    scale.launch({memory.view({1, 32}), memory.view({1, 32})});
+    EXPECT_THAT(driver.launches.back().ptx, HasSubstr(std::string(".target ") + target));
+    EXPECT_EQ(driver.launches.back().context, &driver.primaries.at(index));
+  }
+  EXPECT_EQ(compiles(), 3); // The disk cache held the other targets' code, and did not offer it.
+  EXPECT_THAT(failureOf([] { Device::cuda(2).target(); }, Status::System),
+              HasSubstr("is sm_75, but Kiln needs sm_80 or later"));
+  EXPECT_THAT(failureOf([] { Buffer(Device::cuda(4), 1); }), HasSubstr("there is no cuda:4"));
+}
+
+TEST_F(MockDriverTest, LaunchesInTheTensorsContextAndRestoresTheCallers) {
+  CUctx_st second{0};
+  CUcontext popped = nullptr;
+  cuCtxPushCurrent(&second);
+  launch();
+  EXPECT_EQ(driver.launches.back().context, &driver.primaries[0]);
+
+  // Memory from a pool has no context, so the caller's serves.
+  driver.memory[addressOf(input)].context = driver.memory[addressOf(output)].context = nullptr;
+  launch();
+  EXPECT_EQ(driver.launches.back().context, &second);
+  cuCtxPopCurrent(&popped);
+  EXPECT_EQ(popped, &second);
+  launch();
+  EXPECT_EQ(driver.launches.back().context, &driver.primaries[0]);
+}
+
+TEST_F(MockDriverTest, RefusesMemoryThatTheDeviceCannotReach) {
+  launch();
+  driver.launches.clear();
+  const Array<float> host(128);
+  const Array<float> far(128, Device::cuda(1));
+  EXPECT_THAT(refusalOf(scale, {host.view({2, 64}), y}), HasSubstr("'x' is in host memory"));
+  EXPECT_THAT(refusalOf(scale, {x, Tensor(host.data(), {2, 64}, Device::cuda()), {"OFFSET", 0}}),
+              HasSubstr("'y' is in host memory"));
+  EXPECT_THAT(refusalOf(scale, {x, far.view({2, 64})}), HasSubstr("'y' is memory of cuda:1"));
+  EXPECT_THAT(refusalOf(scale, {host.view({2, 64}), Tensor(output.data(), {2, 64})}),
+              HasSubstr("'y' is said to be on the CPU, but it is memory of cuda:0"));
+  EXPECT_THAT(driver.launches, ElementsAre());
+
+  driver.memory[addressOf(host)] = {512, CU_MEMORYTYPE_HOST, 0, &driver.primaries[0]};
+  scale.launch({host.view({2, 64}), y});
+  driver.memory.erase(addressOf(host));
+  EXPECT_EQ(driver.launches.size(), 1);
+}
+
+TEST_F(MockDriverTest, UnloadsEvictedCodeButNeverCapturedCode) {
+  setenv("KILN_CACHE_VARIANTS", "1", 1);
+  const int before = driver.loaded;
+  launch(1);
+  launch(2);
+  EXPECT_EQ(driver.loaded, before + 1);
+
+  driver.stream.capturing = true;
+  launch(3, &driver.stream);
+  driver.stream.capturing = false;
+  launch(4);
+  clearCache();
+  EXPECT_EQ(driver.loaded, before + 1);
+}
+
+TEST_F(MockDriverTest, APreparedLaunchOnlyLaunches) {
+  const Prepared prepared = scale.prepare({x, y});
+  clearCache();
+  const int before = driver.slowCalls;
+  prepared.launch();
+  prepared.launch({input.view({4, 32}), output.view({4, 32})});
+  EXPECT_EQ(driver.slowCalls, before);
+  EXPECT_THAT(driver.launches.at(1).grid, ElementsAre(4, 1, 1));
+}
+
+TEST_F(MockDriverTest, ReportsTheDriversErrorsAndGoesOn) {
+  driver.nextLaunch = CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+  EXPECT_EQ(failureOf([&] { launch(); }, Status::System),
+            "cannot launch the kernel: a mock failure (CUDA_ERROR_MOCK, 701)");
+  EXPECT_EQ(Device::cuda().time([&] { launch(); }), 0.25);
+  EXPECT_EQ(driver.launches.size(), 1);
+}
+
+TEST_F(MockDriverTest, AForkedChildIsToldThatCudaIsItsParents) {
+  launch();
+  EXPECT_TRUE(passesInChild([&] {
+    EXPECT_THAT(failureOf([&] { launch(); }, Status::System), HasSubstr("forked after CUDA"));
+    const Array<float> host(ramp(32));
+    scale.launch({host.view({1, 32}), host.view({1, 32})});
+    EXPECT_EQ(host.read(), ramp(32, 2));
+  }));
+}
+
+} // namespace
+} // namespace kiln::test
