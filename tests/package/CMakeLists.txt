@@ -1,0 +1,2 @@
+add_test(NAME package
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/from_archive.sh ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})

@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# Unpacks the CPack archive away from the checkout, and uses it with g++ as a user would: the
+# examples through find_package, and the manual's programs through pkg-config.
+#
+#   from_archive.sh SOURCE_DIR BUILD_DIR
+set -euo pipefail
+source=$(realpath "$1")
+build=$(realpath "$2")
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+export KILN_CACHE_DIR=$work/cache
+
+cpack --config "$build/CPackConfig.cmake" -B archive
+mkdir kiln
+tar -xzf archive/kiln-*.tar.gz -C kiln --strip-components=1
+
+library=$(echo kiln/lib*/libkiln.so)
+if nm -D --defined-only "$library" | grep -v -e ' kiln_' -e ' KILN_0$'; then
+  echo "libkiln.so exports more than the C ABI" && exit 1
+fi
+if readelf -d "$library" | grep -E 'NEEDED.*(LLVM|MLIR|cuda)'; then
+  echo "libkiln.so needs a library that its users may lack" && exit 1
+fi
+
+cp -r "$source/examples" .
+cmake -S examples -B build -DCMAKE_CXX_COMPILER=g++ -DCMAKE_PREFIX_PATH="$work/kiln" \
+  -DCMAKE_CXX_FLAGS="-Wall -Wextra -Werror"
+cmake --build build
+ctest --test-dir build --output-on-failure --no-tests=error
+
+# blocks LANGUAGE FILE...: the fenced code of those pages.
+blocks() {
+  awk -v fence="\`\`\`$1" '/^```/ { inside = $0 == fence; next } inside' "${@:2}"
+}
+# The first C++ block is a program, and the others continue its main.
+{ blocks cpp "$source/docs/cpp.md" "$source/docs/cache.md" | sed '0,/^}$/{/^}$/d}'; echo '}'; } >manual.cpp
+blocks c "$source/docs/cpp.md" >manual.c
+read -ra flags < <(PKG_CONFIG_PATH=$(echo "$work"/kiln/lib*/pkgconfig) pkg-config --cflags --libs kiln)
+g++ -std=c++17 -Wall -Wextra -Wpedantic -Werror manual.cpp "${flags[@]}" -o manual_cpp
+gcc -std=c99 -Wall -Wextra -Wpedantic -Werror manual.c "${flags[@]}" -o manual_c
+./manual_cpp
+./manual_c
