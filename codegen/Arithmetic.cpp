@@ -57,6 +57,8 @@ Value *divideIntegers(ScalarBuilder &b, BinaryKind kind, Value *x, Value *y, boo
 Value *shift(ScalarBuilder &b, Instruction::BinaryOps opcode, Value *x, Value *count) {
   Value *most = ConstantInt::get(x->getType(), x->getType()->getIntegerBitWidth() - 1);
   Value *fits = b.CreateICmpULE(count, most);
+  if (fits == b.getTrue())
+    return b.CreateBinOp(opcode, x, count);
   if (opcode == Instruction::AShr)
     return b.CreateAShr(x, b.CreateSelect(fits, count, most));
   return b.CreateSelect(fits, b.CreateBinOp(opcode, x, count),

@@ -1,6 +1,7 @@
 #include "codegen/Backend.h"
 
 #include "codegen/GpuBuilder.h"
+#include "codegen/Schedule.h"
 #include "dialect/CompilerBug.h"
 
 #include "llvm/IR/LegacyPassManager.h"
@@ -19,6 +20,7 @@
 #include "llvm/Transforms/Scalar/DCE.h"
 #include "llvm/Transforms/Scalar/EarlyCSE.h"
 #include "llvm/Transforms/Scalar/LICM.h"
+#include "llvm/Transforms/Scalar/SCCP.h"
 #include "llvm/Transforms/Scalar/SimplifyCFG.h"
 
 using namespace llvm;
@@ -99,6 +101,9 @@ ModulePassManager hostPasses() {
   const std::function<bool(Instruction &)> recomputes = [](Instruction &) { return false; };
   passes.addPass(createModuleToPostOrderCGSCCPassAdaptor(CoroSplitPass(recomputes)));
   passes.addPass(CoroCleanupPass());
+  // Splitting leaves dead copies of the body, behind branches on constants.
+  passes.addPass(createModuleToFunctionPassAdaptor(SCCPPass()));
+  passes.addPass(createModuleToFunctionPassAdaptor(SimplifyCFGPass()));
   passes.addPass(GlobalDCEPass());
   return passes;
 }
@@ -133,6 +138,8 @@ Expected<std::string> runBackend(Module &module, std::optional<unsigned> archite
   module.setTargetTriple((*machine)->getTargetTriple());
   module.setDataLayout((*machine)->createDataLayout());
   optimise(module, **machine, architecture ? gpuPasses() : hostPasses());
+  if (architecture)
+    for_each(module, scheduleForRegisters);
 
   if (output == Output::Llvm) {
     stream << module;

@@ -12,6 +12,7 @@ kiln_add_component(kiln_codegen
     GpuTarget.cpp
     HostTarget.cpp
     ScalarBuilder.cpp
+    Schedule.cpp
     Translate.cpp
     Words.cpp
   LINKS kiln_dialect ${llvm_libraries})

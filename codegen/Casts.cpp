@@ -75,17 +75,30 @@ Value *roundMagnitude(ScalarBuilder &b, Value *x, const Format &format) {
   return b.fma(big, scale, b.CreateFNeg(difference));
 }
 
-/// The inverse of `decode`.
+Value *signOf(ScalarBuilder &b, Value *x, const Format &format) {
+  return b.CreateLShr(b.CreateAnd(b.bitsOf(x), kF32Sign), 31 - format.signBit());
+}
+
+/// The inverse of `decode`, for a format with a NaN.
 Value *encode(ScalarBuilder &b, Value *x, const Format &format) {
   Value *aligned =
       b.CreateFMul(roundMagnitude(b, x, format), b.f32(std::ldexp(1.0F, format.bias() - kF32Bias)));
   Value *code = b.CreateLShr(b.bitsOf(aligned), kF32Mantissa - format.mantissaBits);
-  if (format.firstNan)
-    code = b.CreateSelect(b.isNan(x), b.getInt32(format.magnitudeMask()), code);
-  else
-    x = b.atMost(x, format.limit);
-  Value *sign = b.CreateLShr(b.CreateAnd(b.bitsOf(x), kF32Sign), 31 - format.signBit());
-  return b.CreateOr(code, sign);
+  code = b.CreateSelect(b.isNan(x), b.getInt32(format.magnitudeMask()), code);
+  return b.CreateOr(code, signOf(b, x, format));
+}
+
+/// As a function of the magnitude, the code is the lowest of four lines: one for each spacing, and
+/// the limit. Adding 2^23 rounds each into a word's low bits, and a NaN's bits are above them all.
+Value *encodeF4(ScalarBuilder &b, Value *x) {
+  constexpr float kShift = 0x1p23F;
+  const Format format = formatOf(DType::F4E2M1);
+  Value *magnitude = b.abs(x), *code = b.bitsOf(b.f32(kShift + 7));
+  for (auto [slope, start] : {std::pair(2.0F, 0.0F), {1.0F, 2.0F}, {0.5F, 4.0F}}) {
+    Value *line = b.fma(magnitude, b.f32(slope), b.f32(kShift + start));
+    code = b.CreateBinaryIntrinsic(Intrinsic::umin, code, b.bitsOf(line));
+  }
+  return b.CreateOr(code, signOf(b, b.atMost(x, format.limit), format));
 }
 
 Value *encodeBf16(ScalarBuilder &b, Value *x) {
@@ -108,6 +121,8 @@ Value *narrow(ScalarBuilder &b, Value *x, DType to) {
   if (Value *converted = b.narrow(x, to))
     return converted;
   return b.routine("to_" + ir::nameOf(to), b.typeOf(to), x, [&](Value *x) {
+    if (to == DType::F4E2M1)
+      return b.CreateTrunc(encodeF4(b, x), b.typeOf(to));
     return b.CreateTrunc(to == DType::BF16 ? encodeBf16(b, x) : encode(b, x, formatOf(to)),
                          b.typeOf(to));
   });

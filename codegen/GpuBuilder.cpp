@@ -152,11 +152,25 @@ private:
     Value *word = nullptr, *unshifted = nullptr;
     uint64_t shift = 0;
     if (!match(part, m_Trunc(m_Value(word))) || !word->getType()->isIntegerTy(32))
-      return {CreateZExt(part, getInt32Ty()), 0};
+      return {inLowBits(part), 0};
     if (match(word, m_LShr(m_Value(unshifted), m_ConstantInt(shift))) && shift < 32 &&
         shift % part->getType()->getIntegerBitWidth() == 0)
       return {unshifted, shift / 8};
     return {word, 0};
+  }
+
+  /// A word whose other bits may be anything. Registers have 32 bits, so it saves masks to redo in
+  /// those the last few operations that made the value.
+  Value *inLowBits(Value *part, unsigned depth = 3) {
+    if (auto *cut = dyn_cast<TruncInst>(part); cut && cut->getSrcTy()->isIntegerTy(32))
+      return cut->getOperand(0);
+    auto *op = dyn_cast<BinaryOperator>(part);
+    if (!op || depth == 0 ||
+        !(op->isBitwiseLogicOp() ||
+          (op->getOpcode() == Instruction::Shl && isa<Constant>(op->getOperand(1)))))
+      return CreateZExt(part, getInt32Ty());
+    Value *first = inLowBits(op->getOperand(0), depth - 1);
+    return CreateBinOp(op->getOpcode(), first, inLowBits(op->getOperand(1), depth - 1));
   }
 
   /// Converts two `f32` at a time, the upper one first.
