@@ -1,0 +1,52 @@
+"""Source files, and the kernels in them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+
+from kiln import _native
+from kiln._kernel import Kernel
+
+
+class Module:
+    """A parsed source file, with its imports."""
+
+    def __init__(self, native: _native.Module) -> None:
+        self._native = native
+
+    @classmethod
+    def from_file(cls, path: str | os.PathLike[str]) -> Module:
+        return cls(_native.Module.from_file(os.fsencode(path)))
+
+    @classmethod
+    def from_string(cls, source: str, name: str = "<string>") -> Module:
+        """`name` stands for the file in messages, and imports are looked for beside it."""
+        return cls(_native.Module.from_string(source, name))
+
+    @classmethod
+    def from_library(cls, name: str) -> Module:
+        """A module of the kernel library, such as "q8_0"."""
+        return cls(_native.Module.from_library(name))
+
+    @property
+    def kernel_names(self) -> tuple[str, ...]:
+        return tuple(self._native.kernel_names())
+
+    def kernel(
+        self,
+        name: str | None = None,
+        *,
+        warps: int | None = None,
+        fixed_extents: Iterable[str] = (),
+    ) -> Kernel:
+        """The kernel of this name, or else the module's only one.
+
+        `warps` overrides its schedule. `fixed_extents` are compiled in, so each new value compiles.
+        """
+        return Kernel(self._native.kernel(name or "", warps or 0, names(fixed_extents)))
+
+
+def names(given: Iterable[str]) -> list[str]:
+    """A lone string is one name, not a name for each letter."""
+    return [given] if isinstance(given, str) else list(given)

@@ -1,0 +1,45 @@
+"""Kiln's kernels as PyTorch operators, which work in eager mode and under `torch.compile`."""
+
+import torch as _torch
+
+if not hasattr(_torch.Tensor, "__dlpack_c_exchange_api__"):
+    raise ImportError(f"found PyTorch {_torch.__version__}, but kiln.torch needs 2.10 or later")
+
+from kiln.torch._custom_op import custom_op
+from kiln.torch._divergence import Divergence, divergence
+from kiln.torch._linear_divergence import linear_divergence
+from kiln.torch._linear_logprob import linear_logprob
+from kiln.torch._log_softmax import log_softmax
+from kiln.torch._logprob import Logprob, logprob
+from kiln.torch._quantize import (
+    NVFP4,
+    nvfp4_amax,
+    nvfp4_fake_quant,
+    nvfp4_pack,
+    nvfp4_scale_sweep,
+    nvfp4_unpack,
+    q8_0_pack,
+    q8_0_unpack,
+)
+from kiln.torch._sampling import accept, sample
+
+__all__ = [
+    "NVFP4",
+    "Divergence",
+    "Logprob",
+    "accept",
+    "custom_op",
+    "divergence",
+    "linear_divergence",
+    "linear_logprob",
+    "log_softmax",
+    "logprob",
+    "nvfp4_amax",
+    "nvfp4_fake_quant",
+    "nvfp4_pack",
+    "nvfp4_scale_sweep",
+    "nvfp4_unpack",
+    "q8_0_pack",
+    "q8_0_unpack",
+    "sample",
+]

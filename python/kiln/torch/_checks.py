@@ -1,0 +1,69 @@
+"""Checks of the operators' arguments, under the names that the caller used."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from kiln import ArgumentError
+
+FLOATS = (torch.bfloat16, torch.float16, torch.float32)
+INTEGERS = (torch.int64, torch.int32)
+
+
+def tensor(
+    name: str, value: object, dtypes: Sequence[torch.dtype] = FLOATS, least_rank: int = 1
+) -> None:
+    if not isinstance(value, Tensor):
+        raise ArgumentError(f"argument '{name}' is a {type(value).__name__}, not a tensor")
+    if value.dtype not in dtypes:
+        wanted = " or ".join(str(dtype) for dtype in dtypes)
+        raise ArgumentError(f"argument '{name}' has dtype {value.dtype}, but it must be {wanted}")
+    if value.dim() < least_rank:
+        raise ArgumentError(
+            f"argument '{name}' has shape {list(value.shape)}, but its rank must be {least_rank} "
+            "or more"
+        )
+
+
+def beside(name: str, value: Tensor, shape: Sequence[int], other_name: str, other: Tensor) -> None:
+    """`value` must have the shape that `other` implies, and be on its device."""
+    if tuple(value.shape) != tuple(shape):
+        raise ArgumentError(
+            f"argument '{name}' has shape {list(value.shape)}, but '{other_name}' has shape "
+            f"{list(other.shape)}, so it must be {list(shape)}"
+        )
+    if value.device != other.device:
+        raise ArgumentError(
+            f"argument '{name}' is on {value.device}, but '{other_name}' is on {other.device}"
+        )
+
+
+def per_row(
+    name: str, value: Tensor, dtypes: Sequence[torch.dtype], rows_name: str, rows: Tensor
+) -> None:
+    tensor(name, value, dtypes, least_rank=0)
+    beside(name, value, rows.shape[:-1], rows_name, rows)
+
+
+def number(name: str, value: object) -> None:
+    # A tensor would pass the operator's schema, and silently lose its gradient.
+    if isinstance(value, Tensor) or not hasattr(value, "__float__"):
+        raise ArgumentError(f"argument '{name}' is a {type(value).__name__}, not a number")
+
+
+def positive(**values: float | None) -> None:
+    """Only a softcap may be None."""
+    for name, value in values.items():
+        if value is None and name.endswith("softcap"):
+            continue
+        number(name, value)
+        if value is None or not 0.0 < value < math.inf:
+            raise ArgumentError(f"argument '{name}' is {value}, but it must be positive and finite")
+
+
+def dtype(value: torch.dtype) -> None:
+    if value not in FLOATS:
+        wanted = " or ".join(str(choice) for choice in FLOATS)
+        raise ArgumentError(f"argument 'dtype' is {value}, but it must be {wanted}")

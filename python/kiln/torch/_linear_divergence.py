@@ -1,0 +1,152 @@
+"""`divergence` of two projections that are never held whole: six matrix products in all.
+
+The Jensen-Shannon divergence takes two passes over a row, so the forward pass projects whole rows,
+once. The backward pass goes by columns, and so never holds the weight's gradient in f32.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from kiln.torch import _checks, _divergence
+from kiln.torch._autograd import gradients
+from kiln.torch._divergence import Divergence, Fields
+from kiln.torch._projection import Head, Tiling, backpropagate, check_head, empty_gradients
+from kiln.torch._rows import as_rows
+
+
+def linear_divergence(
+    student_hidden: Tensor,
+    student_weight: Tensor,
+    teacher_hidden: Tensor,
+    teacher_weight: Tensor,
+    *,
+    beta: float,
+    temperature: float = 1.0,
+    student_bias: Tensor | None = None,
+    student_scale: float = 1.0,
+    student_softcap: float | None = None,
+    teacher_bias: Tensor | None = None,
+    teacher_scale: float = 1.0,
+    teacher_softcap: float | None = None,
+    fast: bool = False,
+) -> Divergence:
+    """`divergence` of each model's `hidden @ weight.T + bias`, holding a tile of each at a time.
+
+    The two models share their leading dimensions and their vocabulary, but not their hidden size.
+    """
+    dtype = check_head("student_", student_hidden, student_weight, student_bias)
+    teacher_dtype = check_head("teacher_", teacher_hidden, teacher_weight, teacher_bias)
+    for part, student, teacher in (
+        ("hidden", student_hidden, teacher_hidden),
+        ("weight", student_weight, teacher_weight),
+    ):
+        shape = *student.shape[:-1], teacher.shape[-1]
+        _checks.beside(f"teacher_{part}", teacher, shape, f"student_{part}", student)
+    scalars = beta, temperature, student_scale, student_softcap, teacher_scale, teacher_softcap
+    _divergence.check_scalars(*scalars)
+    fields = _forward(
+        *(student_hidden, student_weight, student_bias),
+        *(teacher_hidden.detach(), teacher_weight.detach()),
+        None if teacher_bias is None else teacher_bias.detach(),
+        *(dtype, teacher_dtype, *scalars, fast),
+    )
+    return Divergence(*fields[:2])
+
+
+@torch.library.custom_op("kiln::linear_divergence", mutates_args=())
+def _forward(
+    s_hidden: Tensor,
+    s_weight: Tensor,
+    s_bias: Tensor | None,
+    t_hidden: Tensor,
+    t_weight: Tensor,
+    t_bias: Tensor | None,
+    s_dtype: torch.dtype,
+    t_dtype: torch.dtype,
+    beta: float,
+    temperature: float,
+    s_scale: float,
+    s_softcap: float | None,
+    t_scale: float,
+    t_softcap: float | None,
+    fast: bool,
+) -> Fields:
+    student = Head.of(s_hidden, s_weight, s_bias, s_dtype).part(slice(None))
+    teacher = Head.of(t_hidden, t_weight, t_bias, t_dtype).part(slice(None))
+    tiling = Tiling.by_rows(*student.shape)
+    s_buffer, t_buffer = tiling.buffer(student.hidden), tiling.buffer(teacher.hidden)
+    value, entropy, saved = _divergence.empty_fields(s_hidden)
+    for rows in tiling.rows:
+        _divergence.FORWARD.launch(
+            *_promoted(student.project(rows, s_buffer), teacher.project(rows, t_buffer)),
+            divergence=value.view(-1)[rows],
+            entropy=entropy.view(-1)[rows],
+            saved=as_rows(saved)[rows],
+            **_divergence.named(beta, temperature, s_scale, s_softcap, t_scale, t_softcap, fast),
+        )
+    return value, entropy, saved
+
+
+@torch.library.custom_op("kiln::linear_divergence_backward", mutates_args=())
+def _backward(
+    s_hidden: Tensor,
+    s_weight: Tensor,
+    s_bias: Tensor | None,
+    t_hidden: Tensor,
+    t_weight: Tensor,
+    t_bias: Tensor | None,
+    saved: Tensor,
+    grad: Tensor,
+    s_dtype: torch.dtype,
+    t_dtype: torch.dtype,
+    beta: float,
+    temperature: float,
+    s_scale: float,
+    s_softcap: float | None,
+    t_scale: float,
+    t_softcap: float | None,
+    fast: bool,
+    needed: list[bool],
+) -> tuple[Tensor, Tensor, Tensor]:
+    student = Head.of(s_hidden, s_weight, s_bias, s_dtype)
+    teacher = Head.of(t_hidden, t_weight, t_bias, t_dtype)
+    tiling = Tiling.by_columns(*student.shape)
+    t_buffer, grad = tiling.buffer(teacher.hidden), grad.contiguous().view(-1)
+
+    def differentiate(logits: Tensor, rows: slice, columns: slice) -> None:
+        s_logits, t_logits = _promoted(logits, teacher.part(columns).project(rows, t_buffer))
+        _divergence.BACKWARD.launch(
+            *(s_logits, t_logits, as_rows(saved)[rows], grad[rows]),
+            grad_student=s_logits,
+            **_divergence.named(beta, temperature, s_scale, s_softcap, t_scale, t_softcap, fast),
+        )
+        if s_logits is not logits:
+            logits.copy_(s_logits)
+
+    grads = empty_gradients(s_hidden, s_weight, s_bias, needed)
+    backpropagate(student, tiling, differentiate, grads)
+    return grads
+
+
+def _promoted(student: Tensor, teacher: Tensor) -> tuple[Tensor, Tensor]:
+    dtype = torch.promote_types(student.dtype, teacher.dtype)
+    return student.to(dtype), teacher.to(dtype)
+
+
+def _setup(ctx: Any, inputs: tuple[Any, ...], output: Fields) -> None:
+    ctx.options = inputs[6:]
+    _divergence.save(ctx, output, *inputs[:6])
+
+
+def _differentiate(ctx: Any, grad: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
+    needed = ctx.needs_input_grad[:3]
+    return gradients(ctx, *_backward(*ctx.saved_tensors, grad, *ctx.options, needed))
+
+
+_forward.register_fake(lambda hidden, *_: _divergence.empty_fields(hidden))
+_forward.register_autograd(_differentiate, setup_context=_setup)
+_backward.register_fake(lambda *inputs: empty_gradients(*inputs[:3], needed=inputs[-1]))

@@ -1,0 +1,59 @@
+"""The collectives of a vocabulary that is sharded over a process group.
+
+An operator's schema cannot hold a group, so operators pass its name.
+"""
+
+from __future__ import annotations
+
+import torch.distributed as dist
+from torch import Tensor
+
+from kiln import ArgumentError
+
+_VECTOR = 4  # Elements of f32 in 16 bytes.
+
+
+def name_of(group: dist.ProcessGroup | None) -> str | None:
+    if group is None:
+        return None
+    if not hasattr(group, "group_name"):
+        raise ArgumentError(f"argument 'group' is {group!r}, not a process group of this rank")
+    return group.group_name
+
+
+def start_of(group: dist.ProcessGroup | None, vocab_start: int | None) -> int:
+    if vocab_start is None:
+        if group is None:
+            return 0
+        # Working it out from the widths would take a second collective.
+        raise ArgumentError(
+            "argument 'vocab_start' is missing; with a group, give the index of this rank's first "
+            "token in the whole vocabulary"
+        )
+    if group is None:
+        raise ArgumentError("argument 'vocab_start' is given, but it needs a 'group'")
+    if vocab_start < 0:
+        raise ArgumentError(f"argument 'vocab_start' is {vocab_start}, but it must be 0 or more")
+    return vocab_start
+
+
+def all_gather(table: Tensor, group_name: str) -> Tensor:
+    """Every rank's `table`, stacked in rank order."""
+    group = _resolve(group_name)
+    # With padding, the stack's stride has one alignment at every batch size, and so one kernel.
+    size = table.numel()
+    mine = table.new_zeros(size + _VECTOR - size % _VECTOR)
+    mine[:size] = table.view(size)
+    stack = table.new_empty(group.size(), mine.numel())
+    dist.all_gather(list(stack), mine, group)
+    return stack[:, :size].view(group.size(), *table.shape)
+
+
+def all_reduce(total: Tensor, group_name: str | None) -> None:
+    if group_name is not None:
+        dist.all_reduce(total, group=_resolve(group_name))
+
+
+def _resolve(group_name: str) -> dist.ProcessGroup:
+    c10d = dist.distributed_c10d
+    return c10d._resolve_process_group(c10d.GroupName(group_name))

@@ -1,0 +1,108 @@
+#include "DLPack.h"
+
+#include <nanobind/ndarray.h>
+
+namespace kiln::python {
+namespace {
+
+using namespace nb::literals;
+
+constexpr uint32_t kMajorVersion = 1;
+constexpr uint32_t kMinorVersion = 3;
+constexpr const char *kVersionedCapsule = "dltensor_versioned";
+
+void *contentsOf(nb::handle capsule, const char *name) {
+  void *contents = PyCapsule_GetPointer(capsule.ptr(), name);
+  if (!contents)
+    throw nb::python_error();
+  return contents;
+}
+
+Tensor viewWith(decltype(kiln_tensor_from_dlpack) *read, const void *tensor) {
+  kiln_tensor view{};
+  detail::check(read(tensor, &view));
+  return Tensor(view);
+}
+
+bool isOnCuda(nb::handle tensor) {
+  const nb::object device = tensor.attr("__dlpack_device__")();
+  const nb::int_ kind(device[0]);
+  return kind.equal(nb::int_(nb::device::cuda::value)) ||
+         kind.equal(nb::int_(nb::device::cuda_managed::value));
+}
+
+/// CuPy and Numba say which stream they are on through the CUDA array interface.
+Stream namedStream(nb::handle tensor) {
+  const nb::object interface = nb::getattr(tensor, "__cuda_array_interface__", nb::dict());
+  const nb::object stream = interface.attr("get")("stream");
+  return stream.is_none() ? nullptr : PyLong_AsVoidPtr(stream.ptr());
+}
+
+nb::object capsuleOf(nb::handle tensor, nb::handle stream) {
+  const nb::object method = tensor.attr("__dlpack__");
+  try {
+    return method("stream"_a = stream,
+                  "max_version"_a = nb::make_tuple(kMajorVersion, kMinorVersion));
+  } catch (const nb::python_error &error) {
+    if (!error.matches(PyExc_TypeError))
+      throw;
+  }
+  // A producer from before DLPack 1.0.
+  return method("stream"_a = stream);
+}
+
+} // namespace
+
+/// The layout of `DLPackExchangeAPI`, which DLPack's ABI fixes.
+struct Exchange::Table {
+  uint32_t major;
+  uint32_t minor;
+  const Table *older;
+  void *allocate;
+  void *exportOwned;
+  void *importOwned;
+  int (*view)(void *object, nb::dlpack::dltensor *tensor);
+  int (*currentStream)(int32_t deviceKind, int32_t deviceIndex, void **stream);
+};
+
+std::optional<Exchange> Exchange::of(nb::handle value) {
+  static PyObject *const kAttribute = PyUnicode_InternFromString("__dlpack_c_exchange_api__");
+  const nb::object capsule = nb::getattr(value.type(), nb::handle(kAttribute), nb::none());
+  if (capsule.is_none())
+    return std::nullopt;
+  const auto *table = static_cast<const Table *>(contentsOf(capsule, "dlpack_exchange_api"));
+  while (table && table->major != kMajorVersion)
+    table = table->older;
+  return table && table->view ? std::optional(Exchange(table)) : std::nullopt;
+}
+
+Tensor Exchange::view(nb::handle tensor) const {
+  nb::dlpack::dltensor borrowed;
+  if (table->view(tensor.ptr(), &borrowed) != 0)
+    throw nb::python_error();
+  return viewWith(kiln_tensor_from_dlpack, &borrowed);
+}
+
+Stream Exchange::currentStream(Device device) const {
+  Stream stream = nullptr;
+  if (table->currentStream(nb::device::cuda::value, device.index(), &stream) != 0)
+    throw nb::python_error();
+  return stream;
+}
+
+Exported exportTensor(nb::handle tensor, std::optional<Stream> &stream) {
+  nb::object consumer = nb::none();
+  if (isOnCuda(tensor)) {
+    if (!stream)
+      stream = namedStream(tensor);
+    // DLPack spells the default stream 1.
+    consumer = *stream ? nb::steal(PyLong_FromVoidPtr(*stream)) : nb::int_(1);
+  }
+  const nb::object capsule = capsuleOf(tensor, consumer);
+  if (PyCapsule_IsValid(capsule.ptr(), kVersionedCapsule))
+    return {capsule,
+            viewWith(kiln_tensor_from_dlpack_versioned, contentsOf(capsule, kVersionedCapsule))};
+  return {capsule, viewWith(kiln_tensor_from_dlpack, contentsOf(capsule, "dltensor"))};
+}
+
+} // namespace kiln::python
