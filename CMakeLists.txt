@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Kiln VERSION 0.1.0 DESCRIPTION "A tile-kernel JIT compiler" LANGUAGES C CXX)
 
 option(KILN_BUILD_TESTS "Build Kiln's tests" ${PROJECT_IS_TOP_LEVEL})
+option(KILN_BUILD_PYTHON "Build the Python package; its interpreter needs nanobind" OFF)
 option(KILN_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -29,6 +30,9 @@ add_subdirectory(kernels_dsl)
 add_subdirectory(lowering)
 add_subdirectory(codegen)
 add_subdirectory(runtime)
+if(KILN_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 add_subdirectory(tools)
 add_subdirectory(examples/quantize)
 
