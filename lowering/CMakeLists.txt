@@ -17,6 +17,7 @@ kiln_add_component(kiln_lowering
     passes/ChooseLayouts.cpp
     passes/DropChecks.cpp
     passes/EliminateDeadValues.cpp
+    passes/GatherStores.cpp
     passes/MaskAccesses.cpp
     passes/MergeStores.cpp
     passes/PlaceBarriers.cpp
@@ -31,6 +32,7 @@ kiln_add_component(kiln_lowering
     thread/Elementwise.cpp
     thread/Exchange.cpp
     thread/MergedStore.cpp
+    thread/OrderForRegisters.cpp
     thread/SharedMemory.cpp
     thread/ThreadBuilder.cpp
     thread/WindowLoad.cpp

@@ -3,6 +3,7 @@
 #include "dialect/CompilerBug.h"
 #include "lowering/passes/Passes.h"
 #include "lowering/thread/Distribute.h"
+#include "lowering/thread/OrderForRegisters.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/Verifier.h"
@@ -29,6 +30,7 @@ void runPasses(PassRunner run, ArrayRef<Assumption> assumptions, LoopSchedule sc
 
   run("prove-masks", proveMasks);
   run("simplify", simplify); // Drops the masks that were proved, so they split no tails.
+  run("gather-stores", gatherStores);
   run("split-tails", splitTails);
   run("simplify", simplify);        // Drops the masks of full tiles.
   run("merge-stores", mergeStores); // Takes only stores with no mask.
@@ -43,6 +45,7 @@ void runPasses(PassRunner run, ArrayRef<Assumption> assumptions, LoopSchedule sc
     return;
 
   run("distribute", [&](KernelOp kernel) { distribute(kernel, report); });
+  run("order-for-registers", orderForRegisters);
 }
 
 std::vector<std::string> findInexactBuiltins(KernelOp kernel) {

@@ -58,7 +58,8 @@ llvm::Expected<codegen::Code> emit(mlir::ModuleOp module, Product product,
   if (product == Product::Llvm)
     return codegen::emitLlvm(module, architecture);
   codegen::Code text;
-  llvm::raw_string_ostream(text.contents) << module << "\n";
+  llvm::raw_string_ostream stream(text.contents);
+  module.print(stream);
   return text;
 }
 

@@ -32,6 +32,10 @@ void eliminateDeadValues(ir::KernelOp kernel);
 /// Replaces each comparison whose outcome is known with that outcome, which removes masks.
 void proveMasks(ir::KernelOp kernel);
 
+/// Delays a store until the next one to its tensor, where nothing between could tell. They then
+/// share a test for full tiles, and may be merged.
+void gatherStores(ir::KernelOp kernel);
+
 /// Gives masked code a twin with no masks, behind one scalar test that its tiles are full. Only the
 /// stretches that use masks are doubled; the arithmetic between them stays shared.
 void splitTails(ir::KernelOp kernel);

@@ -25,19 +25,6 @@ SourcePosition positionOf(Operation *op) {
   return {position.getFilename().str(), position.getLine(), position.getColumn()};
 }
 
-/// Erases operations whose results nobody uses, such as most registers of an index tile.
-void eraseDeadCode(Block &block) {
-  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block))) {
-    if (op.use_empty() && !op.getNumRegions() && wouldOpBeTriviallyDead(&op)) {
-      op.erase();
-      continue;
-    }
-    for (Region &region : op.getRegions())
-      for (Block &inner : region)
-        eraseDeadCode(inner);
-  }
-}
-
 class Distributor {
 public:
   Distributor(KernelOp kernel, Block *target, Report &report)
@@ -189,6 +176,13 @@ void Distributor::unflatten(ValueRange values, ValueRange flat) {
 
 /// Any operation of `scf` keeps its form, with each tile that it passes replaced by registers.
 void Distributor::lowerControlFlow(Operation *op) {
+  // Both copies of a store would pack its value, which until then would take twice the registers.
+  if (op->hasAttr(kTailSplitMark))
+    for (StoreOp store : op->getRegion(0).getOps<StoreOp>())
+      if (const Value value = store.getValue();
+          value.getParentBlock() == op->getBlock() && travelsPacked(value))
+        unflatten(value, flatten(value));
+
   OperationState state(op->getLoc(), op->getName(), flatten(op->getOperands()),
                        flatTypes(op->getResults()));
   for (Region &region : op->getRegions()) {
@@ -312,7 +306,6 @@ void distribute(KernelOp kernel, Report &report) {
   distributor.lowerBlock(*kernel.getBody());
   kernel.setSharedBytes(distributor.sharedBytes());
   kernel.getRegion().takeBody(body);
-  eraseDeadCode(*kernel.getBody());
 }
 
 } // namespace kiln::lowering

@@ -8,51 +8,53 @@ using namespace kiln::ir;
 namespace kiln::lowering {
 namespace {
 
-/// Decides `index < bound`, or its negation, for registers that are known offsets from an anchor.
-/// The room between the anchor and the bound is found once; then each test is one 32-bit compare
-/// with a constant, instead of a 64-bit addition and compare.
-class BoundTest {
-public:
+/// Compares an index with a bound, for registers that are known offsets from an anchor. The room
+/// between the anchor and the bound is found once; then each test is one 32-bit compare with a
+/// constant, instead of a 64-bit addition and compare.
+struct BoundTest {
   static std::optional<BoundTest> match(Operation *op, const IndexAnalysis &analysis,
                                         const Layout &layout) {
     auto compare = dyn_cast<CompareOp>(op);
-    if (!compare ||
-        (compare.getPredicate() != Predicate::Lt && compare.getPredicate() != Predicate::Ge))
+    if (!compare)
       return std::nullopt;
     const IndexFacts &index = analysis[compare.getLhs()], &bound = analysis[compare.getRhs()];
     const unsigned along = index.regular & bound.uniformBits() & layout.inRegisters();
-    const unsigned varying = along & ~analysis[compare].uniformBits();
     const std::optional<Interval> offsets = index.keeping(along).offsets();
-    if (index.dtype != DType::I64 || llvm::popcount(varying) < 2 || !index.isExact() ||
-        !bound.range.minus(index.range) || !offsets || !llvm::isInt<31>(offsets->min) ||
+    const std::optional<Interval> beyond = index.range.plus({-1, 1});
+    if (index.dtype != DType::I64 || llvm::popcount(along & ~analysis[compare].uniformBits()) < 2 ||
+        !beyond || !beyond->minus(index.range) || !offsets || !llvm::isInt<31>(offsets->min) ||
         !llvm::isInt<31>(offsets->max))
       return std::nullopt;
-    return BoundTest(compare, index, layout.registers.preimage(along), *offsets);
+    const bool canOverflow = !bound.range.minus(index.range);
+    return BoundTest{compare, index, layout.registers.preimage(along), *offsets->plus({-1, 1}),
+                     canOverflow ? beyond : std::nullopt};
   }
 
   Value build(ThreadBuilder &builder, unsigned number, const Layout &layout,
               RegistersOf registersOf) {
+    const auto clamp = [&](Value value, Interval limits) {
+      return builder.binary(BinaryKind::Min, builder.binary(BinaryKind::Max, value, limits.min),
+                            limits.max);
+    };
     const unsigned anchor = number & ~offsetBits;
     Value &room = rooms[anchor];
     if (!room) {
-      room =
-          builder.sub(registersOf(compare.getRhs())[anchor], registersOf(compare.getLhs())[anchor]);
-      room = builder.binary(BinaryKind::Max, room, offsets.min);
-      room = builder.cast(builder.binary(BinaryKind::Min, room, offsets.max + 1), DType::I32);
+      const Value bound = registersOf(compare.getRhs())[anchor];
+      room = builder.sub(boundLimits ? clamp(bound, *boundLimits) : bound,
+                         registersOf(compare.getLhs())[anchor]);
+      room = builder.cast(clamp(room, roomLimits), DType::I32);
     }
-    return builder.compare(compare.getPredicate() == Predicate::Lt ? Predicate::Gt : Predicate::Le,
-                           room, index.offsetAt(layout.registers(number & offsetBits)));
+    const int64_t offset = index.offsetAt(layout.registers(number & offsetBits));
+    return builder.compare(compare.getPredicate(), builder.constant(DType::I32, offset), room);
   }
-
-private:
-  BoundTest(CompareOp compare, const IndexFacts &index, unsigned offsetBits, Interval offsets)
-      : compare(compare), index(index), offsetBits(offsetBits), offsets(offsets) {}
 
   CompareOp compare;
   const IndexFacts &index;
   unsigned offsetBits; ///< Of a register's number.
-  Interval offsets;
-  DenseMap<unsigned, Value> rooms;
+  // Clamping to just past every offset, or every index, changes no outcome.
+  Interval roomLimits;
+  std::optional<Interval> boundLimits;
+  DenseMap<unsigned, Value> rooms{};
 };
 
 } // namespace

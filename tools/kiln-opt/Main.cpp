@@ -3,6 +3,7 @@
 #include "lowering/analysis/IndexAnalysis.h"
 #include "lowering/passes/Passes.h"
 #include "lowering/thread/Distribute.h"
+#include "lowering/thread/OrderForRegisters.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/Pass.h"
@@ -45,6 +46,7 @@ const std::array kEntries = {
     Entry{"mask-accesses", maskAccesses, "Add the bounds to each access's mask"},
     Entry{"simplify", simplify, "Fold, and remove dead and repeated code"},
     Entry{"prove-masks", proveMasks, "Decide comparisons"},
+    Entry{"gather-stores", gatherStores, "Bring stores to one tensor together"},
     Entry{"split-tails", splitTails, "Give full tiles a path with no masks"},
     Entry{"merge-stores", mergeStores, "Merge stores that fill a range"},
     Entry{"unroll-loops", [](ir::KernelOp kernel) { unrollLoops(kernel, 2); }, "Unroll twice"},
@@ -52,6 +54,7 @@ const std::array kEntries = {
     Entry{"choose-layouts", chooseLayouts, "Give each tile a layout"},
     Entry{"place-barriers", placeBarriers, "Order accesses that may conflict", true},
     Entry{"distribute", distributeQuietly, "Make the per-thread program", true},
+    Entry{"order-for-registers", orderForRegisters, "Shorten the lives of a thread's values"},
     Entry{"print-index-facts", printIndexFacts, "Remark on each operation marked {show}"},
 };
 
