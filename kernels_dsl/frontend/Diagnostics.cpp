@@ -26,19 +26,6 @@ constexpr size_t kExcerptBytes = 60;
 
 const Entry &entryOf(Diag diag) { return kEntries[static_cast<size_t>(diag)]; }
 
-std::string fillIn(Diag diag, Words words) {
-  std::string message;
-  llvm::StringRef rest = entryOf(diag).text;
-  while (!rest.empty()) {
-    auto [before, after] = rest.split('{');
-    message += before;
-    if (!after.empty())
-      message += words[after.front() - '0'].text;
-    rest = after.substr(2);
-  }
-  return message;
-}
-
 /// The start of the character that holds byte `offset`.
 size_t characterStart(llvm::StringRef text, size_t offset) {
   while (offset > 0 && offset < text.size() && (text[offset] & 0xC0) == 0x80)
@@ -69,6 +56,19 @@ std::string render(const Source &source, llvm::StringRef place, llvm::StringRef 
 }
 
 } // namespace
+
+std::string fillIn(Diag diag, Words words) {
+  std::string message;
+  llvm::StringRef rest = entryOf(diag).text;
+  while (!rest.empty()) {
+    auto [before, after] = rest.split('{');
+    message += before;
+    if (!after.empty())
+      message += words[after.front() - '0'].text;
+    rest = after.substr(2);
+  }
+  return message;
+}
 
 llvm::Error diagnose(const Source &source, llvm::StringRef place, Diag diag, Words words,
                      llvm::ArrayRef<Note> notes) {

@@ -38,6 +38,9 @@ struct Note {
   std::string text;
 };
 
+/// A diagnostic's text alone.
+std::string fillIn(Diag diag, Words words);
+
 /// A `SourceError` that shows `place`, which lies in `source`.
 llvm::Error diagnose(const Source &source, llvm::StringRef place, Diag diag, Words words = {},
                      llvm::ArrayRef<Note> notes = {});

@@ -8,7 +8,8 @@ namespace kiln::frontend {
 inline constexpr size_t kMaxSourceBytes = size_t{1} << 20;
 /// Of blocks and expressions in one file, and of imports, calls, tuples and run-time regions.
 inline constexpr unsigned kMaxNesting = 100;
-/// Of blocks and expressions, added up over a chain of inlined calls. It bounds the stack.
+/// Of blocks and expressions, added up over a chain of inlined calls; a loop counts as three.
+/// It keeps the stack under 1 MiB.
 inline constexpr unsigned kMaxInlinedNesting = 400;
 /// Expressions and statements checked, plus operations emitted, in one kernel.
 inline constexpr size_t kOperationBudget = 500'000;

@@ -1,3 +1,5 @@
-add_executable(kiln-emit-ir EmitIr.cpp)
-target_link_libraries(kiln-emit-ir PRIVATE kiln_kernels_dsl)
-target_compile_options(kiln-emit-ir PRIVATE -fno-exceptions)
+kiln_add_test(frontend_test
+  SOURCES BodyRefusals.cpp Compiled.cpp DiagnosticsTest.cpp HeaderTest.cpp SourceTest.cpp
+          SyntaxRefusals.cpp
+  LINKS kiln_kernels_dsl)
+target_compile_options(frontend_test PRIVATE -fno-exceptions)

@@ -52,8 +52,9 @@ llvm::Expected<Value> bitcast(const BuiltinCall &call) {
 
   Shape shape(shapeOf(value));
   if (shape.empty() || shape.back() * fromWidth < toWidth)
-    return call.context.error(call[0].text, Diag::BitcastWidth,
-                              {excerpt(call[0].text), describe(value), fromWidth, to, toWidth});
+    return call.context.error(
+        call[0].text, Diag::BitcastWidth,
+        {excerpt(call[0].text), describe(call[0].value), fromWidth, to, toWidth});
   shape.back() = shape.back() * fromWidth / toWidth;
   KILN_TRY(call.context.checkShape(call.text, shape));
   mlir::Value bits = builder.bitcast(value, carrierOf(from));

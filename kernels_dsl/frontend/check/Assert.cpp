@@ -55,10 +55,11 @@ llvm::Error execute(Context &context, const ast::Assert &node, llvm::StringRef t
     return context.needBody(text);
 
   std::vector<Operand> witnesses = findWitnesses(context, *node.condition);
-  std::string failure = (message.empty() ? "" : message + ": ") + "'" +
-                        excerpt(node.condition->text) + "' is false" + showConstants(witnesses);
+  const Word words[] = {message.empty() ? "" : message + ": ", excerpt(node.condition->text),
+                        showConstants(witnesses)};
   if (condition.isSame(false))
-    return context.error(node.condition->text, Diag::ConstantlyFalse, {failure});
+    return context.error(node.condition->text, Diag::FalseCondition, words);
+  std::string failure = fillIn(Diag::FalseCondition, words);
 
   context.moveTo(text);
   if (node.isRequire) {

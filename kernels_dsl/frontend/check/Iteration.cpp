@@ -6,6 +6,7 @@
 
 #include "mlir/IR/Block.h"
 #include "llvm/ADT/SetVector.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace kiln::frontend {
 namespace {
@@ -105,6 +106,8 @@ Loop::~Loop() {
 }
 
 llvm::Error Loop::iterate() {
+  // A loop takes the stack of about three other statements.
+  llvm::SaveAndRestore level(context.depth, context.depth + 2);
   KILN_TRY(executeBlock(context, body, [&] { jump(); }));
   Scope &scope = context.scope();
   for (const Variable &variable : variables) {
