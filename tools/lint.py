@@ -76,7 +76,10 @@ def parsing_flags(command: str) -> tuple[str, ...]:
 
 def units_of(sources: list[Path], build: Path) -> list[Unit]:
     commands = json.loads((build / "compile_commands.json").read_text())
-    built = {Path(c["file"]): Unit(Path(c["file"]), parsing_flags(c["command"])) for c in commands}
+    built: dict[Path, Unit] = {}
+    for command in commands:
+        source = Path(command["file"])
+        built.setdefault(source, Unit(source, parsing_flags(command["command"])))
     # Examples and fuzzers are built apart, and see every folder that some built file sees.
     folders = dict.fromkeys(folder for unit in built.values() for folder in unit.include_folders)
     flags = [

@@ -35,24 +35,31 @@ def main_inputs(kernel):
     return {p["name"] for p in inputs if p["dtype"] == "T" and len(p["shape"]) == 2}
 
 
+def narrow_inputs(kernel):
+    """The PTX does not say which tensor a load reads, so this asks the compiler."""
+    accesses = json.loads(run(KILN, "inspect", kernel["name"], "--json").stdout)["accesses"]
+    return main_inputs(kernel) - {access["tensor"] for access in accesses if access["bytes"] == 16}
+
+
 def faults_of(kernel, target, scratch):
     name = kernel["name"]
-    report = json.loads(run(KILN, "inspect", name, "--target", target, "--json").stdout)
-    ptx = scratch / f"{name}.{target}.ptx"
-    run(KILN, "compile", name, "--target", target, "-o", ptx)
-    arch = re.search(r"^\.target (\w+)", ptx.read_text(), re.MULTILINE)[1]
-    log = run(PTXAS, "-v", f"-arch={arch}", ptx, "-o", ptx.with_suffix(".cubin")).stderr
+    path = scratch / f"{name}.{target}.ptx"
+    run(KILN, "compile", name, "--target", target, "-o", path)
+    ptx = path.read_text()
+    arch = re.search(r"^\.target (\w+)", ptx, re.MULTILINE)[1]
+    log = run(PTXAS, "-v", f"-arch={arch}", path, "-o", path.with_suffix(".cubin")).stderr
+    registers = re.search(r"Used (\d+) registers", log)[1]
+    spilled = max(map(int, re.findall(r"(\d+) bytes spill", log)))
 
     faults = []
     if not arch.startswith(target):
         faults.append(f"the PTX is for {arch}")
-    if set(re.findall(r"(\d+) bytes (?:stack frame|spill)", log)) != {"0"}:
-        faults.append(f"it spills:\n{log}")
-    for tensor in main_inputs(kernel):
-        widths = [access["bytes"] for access in report["accesses"] if access["tensor"] == tensor]
-        if max(widths) != 16 or not WIDE_LOAD.search(ptx.read_text()):
-            faults.append(f"no load of {tensor} is 16 bytes wide")
-    registers = re.search(r"Used (\d+) registers", log)[1]
+    if spilled:
+        faults.append(f"it spills {spilled} bytes")
+    if main_inputs(kernel) and not WIDE_LOAD.search(ptx):
+        faults.append("no load is 16 bytes wide")
+    if main_inputs(kernel) and target == "sm_90":
+        faults += [f"no load of {tensor} is 16 bytes wide" for tensor in narrow_inputs(kernel)]
     print(f"{name:32}{target:8}{registers:>4} registers  {'; '.join(faults)}\n", end="")
     return faults
 

@@ -1,5 +1,8 @@
-add_executable(kiln_tool
-  Call.cpp CommandLine.cpp Element.cpp Inspect.cpp KernelSource.cpp List.cpp Main.cpp Measure.cpp
-  Run.cpp SourceCommands.cpp Text.cpp Value.cpp)
+add_library(kiln_commands STATIC
+  Call.cpp CommandLine.cpp Element.cpp Inspect.cpp KernelSource.cpp List.cpp Measure.cpp Run.cpp
+  SourceCommands.cpp Text.cpp Value.cpp)
+target_link_libraries(kiln_commands PUBLIC kiln kiln_tensorfile)
+
+add_executable(kiln_tool Main.cpp)
 set_target_properties(kiln_tool PROPERTIES OUTPUT_NAME kiln)
-target_link_libraries(kiln_tool PRIVATE kiln kiln_tensorfile)
+target_link_libraries(kiln_tool PRIVATE kiln_commands)

@@ -31,9 +31,18 @@ Device deviceOf(const CommandLine &line) {
   return Device::cuda(index);
 }
 
-std::string declaredType(const Parameter &parameter) {
+std::string declarationOf(const Parameter &parameter) {
   const std::string dtype = parameter.dtype ? nameOf(*parameter.dtype) : parameter.typeParameter;
-  return parameter.isTensor() ? dtype + "[" + llvm::join(parameter.shape, ", ") + "]" : dtype;
+  return quote(parameter.name + ": " + dtype + "[" + llvm::join(parameter.shape, ", ") + "]");
+}
+
+/// Lets `1e6` stand for an integer, and `1` for True. The runtime rounds floats, and refuses the
+/// rest.
+Number convertedIfExact(Number number, const Parameter &scalar) {
+  if (scalar.dtype && !isFloat(*scalar.dtype))
+    if (const std::optional<uint64_t> bits = convertedBits(number, *scalar.dtype))
+      return numberFromBits(*bits, *scalar.dtype);
+  return number;
 }
 
 Tensor viewOf(const HostTensor &tensor) {
@@ -81,6 +90,8 @@ Call::Given Call::readValues(const CommandLine &line) {
     const std::optional<Number> number = parseNumber(assignment.value);
     if (number && parameter && parameter->isTensor()) {
       given.fills.emplace(name, *number);
+    } else if (number && parameter) {
+      bound.push_back(argumentOf(name, convertedIfExact(*number, *parameter)));
     } else if (number || (!parameter && parseDType(assignment.value))) {
       bound.push_back(definitionOf(assignment));
     } else {
@@ -114,6 +125,7 @@ void Call::bindTensor(const Parameter &parameter, HostTensor tensor, Given &give
 std::vector<TensorInfo> Call::inferTensors(const Given &given, const CommandLine &line) const {
   const std::vector<std::string> without = callee.optionalsNamedBy(line, kWithout);
   std::vector<Argument> known = bound;
+  std::vector<const Parameter *> unshaped;
   for (const Parameter &parameter : callee.parameters) {
     const std::string &name = parameter.name;
     if (!parameter.isTensor() || llvm::is_contained(without, name))
@@ -121,13 +133,31 @@ std::vector<TensorInfo> Call::inferTensors(const Given &given, const CommandLine
     if (given.tensors.contains(name))
       known.emplace_back(name, viewOf(given.tensors.at(name)));
     else if (given.fills.contains(name) || parameter.kind == Kind::Out)
-      known.emplace_back(name, present);
+      unshaped.push_back(&parameter);
     else if (!parameter.optional)
-      throw ArgumentError(callee.name + " has no value for " +
-                          quote(name + ": " + declaredType(parameter)) + "; add " + name +
-                          "=VALUE");
+      throw ArgumentError(callee.name + " has no value for " + declarationOf(parameter) + "; add " +
+                          name + "=VALUE");
+  }
+  for (const Parameter *parameter : unshaped) {
+    requireExtents(*parameter, given, line);
+    known.emplace_back(parameter->name, present);
   }
   return callee.kernel.tensors(known);
+}
+
+void Call::requireExtents(const Parameter &unshaped, const Given &given,
+                          const CommandLine &line) const {
+  std::vector<std::string> open = callee.kernel.extentNames();
+  for (const auto &[name, tensor] : given.tensors)
+    for (const std::string &axis : callee.parameter(name).shape)
+      std::erase(open, axis);
+  for (const auto &words : {line.all(kShape), line.all(kDefine), line.operands()})
+    for (llvm::StringRef word : words)
+      std::erase(open, word.split('=').first);
+  for (const std::string &axis : unshaped.shape)
+    if (llvm::is_contained(open, axis))
+      throw ArgumentError("no input fixes the extent " + quote(axis) + " of " +
+                          declarationOf(unshaped) + "; add --shape " + axis + "=SIZE");
 }
 
 Tensor Call::placeOnDevice(Operand &operand, bool isZero) const {

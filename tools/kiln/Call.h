@@ -42,6 +42,7 @@ private:
   Given readValues(const CommandLine &line);
   void bindTensor(const Parameter &parameter, HostTensor tensor, Given &given);
   std::vector<TensorInfo> inferTensors(const Given &given, const CommandLine &line) const;
+  void requireExtents(const Parameter &unshaped, const Given &given, const CommandLine &line) const;
   Tensor placeOnDevice(Operand &operand, bool isZero) const;
 
   Device place;

@@ -56,7 +56,6 @@ const NarrowFloat &narrowFloat(DType dtype) {
   return dtype == DType::F8E4M3 ? kE4M3 : kE5M2;
 }
 
-bool isFloat(DType dtype) { return dtype >= DType::F16; }
 bool isSigned(DType dtype) { return dtype >= DType::I8 && dtype <= DType::I64; }
 
 /// Holds every `Number` exactly.

@@ -14,6 +14,8 @@ using tensorfile::HostTensor;
 /// Unsigned only above the largest `int64_t`.
 using Number = std::variant<bool, int64_t, uint64_t, double>;
 
+inline bool isFloat(DType dtype) { return dtype >= DType::F16; }
+
 /// Takes the language's literals, with a sign, and also `true` and `false`.
 std::optional<Number> parseNumber(llvm::StringRef text);
 double toReal(Number number);

@@ -69,7 +69,6 @@ Row describeExchange(const Object &exchange) {
 void printResources(const Object &report) {
   const std::string registers = textOf(report, "registers");
   printTable({{"warps", textOf(report, "warps")},
-              {"grid", textOf(report, "grid")},
               {"shared memory", textOf(report, "shared_bytes") + " bytes"},
               {"registers", registers.empty() ? "unknown without the driver or ptxas" : registers},
               {"spills", registers.empty() ? "unknown" : textOf(report, "spill_bytes") + " bytes"},
@@ -107,11 +106,11 @@ ExitStatus inspect(const CommandLine &line) {
 
   llvm::outs() << chosen.name << " for " << textOf(report, "target") << "\n";
   printResources(report);
-  if (const std::string assumed = joinStrings(report, "assumptions", "\n  "); !assumed.empty())
-    llvm::outs() << "\nAssumptions\n  " << assumed << "\n";
   printSection(report, "accesses", "Loads and stores", describeAccess);
   printSection(report, "exchanges", "Layout conversions, reductions and barriers",
                describeExchange);
+  if (const std::string assumed = joinStrings(report, "assumptions", "\n  "); !assumed.empty())
+    llvm::outs() << "\nAssumptions\n  " << assumed << "\n";
   printStages(report);
   if (line.has(kPtx))
     llvm::outs() << "\n" << textOf(report, "annotated_ptx");

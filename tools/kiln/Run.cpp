@@ -16,33 +16,60 @@ namespace {
 constexpr size_t kMostShown = 32;
 constexpr size_t kShownAtEachEnd = 4;
 
-void printStatistics(const HostTensor &tensor) {
-  const size_t count = tensor.elementCount();
-  std::optional<Number> least, most;
-  size_t nans = 0, infinities = 0;
-  double sum = 0;
-  for (size_t index = 0; index < count; ++index) {
-    const Number element = elementOf(tensor, index);
-    const double value = toReal(element);
-    if (!std::isfinite(value)) {
-      ++(std::isnan(value) ? nans : infinities);
-      continue;
-    }
-    sum += value;
-    least = std::min(least.value_or(element), element);
-    most = std::max(most.value_or(element), element);
+/// Of the finite elements, with the others counted.
+class Statistics {
+public:
+  explicit Statistics(const HostTensor &tensor) : dtype(tensor.type().dtype) {
+    // Narrow floats are slow to decode, but have few values.
+    if (tensor.elementSize() == 1)
+      addByValue<uint8_t>(tensor);
+    else if (tensor.elementSize() == 2)
+      addByValue<uint16_t>(tensor);
+    else
+      for (size_t index = 0, count = tensor.elementCount(); index < count; ++index)
+        add(elementOf(tensor, index), 1);
   }
 
-  const DType dtype = tensor.type().dtype;
-  llvm::outs() << "  ";
-  if (least)
-    llvm::outs() << "min " << formatNumber(*least, dtype) << ", max " << formatNumber(*most, dtype)
-                 << ", mean " << llvm::format("%.6g", sum / (count - nans - infinities));
-  if (nans + infinities > 0)
-    llvm::outs() << (least ? ", apart from " : "") << nans << " NaN and " << infinities
-                 << " infinite";
-  llvm::outs() << "\n";
-}
+  void print() const {
+    llvm::outs() << "  ";
+    if (finite > 0)
+      llvm::outs() << "min " << formatNumber(least, dtype) << ", max " << formatNumber(most, dtype)
+                   << ", mean " << llvm::format("%.6g", sum / finite);
+    if (nans + infinities > 0)
+      llvm::outs() << (finite > 0 ? ", apart from " : "") << nans << " NaN and " << infinities
+                   << " infinite";
+    llvm::outs() << "\n";
+  }
+
+private:
+  template <typename Bits>
+  void addByValue(const HostTensor &tensor) {
+    std::vector<size_t> counts(size_t{1} << 8 * sizeof(Bits));
+    for (Bits bits :
+         std::span(reinterpret_cast<const Bits *>(tensor.bytes().data()), tensor.elementCount()))
+      ++counts[bits];
+    for (size_t bits = 0; bits < counts.size(); ++bits)
+      if (counts[bits] > 0)
+        add(numberFromBits(bits, dtype), counts[bits]);
+  }
+
+  void add(Number element, size_t count) {
+    const double value = toReal(element);
+    if (!std::isfinite(value)) {
+      (std::isnan(value) ? nans : infinities) += count;
+      return;
+    }
+    least = finite > 0 ? std::min(least, element) : element;
+    most = finite > 0 ? std::max(most, element) : element;
+    sum += value * count;
+    finite += count;
+  }
+
+  DType dtype;
+  Number least, most;
+  double sum = 0;
+  size_t finite = 0, nans = 0, infinities = 0;
+};
 
 void printSummary(const std::string &name, const HostTensor &tensor) {
   const size_t count = tensor.elementCount();
@@ -58,7 +85,7 @@ void printSummary(const std::string &name, const HostTensor &tensor) {
   }
   llvm::outs() << (isScalar ? "\n" : "]\n");
   if (count > kMostShown)
-    printStatistics(tensor);
+    Statistics(tensor).print();
 }
 
 void launch(const Call &call, bool checked) {
