@@ -41,8 +41,6 @@ void printSection(const Object &report, StringRef key, StringRef title,
   printTable(rows, 2);
 }
 
-bool isSet(const Object &object, StringRef key) { return object.getBoolean(key).value_or(false); }
-
 std::string joinStrings(const Object &object, StringRef key, StringRef separator) {
   std::vector<StringRef> strings;
   if (const llvm::json::Array *array = object.getArray(key))

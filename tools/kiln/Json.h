@@ -19,6 +19,10 @@ inline llvm::json::Object parseReport(llvm::StringRef text) {
   return std::move(*value->getAsObject());
 }
 
+inline bool isSet(const llvm::json::Object &object, llvm::StringRef key) {
+  return object.getBoolean(key).value_or(false);
+}
+
 /// The string or integer under `key`, or "".
 inline std::string textOf(const llvm::json::Object &object, llvm::StringRef key) {
   if (const std::optional<int64_t> integer = object.getInteger(key))

@@ -131,18 +131,21 @@ ExitStatus tune(const CommandLine &line) {
     return kSuccess;
   }
   llvm::outs() << call.chosen().name << " on " << call.describeDevice() << "\n";
-  const std::string best = textOf(report, "warps"), previous = textOf(report, "previous_warps");
-  Table rows = {{"warps", "time", "bits"}};
+  const int64_t best = report.getInteger("best").value_or(0);
+  Table rows = {{"warps", "unroll", "prefetch", "time", "bits"}};
   for (const json::Object &trial : objectsOf(report, "trials")) {
-    const std::string warps = textOf(trial, "warps");
-    rows.push_back({warps, formatSeconds(trial.getNumber("seconds").value_or(0)),
-                    trial.getBoolean("same_bits") == true ? "same" : "different",
-                    warps == best ? "best" : ""});
+    const int64_t index = std::ssize(rows) - 1;
+    rows.push_back({textOf(trial, "warps"), textOf(trial, "unroll"),
+                    isSet(trial, "prefetch") ? "yes" : "no",
+                    formatSeconds(trial.getNumber("seconds").value_or(0)),
+                    isSet(trial, "same_bits") ? "same" : "different",
+                    index == best ? "best"
+                    : index == 0  ? "was in use"
+                                  : ""});
   }
   printTable(rows, 2);
-  llvm::outs() << "Launches of this shape class " << (best == previous ? "keep " : "now use ")
-               << counted(report.getInteger("warps").value_or(0), "warp")
-               << (best == previous ? "" : ", not " + previous) << ".\n";
+  llvm::outs() << (best == 0 ? "The best schedule is already in use.\n"
+                             : "Later launches of this shape class use the best schedule.\n");
   return kSuccess;
 }
 
