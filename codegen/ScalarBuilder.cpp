@@ -7,6 +7,24 @@
 using namespace llvm;
 
 namespace kiln::codegen {
+namespace {
+
+Value *extreme(ScalarBuilder &b, CmpInst::Predicate beats, Value *x, Value *y) {
+  Value *preferringX = b.CreateSelect(b.CreateFCmp(beats, y, x), y, x);
+  if (auto *constant = dyn_cast<ConstantFP>(y);
+      constant && !constant->isZero() && !constant->isNaN())
+    return preferringX;
+  // The two choices differ only for zeros and NaNs. OR keeps a NaN, and makes -0 of both zeros.
+  Value *one = b.bitsOf(preferringX);
+  Value *other = b.bitsOf(b.CreateSelect(b.CreateFCmp(beats, x, y), x, y));
+  Value *either = b.CreateOr(one, other);
+  if (beats == CmpInst::FCMP_OLT)
+    return b.floatOf(either);
+  const APInt sign = APInt::getSignMask(x->getType()->getScalarSizeInBits());
+  return b.floatOf(b.CreateXor(either, b.CreateAnd(b.CreateXor(one, other), sign)));
+}
+
+} // namespace
 
 Type *ScalarBuilder::typeOf(ir::DType dtype) {
   if (dtype == ir::DType::F32)
@@ -79,16 +97,11 @@ Value *ScalarBuilder::outOfLine(const Twine &name, Type *result, Value *argument
 }
 
 Value *ScalarBuilder::minimum(Value *x, Value *y) {
-  // The two choices differ only for zeros and NaNs, where OR keeps the sign bit or the NaN.
-  Value *one = CreateSelect(CreateFCmpOLT(x, y), x, y);
-  Value *other = CreateSelect(CreateFCmpOLT(y, x), y, x);
-  one = bitsOf(one);
-  return floatOf(CreateOr(one, bitsOf(other)));
+  return extreme(*this, CmpInst::FCMP_OLT, x, y);
 }
 
 Value *ScalarBuilder::maximum(Value *x, Value *y) {
-  x = CreateFNeg(x);
-  return CreateFNeg(ScalarBuilder::minimum(x, CreateFNeg(y)));
+  return extreme(*this, CmpInst::FCMP_OGT, x, y);
 }
 
 Value *ScalarBuilder::atMost(Value *x, float limit) {

@@ -1,0 +1,136 @@
+#include "tests/codegen/OnDevice.h"
+
+#include <numeric>
+#include <random>
+
+namespace kiln::test {
+namespace {
+
+INSTANTIATE_TEST_SUITE_P(, OnDevice, testing::Values("cpu", "cuda"),
+                         [](const auto &info) { return info.param; });
+
+constexpr std::array kStorageTypes = {DType::F16, DType::BF16, DType::F8E4M3, DType::F8E5M2,
+                                      DType::F4E2M1};
+
+Real expectedCast(uint64_t bits, DType from, DType to) {
+  const Real value = valueOf(bits, from);
+  if (from == to)
+    return value;
+  if (encodingOf(from).exponentBits || encodingOf(to).exponentBits || to == DType::Bool)
+    return castOf(value, to);
+  return valueOf(value < 0 ? static_cast<int64_t>(value) : static_cast<uint64_t>(value), to);
+}
+
+void expectEveryCast(Device device, DType from, Column inputs) {
+  inputs.resize((inputs.size() + 1023) / 1024 * 1024); // Whole tiles take the packed conversions.
+  const bool isNibble = from == DType::F4E2M1;
+  std::vector<Formula> formulas;
+  formulas.reserve(kTypes.size());
+  for (DType to : kTypes)
+    formulas.push_back(castTo(to, isNibble ? "bitcast(a[:, None], f4e2m1)[:, 0]" : "a"));
+  const std::vector<Column> results =
+      evaluate(device, isNibble ? DType::U8 : from, {inputs}, formulas);
+  for (size_t column = 0; column < kTypes.size(); ++column)
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const DType to = kTypes[column];
+      const Real expected = expectedCast(inputs[i], from, to);
+      ASSERT_TRUE(areSame(valueOf(results[column][i], to), expected))
+          << nameOf(to) << " of the " << nameOf(from) << " " << valueOf(inputs[i], from) << " (0x"
+          << std::hex << inputs[i] << ") is 0x" << results[column][i] << ", not " << expected;
+    }
+}
+
+Column everyPattern(DType dtype) {
+  Column patterns(size_t{1} << encodingOf(dtype).width());
+  std::iota(patterns.begin(), patterns.end(), 0);
+  return patterns;
+}
+
+/// Where each storage type and each integer type changes its answer, and a last place either side.
+template <typename Float>
+Column boundaries() {
+  Column inputs;
+  const auto addAround = [&](Real middle) {
+    for (Real side : {middle, -middle})
+      for (int step : {-1, 0, 1})
+        inputs.push_back(bitsOf(static_cast<Float>(side)) + step);
+  };
+  for (DType dtype : kStorageTypes) {
+    const uint64_t codes = uint64_t{1} << (encodingOf(dtype).width() - 1);
+    for (uint64_t code = 0; code < codes; code += code % 128 > 2 && codes > 128 ? 31 : 1)
+      if (const Real value = valueOf(code, dtype); std::isfinite(value))
+        addAround(value + spacingAt(value, encodingOf(dtype)) / 2);
+  }
+  for (int exponent = -150; exponent <= 129; ++exponent)
+    addAround(std::ldexp(Real{1}, exponent));
+  addAround(INFINITY);
+  addAround(0);
+  return inputs;
+}
+
+TEST_P(OnDevice, CastsEveryNarrowValue) {
+  for (DType from : kTypes)
+    if (encodingOf(from).width() <= 16)
+      expectEveryCast(device(), from, everyPattern(from));
+}
+
+TEST_P(OnDevice, CastsSingles) {
+  expectEveryCast(device(), DType::F32, boundaries<float>());
+  expectEveryCast(device(), DType::F32, sampleOfSingles(1 << 16));
+}
+
+TEST_P(OnDevice, CastsDoublesWithOneRounding) {
+  Column inputs = boundaries<double>();
+  std::mt19937_64 random(1);
+  for (uint64_t single : sampleOfSingles(1 << 13))
+    inputs.push_back(bitsOf(double{singleOf(single)}) ^ random() >> 35);
+  expectEveryCast(device(), DType::F64, inputs);
+}
+
+TEST_P(OnDevice, CastsWideIntegersWithOneRounding) {
+  // A leading bit, two more that may make a tie, and a nudge far below them.
+  Column inputs;
+  for (int top = 0; top < 64; ++top)
+    for (int place : {2, 3, 4, 8, 11, 24, 53})
+      for (uint64_t tie : {1, 3})
+        for (int nudge : {-1, 0, 1}) {
+          const uint64_t value = (uint64_t{1} << top | tie << std::max(top - place, 0)) + nudge;
+          inputs.insert(inputs.end(), {value, -value});
+        }
+  for (DType from : {DType::I32, DType::U32, DType::I64, DType::U64})
+    expectEveryCast(device(), from, inputs);
+}
+
+TEST_P(OnDevice, RoundsThroughAStorageType) {
+  const Column inputs = boundaries<float>();
+  std::vector<Formula> formulas;
+  formulas.reserve(kStorageTypes.size());
+  for (DType dtype : kStorageTypes)
+    formulas.push_back({DType::F32, std::string("f32(") + nameOf(dtype) + "(a))"});
+  const std::vector<Column> results = evaluate(device(), DType::F32, {inputs}, formulas);
+  for (size_t column = 0; column < formulas.size(); ++column)
+    for (size_t i = 0; i < inputs.size(); ++i)
+      ASSERT_TRUE(
+          areSame(singleOf(results[column][i]), castOf(singleOf(inputs[i]), kStorageTypes[column])))
+          << formulas[column].expression << " of " << singleOf(inputs[i]);
+}
+
+TEST_P(OnDevice, BitcastSeesOneNan) {
+  const auto expectBits = [&](DType from, DType to, const Column &inputs) {
+    const Formula bitcast{to, std::string("bitcast(a, ") + nameOf(to) + ")"};
+    const Column results = evaluate(device(), from, {inputs}, {bitcast})[0];
+    const uint64_t all = ~uint64_t{0} >> (64 - encodingOf(to).width());
+    for (size_t i = 0; i < inputs.size(); ++i)
+      ASSERT_EQ(results[i], std::isnan(valueOf(inputs[i], from)) ? all / 2 : inputs[i] & all)
+          << nameOf(from);
+  };
+  for (DType from : {DType::F16, DType::BF16})
+    expectBits(from, DType::U16, everyPattern(from));
+  for (DType from : {DType::F8E4M3, DType::F8E5M2})
+    expectBits(from, DType::U8, everyPattern(from));
+  expectBits(DType::F32, DType::U32, boundaries<float>());
+  expectBits(DType::F64, DType::U64, boundaries<double>());
+}
+
+} // namespace
+} // namespace kiln::test
