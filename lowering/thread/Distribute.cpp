@@ -179,7 +179,7 @@ void Distributor::lowerControlFlow(Operation *op) {
   // Both copies of a store would pack its value, which until then would take twice the registers.
   if (op->hasAttr(kTailSplitMark))
     for (StoreOp store : op->getRegion(0).getOps<StoreOp>())
-      if (const Value value = store.getValue();
+      if (Value value = store.getValue();
           value.getParentBlock() == op->getBlock() && travelsPacked(value))
         unflatten(value, flatten(value));
 
