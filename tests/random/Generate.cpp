@@ -34,6 +34,11 @@ Program Generator::generate() {
   tileLimit = int64_t{1} << std::clamp<int64_t>(tileBits + 1, 5, 16);
   repeatLimit = std::clamp((1 << 16) >> tileBits, 3, 40);
   plainness = random.oneOf({30, 60, 80, 95});
+  if (random.percent(45))
+    favourite =
+        random.oneOf({&Generator::revisit, &Generator::revisit, &Generator::scratch,
+                      &Generator::packedStores, &Generator::packedStores, &Generator::useCursor});
+  deepest = favourite ? random.oneOf({0, 0, 1}) : random.oneOf({1, 2, 3, 3});
   usesInexact = random.percent(10);
   program.checked = random.percent(30);
   statementsLeft = static_cast<int>(tileBits > 12 ? random.between(1, 3) : random.between(2, 7));
@@ -168,9 +173,9 @@ void Generator::chooseWarps() {
   forEachExpr(program.body,
               [&](const Expr &expr) { largest = std::max(largest, countOf(expr.type.shape)); });
   // The time to compile grows with the elements that a thread holds, so many is rare.
-  int64_t perThread = std::array{8, 32, 256}[random.weighted({60, 38, 2})];
+  int64_t perThread = std::array{4, 8, 16, 32, 256}[random.weighted({20, 33, 28, 17, 2})];
   int fewest = log2Of(std::clamp<int64_t>(largest / 32 / perThread, 1, 32));
-  int64_t power = std::min(random.between(fewest, 5), random.between(fewest, 6));
+  int64_t power = random.percent(55) ? fewest : random.between(fewest, 5);
   program.warps = largest <= 4096 && random.percent(12) ? 0 : 1 << power;
 }
 

@@ -274,11 +274,19 @@ void Generator::packedStores() {
   Dims shape(home.begin(), home.end() - (home.size() > 1));
   while (countOf(shape) * width > tileLimit)
     *std::ranges::max_element(shape) /= 2;
+  // A few bytes are not worth merging.
+  while (countOf(shape) * width * bytesOf(element) < 512 && random.percent(92))
+    shape.back() *= 2;
   shape.push_back(1);
   std::vector<Expr> extents, blocks;
   std::vector<Coordinate> coordinates = coordinatesFor(shape, true);
   for (const Coordinate &coordinate : coordinates) {
-    extents.push_back(coordinate.extent);
+    // A tile of its own that is cut short would never take the path for full tiles.
+    bool isOwn =
+        coordinate.base.kind == Expr::Kind::Literal && coordinate.endAxis > coordinate.firstAxis;
+    extents.push_back(isOwn && random.percent(70)
+                          ? newExtent(countOf(position(coordinate, shape).type.shape))
+                          : coordinate.extent);
     blocks.push_back(position(coordinate, shape));
   }
   bool flat = random.percent(30);
@@ -304,7 +312,13 @@ void Generator::packedStores() {
     else
       indices.push_back(place);
     Expr mask = random.percent(6) ? predicate(shape, 0) : sharedMask;
-    stores.push_back(access("store", tensor, indices, mask, value({element, shape}, 1)));
+    // A load between two stores keeps them apart.
+    Expr data = value({element, shape}, 1);
+    if (random.percent(90)) {
+      data = define(data);
+      unread.erase(data.name);
+    }
+    stores.push_back(access("store", tensor, indices, mask, data));
   }
   random.shuffle(stores);
   for (const Expr &one : stores) {

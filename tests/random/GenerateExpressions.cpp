@@ -82,6 +82,7 @@ Expr Generator::value(const Type &type, int depth) {
                 {value(type, depth)});
     return op(random.oneOf({"log", "log2", "log1p", "rsqrt"}), {op("abs", {value(type, depth)})});
   }
+  depth = std::min(depth, deepest);
   if (depth-- <= 0)
     return leaf(type, 0);
   switch (random.weighted({14, 40 * computes, computes ? 9 : 30, 6, 2, 5 * numeric, 17 * tile,
@@ -314,7 +315,8 @@ Expr Generator::bitcast(const Type &type, int depth) {
 
 Expr Generator::rearrangement(const Type &type, int depth) {
   Dims shape = type.shape;
-  int64_t axis = random.below(shape.size()), size = shape[axis], room = tileLimit / countOf(shape);
+  int64_t axis = random.below(shape.size()), size = shape[axis],
+          room = std::max<int64_t>(tileLimit / countOf(shape), 1);
   int64_t growth = int64_t{1} << random.between(room > 1, log2Of(room));
   auto input = [&] { return value({type.element, shape}, depth); };
   switch (random.weighted({18, shape.size() > 1 ? 30 : 0, 8, 16, size > 1 ? 14 : 0, 16})) {

@@ -44,6 +44,8 @@ void Generator::statements(int64_t count) {
 
 void Generator::statement() {
   --statementsLeft;
+  if (favourite && random.percent(60))
+    return scope.inLoop || random.percent(60) ? (this->*favourite)() : loop();
   int nesting = scope.depth < kMaxNesting, inner = scope.depth > 1;
   switch (random.weighted({22, 10, inner ? 22 : 4, 9 * nesting, 15 * nesting, scope.inLoop ? 10 : 3,
                            4 * nesting, 3, 9, 6, 4, 6, scope.cursors.empty() ? 2 : 8, 1})) {

@@ -165,6 +165,9 @@ private:
   int64_t tileLimit = 1;
   int64_t repeatLimit = 1;
   int plainness = 0; ///< The chance that an index, a mask or a view is the ordinary one.
+  /// A kind of statement that this program has many of.
+  void (Generator::*favourite)() = nullptr;
+  int deepest = 0; ///< Limits expressions. The barriers of deep ones would hide a missing one.
   bool usesInexact = false;
   int statementsLeft = 0;
   int nameCount = 0;
