@@ -96,13 +96,13 @@ private:
       return loop(statement.body, [&] { return number(statement.values[0]) != 0; });
     case For:
     case Unroll: {
-      int64_t next = number(statement.values[0]), stop = number(statement.values[1]);
-      int64_t step = number(statement.values[2]);
+      __int128 next = number(statement.values[0]);
+      int64_t stop = number(statement.values[1]), step = number(statement.values[2]);
       if (step == 0)
         throw InvalidProgram("a step is 0");
       return loop(statement.body, [&] {
-        int64_t at = std::exchange(next, next + step);
-        variables[statement.names[0]] = scalar(at);
+        __int128 at = std::exchange(next, next + step);
+        variables[statement.names[0]] = scalar(static_cast<int64_t>(at));
         return step > 0 ? at < stop : at > stop;
       });
     }

@@ -32,7 +32,7 @@ Program Generator::generate() {
                                 random.between(13, 16)}[random.weighted({18, 46, 31, 5})];
   home = shapeOfCount(int64_t{1} << tileBits);
   tileLimit = int64_t{1} << std::clamp<int64_t>(tileBits + 1, 5, 16);
-  repeatLimit = std::clamp((1 << 16) >> tileBits, 3, 40);
+  repeatLimit = std::clamp((1 << 16) >> tileBits, 3, 64);
   plainness = random.oneOf({30, 60, 80, 95});
   if (random.percent(45))
     favourite =
@@ -41,6 +41,10 @@ Program Generator::generate() {
   deepest = favourite ? random.oneOf({0, 0, 1}) : random.oneOf({1, 2, 3, 3});
   usesInexact = random.percent(10);
   program.checked = random.percent(30);
+  program.unroll = random.oneOf({0, 1, 2, 2, 4});
+  program.prefetch = random.oneOf<std::optional<bool>>({std::nullopt, false, true, true});
+  if (random.percent(15))
+    program.otherTarget = random.oneOf({"sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120"});
   statementsLeft = static_cast<int>(tileBits > 12 ? random.between(1, 3) : random.between(2, 7));
 
   program.body = nested([&] {
@@ -63,7 +67,7 @@ void Generator::chooseGrid() {
   Dims blocks = home;
   for (int axis = 0, axes = 1 + random.weighted({55, 33, 12}); axis < axes; ++axis) {
     int64_t size = random.percent(60) ? std::exchange(blocks[random.below(blocks.size())], 1) : 1;
-    int64_t steps = stepsWithin(4);
+    int64_t steps = stepsWithin(axis == 0 ? 4 : 3);
     Expr extent = extentFor(size, steps);
     Expr count = size == 1 ? extent : op(random.percent(92) ? "cdiv" : "//", extent, size);
     program.grid.push_back(random.percent(5) ? count + integer(1) : count);

@@ -180,7 +180,7 @@ void Generator::loop() {
     newCursor();
 
   int64_t size = random.percent(75) ? (random.percent(60) ? home.back() : random.oneOf(home)) : 1;
-  int64_t steps = stepsWithin(5);
+  int64_t steps = stepsWithin(random.oneOf({3, 5, 10}));
   Expr extent = extentFor(size, steps), count = size == 1 ? extent : op("cdiv", extent, size);
   Expr counter = named(newName("j")), zero = integer(0), one = integer(1);
   Statement statement{For, {counter.name}, {zero, extent, integer(size)}};
@@ -189,7 +189,7 @@ void Generator::loop() {
   Block prologue;
   std::optional<size_t> replacedWalk;
 
-  switch (random.weighted({34, 12, 8, 8, 8, 6, 8, 16})) {
+  switch (random.weighted({38, 12, 8, 8, 8, 6, 7, 4, 12})) {
   case 0:
     if (random.percent(35))
       statement.values[1] = earlyStop(extent, size);
@@ -199,7 +199,8 @@ void Generator::loop() {
     walk = byStep;
     break;
   case 2:
-    statement.values = {op("-", count, 1), integer(-1), integer(-1)};
+    statement.values = {op("-", count, 1), integer(-1),
+                        random.percent(70) ? integer(-1) : newScalar(Element::I64, -1)};
     walk = byStep;
     break;
   case 3: // Any start, and steps that are short, long or not known.
@@ -226,6 +227,13 @@ void Generator::loop() {
     statement = {Unroll, {counter.name}, {zero, integer(steps), one}};
     walk = {counter * size, extent, counter, integer(steps), size, false};
     break;
+  case 7: { // The counter would wrap after its last step.
+    Expr start = op("-", {integer(INT64_MAX), extent});
+    statement.values = {start, integer(INT64_MAX), integer(size)};
+    walk.base = op("-", {counter, start});
+    walk.step = op("//", walk.base, size);
+    break;
+  }
   default: {
     Expr next = named(newName("next")), goesOn = op("<", {next, extent});
     emit({Assign, {next.name}, {zero}});

@@ -148,8 +148,11 @@ struct Program {
   std::vector<Expr> requirements;
   std::vector<Expr> grid;
   Block body;
-  int warps = 0;        ///< 0 leaves it to the compiler.
-  bool checked = false; ///< Whether it also runs in check mode.
+  int warps = 0;  ///< 0 leaves it to the compiler.
+  int unroll = 0; ///< Likewise.
+  std::optional<bool> prefetch;
+  std::string otherTarget; ///< A GPU that it is also compiled for, if any.
+  bool checked = false;    ///< Whether it also runs in check mode.
 
   const TensorParameter &tensor(const std::string &name) const;
 };

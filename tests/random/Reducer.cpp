@@ -127,6 +127,12 @@ private:
         if (*number != 0)
           attempt(*number, {});
     }
+    if (program.unroll != 1)
+      attempt(program.unroll, 1);
+    if (program.prefetch != false)
+      attempt(program.prefetch, {false});
+    if (!program.otherTarget.empty())
+      attempt(program.otherTarget, {});
     if (program.checked)
       attempt(program.checked, false);
     while (program.warps > 1 && attempt(program.warps, program.warps / 2)) {

@@ -90,7 +90,8 @@ private:
 };
 
 Kernel kernelOf(const Program &program) {
-  KernelOptions options{program.warps};
+  KernelOptions options{
+      .warps = program.warps, .unroll = program.unroll, .prefetch = program.prefetch};
   for (const ScalarParameter &scalar : program.scalars)
     if (scalar.role == ScalarParameter::Role::FixedExtent)
       options.fixedExtents.push_back(scalar.name);
@@ -119,6 +120,8 @@ std::optional<Fault> run(const Program &program, const Evaluation &expected, Tar
     Device device = target == Target::Cuda ? Device::cuda() : Device::cpu();
     Kernel kernel = kernelOf(program);
     Launch launch(program, expected.before, device);
+    if (!program.otherTarget.empty() && !device.isCuda())
+      kernel.compile(launch.arguments, {.target = program.otherTarget});
     kernel.launch(launch.arguments);
     std::optional<Fault> fault = launch.compare(expected.after, "");
     return fault || !program.checked || device.isCuda() ? fault
@@ -147,6 +150,12 @@ void askKiln(const std::string &name, std::vector<Bits> &values) {
 std::string describe(const Program &program) {
   std::string text = printSource(program) +
                      "\n# warps: " + (program.warps ? std::to_string(program.warps) : "any");
+  if (program.unroll != 0)
+    text += ", unroll: " + std::to_string(program.unroll);
+  if (program.prefetch)
+    text += *program.prefetch ? ", prefetch: on" : ", prefetch: off";
+  if (!program.otherTarget.empty())
+    text += ", also for " + program.otherTarget;
   for (const ScalarParameter &scalar : program.scalars)
     if (scalar.role != ScalarParameter::Role::Absent)
       text += ", " + scalar.name + " = " + printNumber(scalar.element, scalar.bits) +

@@ -25,7 +25,7 @@ std::optional<Fault> run(const Program &program, const Evaluation &expected, Tar
 /// that uses it tests that these bits are the same everywhere, and not that they are accurate.
 void askKiln(const std::string &name, std::vector<Bits> &values);
 
-/// The source, and then the warps, scalars, shapes and strides as comments.
+/// The source, and then the schedule, scalars, shapes and strides as comments.
 std::string describe(const Program &program);
 
 } // namespace kiln::fuzz
