@@ -32,7 +32,6 @@ kiln_add_component(kiln_lowering
     thread/Elementwise.cpp
     thread/Exchange.cpp
     thread/MergedStore.cpp
-    thread/OrderForRegisters.cpp
     thread/SharedMemory.cpp
     thread/ThreadBuilder.cpp
     thread/WindowLoad.cpp

@@ -3,7 +3,6 @@
 #include "dialect/CompilerBug.h"
 #include "lowering/passes/Passes.h"
 #include "lowering/thread/Distribute.h"
-#include "lowering/thread/OrderForRegisters.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/Verifier.h"
@@ -45,7 +44,6 @@ void runPasses(PassRunner run, ArrayRef<Assumption> assumptions, LoopSchedule sc
     return;
 
   run("distribute", [&](KernelOp kernel) { distribute(kernel, report); });
-  run("order-for-registers", orderForRegisters);
 }
 
 std::vector<std::string> findInexactBuiltins(KernelOp kernel) {

@@ -25,6 +25,19 @@ SourcePosition positionOf(Operation *op) {
   return {position.getFilename().str(), position.getLine(), position.getColumn()};
 }
 
+/// Erases operations whose results nobody uses, such as most registers of an index tile.
+void eraseDeadCode(Block &block) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block))) {
+    if (op.use_empty() && !op.getNumRegions() && wouldOpBeTriviallyDead(&op)) {
+      op.erase();
+      continue;
+    }
+    for (Region &region : op.getRegions())
+      for (Block &inner : region)
+        eraseDeadCode(inner);
+  }
+}
+
 class Distributor {
 public:
   Distributor(KernelOp kernel, Block *target, Report &report)
@@ -306,6 +319,7 @@ void distribute(KernelOp kernel, Report &report) {
   distributor.lowerBlock(*kernel.getBody());
   kernel.setSharedBytes(distributor.sharedBytes());
   kernel.getRegion().takeBody(body);
+  eraseDeadCode(*kernel.getBody());
 }
 
 } // namespace kiln::lowering

@@ -3,7 +3,6 @@
 #include "lowering/analysis/IndexAnalysis.h"
 #include "lowering/passes/Passes.h"
 #include "lowering/thread/Distribute.h"
-#include "lowering/thread/OrderForRegisters.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/Pass.h"
@@ -54,7 +53,6 @@ const std::array kEntries = {
     Entry{"choose-layouts", chooseLayouts, "Give each tile a layout"},
     Entry{"place-barriers", placeBarriers, "Order accesses that may conflict", true},
     Entry{"distribute", distributeQuietly, "Make the per-thread program", true},
-    Entry{"order-for-registers", orderForRegisters, "Shorten the lives of a thread's values"},
     Entry{"print-index-facts", printIndexFacts, "Remark on each operation marked {show}"},
 };
 
