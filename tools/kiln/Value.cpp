@@ -66,13 +66,13 @@ void generate(HostTensor &tensor, PairAt pairAt) {
   };
   switch (tensor.elementSize()) {
   case 1:
-    return generateAs(uint8_t());
+    return generateAs(uint8_t{0});
   case 2:
-    return generateAs(uint16_t());
+    return generateAs(uint16_t{0});
   case 4:
-    return generateAs(uint32_t());
+    return generateAs(uint32_t{0});
   default:
-    return generateAs(uint64_t());
+    return generateAs(uint64_t{0});
   }
 }
 

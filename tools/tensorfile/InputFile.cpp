@@ -5,6 +5,7 @@
 #include "llvm/Support/FileSystem.h"
 
 #include <algorithm>
+#include <unistd.h>
 
 namespace kiln::tensorfile {
 namespace {
@@ -39,7 +40,7 @@ InputFile::InputFile(std::string name) : path(std::move(name)) {
     fileSize = status.getSize();
 }
 
-InputFile::~InputFile() { (void)fs::closeFile(descriptor); }
+InputFile::~InputFile() { ::close(descriptor); }
 
 void InputFile::require(uint64_t offset, uint64_t length, const llvm::Twine &what) const {
   const uint64_t left = fileSize - std::min(offset, fileSize);

@@ -11,6 +11,7 @@
 #include "llvm/Support/Signals.h"
 
 #include <random>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <utility>
 
@@ -34,13 +35,13 @@ OutputFile::OutputFile(std::string name) : path(std::move(name)), destination(pa
   temporary = std::string(sibling);
   llvm::sys::RemoveFileOnSignal(temporary);
   if (exists)
-    (void)fs::setPermissions(descriptor, existing.permissions());
+    ::fchmod(descriptor, existing.permissions()); // Not every file system has them.
 }
 
 OutputFile::~OutputFile() {
   ::close(descriptor);
   if (!temporary.empty()) {
-    (void)fs::remove(temporary);
+    ::unlink(temporary.c_str());
     llvm::sys::DontRemoveFileOnSignal(temporary);
   }
 }

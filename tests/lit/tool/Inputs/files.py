@@ -1,4 +1,4 @@
-"""`files.py make` writes the tests' inputs here. `files.py show FILE` prints a .safetensors file."""
+"""`files.py make` writes the tests' inputs. `files.py show FILE` prints a .safetensors file."""
 
 import json
 import struct
