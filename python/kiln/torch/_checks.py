@@ -16,7 +16,7 @@ def tensor(
     name: str, value: object, dtypes: Sequence[torch.dtype] = FLOATS, least_rank: int = 1
 ) -> None:
     if not isinstance(value, Tensor):
-        raise ArgumentError(f"argument '{name}' is a {type(value).__name__}, not a tensor")
+        raise ArgumentError(f"argument '{name}' is of type {type(value).__name__}, not a tensor")
     if value.dtype not in dtypes:
         wanted = " or ".join(str(dtype) for dtype in dtypes)
         raise ArgumentError(f"argument '{name}' has dtype {value.dtype}, but it must be {wanted}")
@@ -50,7 +50,7 @@ def per_row(
 def number(name: str, value: object) -> None:
     # A tensor would pass the operator's schema, and silently lose its gradient.
     if isinstance(value, Tensor) or not hasattr(value, "__float__"):
-        raise ArgumentError(f"argument '{name}' is a {type(value).__name__}, not a number")
+        raise ArgumentError(f"argument '{name}' is of type {type(value).__name__}, not a number")
 
 
 def positive(**values: float | None) -> None:

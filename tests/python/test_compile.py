@@ -1,0 +1,98 @@
+"""The operators under `torch.compile(fullgraph=True, dynamic=True)`, with Inductor."""
+
+import pytest
+import torch
+from reference import gradients, leaf, targets
+
+import kiln
+import kiln.torch as kt
+
+WIDTH, SIZE = 1031, 16
+
+
+@pytest.fixture(autouse=True)
+def fresh_graphs():
+    torch.compiler.reset()
+
+
+def every_loss(hidden, weight, logits, teacher, target, beta, temperature):
+    scalars = {"beta": beta, "temperature": temperature}
+    return (
+        *kt.logprob(logits, target, temperature=temperature)[:3],
+        *kt.linear_logprob(hidden[0], weight[0], target, temperature=temperature)[:3],
+        *kt.divergence(logits, teacher, **scalars),
+        *kt.linear_divergence(hidden[1], weight[1], hidden[2], weight[2], **scalars),
+    )
+
+
+def batch(leading, device):
+    hidden = [leaf(*leading, SIZE, device=device) for _ in range(3)]
+    weight = [leaf(WIDTH, SIZE, device=device) for _ in range(3)]
+    logits, teacher = (leaf(*leading, WIDTH, device=device) for _ in range(2))
+    inputs = hidden, weight, logits, teacher, targets(*leading, width=WIDTH, device=device)
+    return inputs, [*hidden[:2], *weight[:2], logits]
+
+
+def assert_equals_eager(function, compiled, inputs, trained):
+    actual, expected = compiled(*inputs), function(*inputs)
+    torch.testing.assert_close(actual, expected, rtol=0, atol=0)
+    pair = gradients(actual, trained), gradients(expected, trained)
+    assert all(grad.count_nonzero() for grad in pair[0])
+    torch.testing.assert_close(*pair, rtol=0, atol=0)
+
+
+def kernels_made():
+    statistics = kiln.cache_statistics()
+    return statistics.compiles + statistics.disk_hits
+
+
+def test_new_batch_shapes_compile_nothing(device):
+    compiled = torch.compile(every_loss, fullgraph=True, dynamic=True)
+    inputs, trained = batch((2, 5), device)
+    assert_equals_eager(every_loss, compiled, (*inputs, 0.5, 0.7), trained)
+    before = kernels_made()
+    with torch.compiler.set_stance("fail_on_recompile"):
+        for leading in ((3, 4), (2, 16), (7, 19)):
+            inputs, trained = batch(leading, device)
+            assert_equals_eager(every_loss, compiled, (*inputs, 0.5, 0.7), trained)
+    assert kernels_made() == before
+
+
+def test_new_scalars_take_effect(device):
+    def distil(student, teacher, beta, temperature):
+        return kt.divergence(student, teacher, beta=beta, temperature=temperature)
+
+    compiled = torch.compile(distil, fullgraph=True, dynamic=True)
+    student, teacher = leaf(3, WIDTH, device=device), torch.randn(3, WIDTH, device=device)
+    for scalars in ((0.5, 0.7), (0.25, 0.7), (0.0, 2.0)):
+        assert_equals_eager(distil, compiled, (student, teacher, *scalars), [student])
+
+
+@pytest.mark.slow
+def test_the_other_operators_and_autocast(device):
+    def others(x, y, weight, target):
+        with torch.autocast(device, torch.bfloat16):
+            projected = kt.linear_logprob(kt.nvfp4_fake_quant(x), weight, target, extras=True)
+        return (
+            *projected,
+            kt.log_softmax(y),
+            kt.nvfp4_unpack(*kt.nvfp4_pack(x, None, kt.nvfp4_scale_sweep(x))),
+            kt.q8_0_unpack(kt.q8_0_pack(x), dtype=torch.bfloat16),
+            kt.sample(y, temperature=0.8, top_k=5, top_p=0.9, seed=3),
+        )
+
+    compiled = torch.compile(others, fullgraph=True, dynamic=True)
+    for leading in ((2, 5), (3, 7)):
+        x, y = (leaf(*leading, 64, device=device) for _ in range(2))
+        trained = [x, y, leaf(WIDTH, 64, device=device)]
+        target = targets(*leading, width=WIDTH, device=device)
+        assert_equals_eager(others, compiled, (*trained, target), trained)
+
+
+@pytest.mark.slow
+def test_cuda_graphs(cuda):
+    compiled = torch.compile(every_loss, fullgraph=True, mode="reduce-overhead")
+    for _ in range(4):
+        torch.compiler.cudagraph_mark_step_begin()
+        inputs, trained = batch((2, 5), cuda)
+        assert_equals_eager(every_loss, compiled, (*inputs, 0.5, 0.7), trained)

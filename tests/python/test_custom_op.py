@@ -1,0 +1,114 @@
+"""`custom_op` on kernels that are not the library's."""
+
+import pytest
+import torch
+from torch._subclasses import FakeTensorMode
+from torch.fx.experimental.symbolic_shapes import ShapeEnv
+
+import kiln
+from kiln.torch import custom_op
+
+MODULE = kiln.Module.from_string("""
+const BLOCK = 64
+
+kernel block_sums[T: (f32, bf16)](
+    x: T[M, N], scale: f32 = 1.0, bias: f32[M]?, inout calls: i32[],
+    out sums: f32[M, cdiv(N, BLOCK)], out first: T[M]?,
+):
+    grid(cdiv(N, BLOCK), M)
+    block, row = program_id(0), program_id(1)
+    total = sum(f32(load(x[row, block * BLOCK + arange(BLOCK)]))) * scale
+    store(sums[row, block], total + load(bias[row]) if has(bias) else total)
+    if has(first):
+        store(first[row], load(x[row, 0]), mask=block == 0)
+    atomic_add(calls[()], 1, mask=block + row == 0)
+
+kernel pad(x: f32[M, N], out y: f32[M, WIDTH], const WIDTH = next_pow2(N)):
+    grid(M)
+    store(y[program_id(0), arange(WIDTH)], load(x[program_id(0), arange(WIDTH)]))
+
+kernel fill[T: (i32, u64)](out y: T[N], value: u64):
+    grid(1)
+    store(y[arange(BLOCK)], T(value))
+
+kernel bump(inout x: f32[N]):
+    grid(1)
+    store(x[arange(BLOCK)], load(x[arange(BLOCK)]) + 1.0)
+""")
+block_sums, pad, fill, bump = (
+    custom_op(f"test::{name}", MODULE.kernel(name)) for name in MODULE.kernel_names
+)
+narrow_sums = custom_op("test::narrow", MODULE.kernel("block_sums"), without=["first"], BLOCK=32)
+
+
+def counter(device):
+    return torch.zeros((), dtype=torch.int32, device=device)
+
+
+def test_the_schema_follows_the_signature():
+    assert str(torch.ops.test.block_sums.default._schema) == (
+        "test::block_sums(Tensor x, Scalar? scale=None, Tensor? bias=None, "
+        "Tensor(a3!)? calls=None) -> (Tensor, Tensor)"
+    )
+    assert str(torch.ops.test.bump.default._schema) == "test::bump(Tensor(a0!) x) -> ()"
+
+
+def test_values_and_mutation(device):
+    x, bias, calls = torch.randn(3, 128).to(device), torch.randn(3).to(device), counter(device)
+    sums, first = block_sums(x, 2.0, bias, calls)
+    torch.testing.assert_close(sums, 2 * x.view(3, 2, 64).sum(-1) + bias[:, None])
+    assert torch.equal(first, x[:, 0])
+    torch.testing.assert_close(narrow_sums(x, calls=calls), x.view(3, 4, 32).sum(-1))
+    assert (calls.item(), calls._version) == (2, 2)
+
+
+def test_what_no_input_settles_is_an_argument(device):
+    y = fill(2**64 - 1, T=torch.uint64, N=3, device=device)
+    assert (y.device.type, y.tolist()) == (device, [2**64 - 1] * 3)
+    assert fill(7, N=1).dtype == torch.int32
+
+
+def test_opcheck(device):
+    x = torch.randn(3, 100, device=device)
+    torch.library.opcheck(block_sums, (x.bfloat16(), 0.5, None, counter(device)))
+    torch.library.opcheck(pad, (x,))
+    torch.library.opcheck(fill, (7, None, 5, torch.device(device)))
+    torch.library.opcheck(bump, (x[0],))
+
+
+def test_fake_shapes_stay_symbolic():
+    environment = ShapeEnv()
+    with FakeTensorMode(shape_env=environment) as mode:
+        real = torch.empty(0)
+    x = mode.from_tensor(torch.empty(5, 100), static_shapes=False)
+    with mode:
+        sums, _ = block_sums(x, calls=real.new_zeros((), dtype=torch.int32))
+        assert not environment.guards
+        padded = pad(x)
+    assert [size.node.expr.is_number for size in sums.shape] == [False, False]
+    assert not padded.shape[0].node.expr.is_number
+    assert (sums.shape, padded.shape) == ((5, 2), (5, 128))
+
+
+def test_a_compiled_graph_keeps_the_mutation(device):
+    def twice(x, calls):
+        return block_sums(x, 0.5, None, calls)[0] + block_sums(x, 1.5, None, calls)[0], calls + 0
+
+    compiled = torch.compile(twice, fullgraph=True, dynamic=True, backend="aot_eager")
+    for width in (128, 320):
+        x, calls = torch.randn(3, width, device=device), counter(device)
+        sums, seen = compiled(x, calls)
+        torch.testing.assert_close(sums, 2 * x.view(3, -1, 64).sum(-1))
+        assert (calls, seen) == (2, 2)
+
+
+def test_a_bad_argument_is_named():
+    with pytest.raises(kiln.ArgumentError, match="'without' has 'sums'"):
+        custom_op("test::unused", MODULE.kernel("block_sums"), without="sums")
+    with pytest.raises(kiln.ArgumentError, match="'BLOK'"):
+        custom_op("test::unused", MODULE.kernel("block_sums"), BLOK=32)
+    with pytest.raises(kiln.ArgumentError, match="'calls' is missing"):
+        block_sums(torch.ones(1, 1))
+    for device in ("cpu", "meta"):
+        with pytest.raises(kiln.ArgumentError, match=r"'x' has shape \[4\]"):
+            pad(torch.ones(4, device=device))
