@@ -38,13 +38,17 @@ class Module:
         name: str | None = None,
         *,
         warps: int | None = None,
+        unroll: int | None = None,
+        prefetch: bool | None = None,
         fixed_extents: Iterable[str] = (),
     ) -> Kernel:
         """The kernel of this name, or else the module's only one.
 
-        `warps` overrides its schedule. `fixed_extents` are compiled in, so each new value compiles.
+        `warps`, `unroll` and `prefetch` override its schedule, and change no result.
+        `fixed_extents` are compiled in, so each new value compiles.
         """
-        return Kernel(self._native.kernel(name or "", warps or 0, names(fixed_extents)))
+        options = warps or 0, names(fixed_extents), unroll or 0, prefetch
+        return Kernel(self._native.kernel(name or "", *options))
 
 
 def names(given: Iterable[str]) -> list[str]:

@@ -120,9 +120,9 @@ void bindModule(nb::module_ &module) {
       .def_static("from_library", &Module::fromLibrary)
       .def("kernel_names", &Module::kernelNames)
       .def("kernel", [](const Module &source, const std::string &name, int warps,
-                        std::vector<std::string> fixedExtents) {
-        return source.kernel(name, {warps, std::move(fixedExtents)});
-      });
+                        std::vector<std::string> fixedExtents, int unroll, std::optional<bool> prefetch) {
+        return source.kernel(name, {warps, std::move(fixedExtents), unroll, prefetch});
+      }, "name"_a, "warps"_a, "fixed_extents"_a, "unroll"_a, "prefetch"_a.none());
 }
 
 nb::tuple statistics() {

@@ -106,7 +106,7 @@ def test_a_bad_argument_is_named():
     with pytest.raises(kiln.ArgumentError, match="'without' has 'sums'"):
         custom_op("test::unused", MODULE.kernel("block_sums"), without="sums")
     with pytest.raises(kiln.ArgumentError, match="'BLOK'"):
-        custom_op("test::unused", MODULE.kernel("block_sums"), BLOK=32)
+        custom_op("test::unused", MODULE.kernel("block_sums"), BLOK=32)(torch.ones(1, 1))
     with pytest.raises(kiln.ArgumentError, match="'calls' is missing"):
         block_sums(torch.ones(1, 1))
     for device in ("cpu", "meta"):

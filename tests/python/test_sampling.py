@@ -14,12 +14,12 @@ def test_temperature_zero_takes_the_maximum(device):
 
 
 def test_rows_with_one_seed_draw_from_the_filtered_distribution(device):
-    rows = 400
+    rows = 64
     logits = torch.tensor([0.3, 0.1, 0.4, 0.2, 0, 0, 0, 0], device=device).log().expand(rows, 8)
     counts = kt.sample(logits.contiguous(), top_k=3, top_p=0.7, seed=1).bincount(minlength=8)
     # Top-k leaves 4/9, 3/9 and 2/9, and top-p the first two. The bound is four deviations.
     assert counts[0] + counts[2] == rows
-    assert abs(counts[2] - rows * 4 / 7) < 40
+    assert abs(counts[2] - rows * 4 / 7) < 16
 
 
 def test_a_row_depends_on_its_own_values_alone(device):

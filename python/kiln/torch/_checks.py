@@ -1,6 +1,7 @@
 """Checks of the operators' arguments, under the names that the caller used."""
 
 import math
+import numbers
 from collections.abc import Sequence
 
 import torch
@@ -49,7 +50,7 @@ def per_row(
 
 def number(name: str, value: object) -> None:
     # A tensor would pass the operator's schema, and silently lose its gradient.
-    if isinstance(value, Tensor) or not hasattr(value, "__float__"):
+    if not isinstance(value, (float, int, numbers.Real, torch.SymFloat, torch.SymInt)):
         raise ArgumentError(f"argument '{name}' is of type {type(value).__name__}, not a number")
 
 
