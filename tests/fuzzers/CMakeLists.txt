@@ -21,3 +21,9 @@ kiln_add_fuzzer(npy_fuzzer
   SOURCES tests/fuzzers/NpyFuzzer.cpp tools/tensorfile/Npy.cpp ${file_reading})
 kiln_add_fuzzer(safetensors_fuzzer
   SOURCES tests/fuzzers/SafetensorsFuzzer.cpp tools/tensorfile/SafetensorsReader.cpp ${file_reading})
+
+# Any .kiln files serve as its starting inputs.
+file(GLOB parsing CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+  ${PROJECT_SOURCE_DIR}/kernels_dsl/frontend/syntax/*.cpp)
+kiln_add_fuzzer(parser_fuzzer
+  SOURCES tests/fuzzers/ParserFuzzer.cpp kernels_dsl/frontend/Diagnostics.cpp ${parsing})

@@ -1,0 +1,71 @@
+// Loads, stores and atomics.
+
+#include "tests/language/Snippet.h"
+
+#include <numeric>
+
+namespace kiln::test {
+namespace {
+
+TEST(Load, GivesOtherWhereMaskedOrOutOfRange) {
+  Outputs outputs =
+      runSource(R"(
+kernel k(x: bf16[N], fill: bf16[], out y: bf16[5, 8]):
+    grid(1)
+    i = arange(8)
+    store(y[0, i], load(x[i - 2]))
+    store(y[1, i], load(x[i8(i) - 2], other=-inf, cache="stream"))
+    store(y[2, i], load(x[u64(i - 2)], mask=i % 2 == 0, other=load(fill[()])), cache="stream")
+    store(y[3, i], load(x[1], mask=i < 3, other=bf16(i)))
+    store(y[(4, i)], load(x[i], mask=False, other=7))
+)",
+                {{"x", list(DType::BF16, {10, 20, 30})}, {"fill", Array(DType::BF16, {}, {5})}},
+                {.checked = true});
+  const Array &y = outputs.at("y");
+  EXPECT_EQ(y.row(0), Values({0, 0, 10, 20, 30, 0, 0, 0}));
+  EXPECT_EQ(y.row(1), Values({-kInf, -kInf, 10, 20, 30, -kInf, -kInf, -kInf}));
+  EXPECT_EQ(y.row(2), Values({5, 5, 10, 5, 30, 5, 5, 5}));
+  EXPECT_EQ(y.row(3), Values({20, 20, 20, 3, 4, 5, 6, 7}));
+  EXPECT_EQ(y.row(4), Values(8, 7));
+}
+
+TEST(Accesses, TakeEffectInStatementOrder) {
+  const std::string source = R"(
+kernel k(x: i32[256], out y: i32[256], out z: i32[256]):
+    inplace(y, x)
+    grid(1)
+    i = arange(256)
+    store(y[255 - i], load(x[i]))
+    store(z[i], load(x[i]))
+)";
+  Values rising(256);
+  std::iota(rising.begin(), rising.end(), 0);
+  Call call = {{"x", list(DType::I32, rising)}};
+  EXPECT_EQ(runSource(source, call, {.warps = 4}).at("z").values(), rising);
+  EXPECT_EQ(runSource(source, call, {.warps = 4, .inPlace = {{"y", "x"}}}).at("z").values(),
+            Values(rising.rbegin(), rising.rend()));
+}
+
+TEST(Atomics, CombineAcrossElementsAndPrograms) {
+  Outputs outputs = runSource(R"(
+kernel k(inout counts: u32[3], inout least: i64[], inout most: f32[2], inout total: f64[]):
+    grid(5)
+    i = program_id(0) * 64 + arange(64)
+    atomic_add(counts[i % 4], 1, mask=i < 301)
+    atomic_min(least[()], 7 - i)
+    atomic_max(most[i % 2], -f32(i))
+    unordered_add(total[()], f64(program_id(0)))
+)",
+                              {{"counts", list(DType::U32, {1000, 0, 0})},
+                               {"least", Array(DType::I64, {})},
+                               {"most", list(DType::F32, {5, -kInf})},
+                               {"total", Array(DType::F64, {}, {0.5})}},
+                              {.checked = true});
+  EXPECT_EQ(outputs.at("counts").values(), Values({1076, 75, 75}));
+  EXPECT_EQ(outputs.at("least")[0], -312);
+  EXPECT_EQ(outputs.at("most").values(), Values({5, -1}));
+  EXPECT_EQ(outputs.at("total")[0], 10.5);
+}
+
+} // namespace
+} // namespace kiln::test
