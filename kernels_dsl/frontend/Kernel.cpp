@@ -29,7 +29,19 @@ public:
   }
 
   llvm::Expected<Constant> evaluateConstant(const ast::Expr &formula) {
-    Operand result = KILN_TRY(evaluate(formula));
+    return toConstant(KILN_TRY(evaluate(formula)));
+  }
+
+  llvm::Expected<Constant> evaluateConstant(const ast::ConstDecl &constant) {
+    Value value =
+        KILN_TRY(frontend::evaluateConstant(context, context.mainFile, constant, constant.name));
+    return toConstant({std::move(value), constant.name});
+  }
+
+  Context context;
+
+private:
+  llvm::Expected<Constant> toConstant(const Operand &result) {
     if (const bool *truth = result.value.as<bool>())
       return *truth;
     if (const double *number = result.value.as<double>())
@@ -39,9 +51,6 @@ public:
     return KILN_TRY(toInteger(context, result));
   }
 
-  Context context;
-
-private:
   Frame frame;
   Tensors tensors;
 };
@@ -158,6 +167,17 @@ llvm::Expected<Specialization> Kernel::completeForTrial(Specialization given,
                                                                             : Constant(false));
   }
   return complete(std::move(given), withTrialSizes(declared, std::move(extents)));
+}
+
+llvm::Expected<Constant> Kernel::constant(llvm::StringRef name,
+                                          const Specialization &specialization) const {
+  if (auto given = specialization.constants.find(name.str());
+      given != specialization.constants.end())
+    return given->second;
+  const ast::ConstDecl *constant = owner->mainFile().findConstant(name);
+  if (!constant)
+    return diagnoseRequest(Diag::GivenUnknownName, {declared.name, "constant", name, ""});
+  return FormulaEvaluator(*this, specialization, {}).evaluateConstant(*constant);
 }
 
 DType Kernel::dtypeOf(const Parameter &parameter, const Specialization &specialization) const {

@@ -32,6 +32,10 @@ public:
   /// and a `const` with no default as 256, 1.0 or `False`.
   llvm::Expected<Specialization> completeForTrial(Specialization given, Extents extents = {}) const;
 
+  /// The value of a `const` parameter, or else of a number that the kernel's file declares `const`.
+  llvm::Expected<Constant> constant(llvm::StringRef name,
+                                    const Specialization &specialization) const;
+
   /// The type of a tensor's elements or of a scalar.
   ir::DType dtypeOf(const Parameter &parameter, const Specialization &specialization) const;
 

@@ -53,6 +53,7 @@ std::vector<Refusal> bodyRefusals() {
       {inBody("a = zeros($[2, N], f32)"), "'[2, N]' is a tuple (the constant 2, a scalar i64), but this needs constant integers"},
       {inBody("a = t $* N"), "'t' is f32 and 'N' is i64, and nothing converts by itself; write f32(N)"},
       {inBody("a = n + 1 $< N"), "'n + 1' is i32 and 'N' is i64, and nothing converts by itself; write i64(n + 1)"},
+      {inBody("a = u32(n) $>> i"), "'u32(n)' is u32 and 'i' is i64, and nothing converts by itself; write u32(i)"},
       {inBody("store(y[i], $i)"), "'i' is i64, but 'y' takes f32; write f32(i)"},
       {inBody("a = $n / 2"), "'n' is i32, but '/' takes f32 or f64; write f32(n), or '//' to divide integers"},
       {inBody("a = exp($f64(s))"), "'f64(s)' is f64, but 'exp' takes f32; write f32(f64(s))"},

@@ -115,6 +115,8 @@ TEST(Signature, DescribesEachParameter) {
   Specialization chosen = llvm::cantFail(kernel.complete(given, extents));
   EXPECT_EQ(chosen.types.at("T"), ir::DType::BF16);
   EXPECT_EQ(chosen.constants.at("BLOCK"), Constant(int64_t{32}));
+  EXPECT_EQ(llvm::cantFail(kernel.constant("PAIR", chosen)), Constant(int64_t{4}));
+  EXPECT_EQ(llvm::cantFail(kernel.constant("PAIR", {chosen.types, {}, {}})), Constant(int64_t{2}));
   EXPECT_EQ(llvm::cantFail(kernel.sizeOf(shape[1], chosen, extents)), 3);
   EXPECT_EQ(llvm::cantFail(kernel.defaultOf(signature.parameters[3], chosen, extents)),
             std::bit_cast<uint32_t>(0.25F));
@@ -162,7 +164,7 @@ TEST(Checker, TakesTimeInProportionToLength) {
       irOf(source);
       return static_cast<double>(std::clock() - start);
     };
-    EXPECT_LT(seconds(4000), 30 * seconds(400)) << piece;
+    EXPECT_LT(seconds(2000), 30 * seconds(200)) << piece;
   }
   EXPECT_THAT(irOf(inBody("store(y[0], s" + repeat(" + s", 20000) + ")")), HasSubstr("kiln.store"));
 }

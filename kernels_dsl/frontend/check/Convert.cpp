@@ -33,14 +33,15 @@ std::string spellCast(DType dtype, const Operand &operand) {
   return spell(dtype) + "(" + excerpt(operand.text) + ")";
 }
 
-/// Suggests the cast that loses least.
+/// Suggests the cast that loses least, or for a shift that of its count.
 llvm::Error mismatch(Context &context, llvm::StringRef user, const Operand &a, const Operand &b) {
   DType first = dtypeOf(a.value.typed()), second = dtypeOf(b.value.typed());
   auto breadth = [](DType dtype) { return std::pair(ir::isFloat(dtype), ir::bitWidth(dtype)); };
-  return context.error(
-      user, Diag::TypeMismatch,
-      {excerpt(a.text), first, excerpt(b.text), second,
-       breadth(first) < breadth(second) ? spellCast(second, a) : spellCast(first, b)});
+  return context.error(user, Diag::TypeMismatch,
+                       {excerpt(a.text), first, excerpt(b.text), second,
+                        breadth(first) < breadth(second) && user != "<<" && user != ">>"
+                            ? spellCast(second, a)
+                            : spellCast(first, b)});
 }
 
 template <typename T>
