@@ -6,6 +6,7 @@
 
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/OptBisect.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -108,6 +109,22 @@ ModulePassManager hostPasses() {
   return passes;
 }
 
+/// Leaves out two of the back end's own passes: sinking undoes the schedule, and straight-line
+/// strength reduction, which saves address arithmetic, takes quadratic time.
+class PassFilter final : public OptPassGate {
+public:
+  explicit PassFilter(Module &module) : isLong(module.getInstructionCount() > kLong) {}
+
+  bool isEnabled() const override { return true; }
+  bool shouldRunPass(StringRef name, StringRef) const override {
+    return name != "machine-sink" && !(isLong && name == "slsr");
+  }
+
+private:
+  static constexpr unsigned kLong = 4000;
+  bool isLong;
+};
+
 void optimise(Module &module, TargetMachine &machine, ModulePassManager passes) {
   LoopAnalysisManager loops;
   FunctionAnalysisManager functions;
@@ -131,6 +148,7 @@ Expected<std::string> runBackend(Module &module, std::optional<unsigned> archite
   if (verifyModule(module, &stream))
     return make_error<ir::CompilerBug>("invalid LLVM IR: " + text);
 
+  // Optimising for the host takes four times as long, and far more than that for a long kernel.
   auto machine = createMachine(architecture ? gpuProcessor(*architecture, module) : hostProcessor(),
                                architecture ? CodeGenOptLevel::Less : CodeGenOptLevel::None);
   if (!machine)
@@ -145,6 +163,8 @@ Expected<std::string> runBackend(Module &module, std::optional<unsigned> archite
     stream << module;
     return std::string(text);
   }
+  PassFilter filter(module);
+  module.getContext().setOptPassGate(filter);
   legacy::PassManager emission;
   const auto type = architecture ? CodeGenFileType::AssemblyFile : CodeGenFileType::ObjectFile;
   if ((*machine)->addPassesToEmitFile(emission, stream, nullptr, type))

@@ -4,6 +4,7 @@
 #include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/PatternMatch.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace llvm;
 using kiln::ir::DType;
@@ -60,10 +61,15 @@ public:
 
   /// `cvt` always saturates, but gives 0 for a NaN only where neither side has 64 bits.
   Value *toInteger(Value *x, DType to) override {
-    if (!isSingle(x) || ir::bitWidth(to) == 64 || isa<Constant>(x))
+    if (isa<Constant>(x))
       return ScalarBuilder::toInteger(x, to);
-    const std::string type = (ir::isSigned(to) ? "s" : "u") + std::to_string(ir::bitWidth(to));
-    return CreateTrunc(instruction("cvt.rzi." + type + ".f32 $0, $1;", "=r,f", x), typeOf(to));
+    const unsigned width = ir::bitWidth(to);
+    const std::string text = formatv("cvt.rzi.{0}{1}.f{2} $0, $1;", ir::isSigned(to) ? 's' : 'u',
+                                     width, x->getType()->getScalarSizeInBits());
+    Value *value = CreateTrunc(instruction(text, getIntNTy(std::max(width, 32U)), x), typeOf(to));
+    if (isSingle(x) && width < 64)
+      return value;
+    return CreateSelect(isNan(x), Constant::getNullValue(value->getType()), value);
   }
 
   /// `prmt` picks any four bytes of two words.
@@ -92,7 +98,7 @@ public:
     case Approximation::Log2:
       return single(Intrinsic::nvvm_lg2_approx_ftz_f, operands);
     case Approximation::Tanh:
-      return floatOf(instruction("tanh.approx.f32 $0, $1;", "=r,f", operands));
+      return instruction("tanh.approx.f32 $0, $1;", getFloatTy(), operands);
     case Approximation::Divide:
       return single(Intrinsic::nvvm_div_approx_ftz_f, operands);
     }
@@ -135,10 +141,15 @@ private:
     return CreateIntrinsic(getFloatTy(), id, operands);
   }
 
-  /// A pure instruction that LLVM has no name for. It gives 32 bits.
-  Value *instruction(StringRef text, StringRef constraints, ArrayRef<Value *> operands) {
-    const auto types = map_to_vector(operands, [](Value *operand) { return operand->getType(); });
-    auto *type = FunctionType::get(getInt32Ty(), types, false);
+  /// A pure instruction that LLVM has no name for.
+  Value *instruction(StringRef text, Type *result, ArrayRef<Value *> operands) {
+    std::string constraints = "=" + registerClassOf(result);
+    SmallVector<Type *> types;
+    for (Value *operand : operands) {
+      types.push_back(operand->getType());
+      constraints += "," + registerClassOf(types.back());
+    }
+    auto *type = FunctionType::get(result, types, false);
     CallInst *call = CreateCall(InlineAsm::get(type, text, constraints, false), operands);
     call->setDoesNotAccessMemory();
     call->setDoesNotThrow();
@@ -193,7 +204,7 @@ private:
     Value *word = getInt32(0);
     for (size_t end = values.size(); end > 0; end -= 2)
       word = instruction(
-          text, "=r,r,r,r",
+          text, getInt32Ty(),
           {toInteger(values[end - 1], DType::I32), toInteger(values[end - 2], DType::I32), word});
     return word;
   }
@@ -205,6 +216,15 @@ private:
 
 std::unique_ptr<ScalarBuilder> createGpuBuilder(Module &module, unsigned architecture) {
   return std::make_unique<GpuBuilder>(module, architecture);
+}
+
+std::string registerClassOf(Type *type) {
+  if (type->isIntegerTy(1))
+    return "b";
+  const bool isWide = type->getScalarSizeInBits() == 64;
+  if (type->isFloatingPointTy())
+    return isWide ? "d" : "f";
+  return isWide ? "l" : "r";
 }
 
 bool usesFp8Instructions(const Module &module) {

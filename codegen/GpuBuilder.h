@@ -7,6 +7,9 @@ namespace kiln::codegen {
 
 std::unique_ptr<ScalarBuilder> createGpuBuilder(llvm::Module &module, unsigned architecture);
 
+/// The constraint of inline PTX for a predicate, or a value of 32 or 64 bits.
+std::string registerClassOf(llvm::Type *type);
+
 /// Whether the module uses the conversions of 8-bit floats, which need a later PTX on sm_89.
 bool usesFp8Instructions(const llvm::Module &module);
 

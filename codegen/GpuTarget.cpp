@@ -31,7 +31,7 @@ public:
     SmallVector<std::string> names;
     for (Value *fallback : fallbacks) {
       resultTypes.push_back(inRegister(fallback)->getType());
-      names.push_back(constrain("=" + registerClass(resultTypes.back())));
+      names.push_back(constrain("=" + registerClassOf(resultTypes.back())));
     }
     if (place.predicate)
       for (auto [i, fallback] : enumerate(fallbacks))
@@ -82,12 +82,6 @@ private:
     return word->getType()->getScalarSizeInBits() < 32 ? b.CreateZExt(word, b.getInt32Ty()) : word;
   }
 
-  static std::string registerClass(Type *type) {
-    if (type->isIntegerTy(1))
-      return "b";
-    return type->getScalarSizeInBits() == 64 ? "l" : "r";
-  }
-
   std::string constrain(std::string constraint) {
     constraints.push_back(std::move(constraint));
     return "$" + std::to_string(constraints.size() - 1);
@@ -95,7 +89,7 @@ private:
 
   std::string bind(Value *input, const std::string &tiedTo = {}) {
     inputs.push_back(input);
-    return constrain(tiedTo.empty() ? registerClass(input->getType()) : tiedTo);
+    return constrain(tiedTo.empty() ? registerClassOf(input->getType()) : tiedTo);
   }
 
   MemoryInstruction &list(ArrayRef<std::string> names) {
@@ -235,7 +229,7 @@ public:
 
   void update(const Place &place, AtomicRMWInst::BinOp op, Value *value) override {
     MemoryInstruction reduction(b, place, "red" + atomicSuffix(op, value));
-    reduction.address(sharedStart).data(b.bitsOf(value)).emit();
+    reduction.address(sharedStart).data(value).emit();
   }
 
   Value *fetchUpdate(const Place &place, AtomicRMWInst::BinOp op, Value *value) override {
