@@ -1,0 +1,32 @@
+"""The rows, a file for each family. A peer may be absent, so it is imported where it is used."""
+
+from pathlib import Path
+
+import torch
+
+from ..contenders import Kiln, eager
+from ..results import COPY
+from ..rows import DeviceRow, Row
+from ..tensors import exactly, randn
+from . import divergence, latency, logprob, nvfp4, operators, plain, q8_0, sampling, softmax
+
+_COPY_ELEMENTS = 1 << 29
+
+
+def all_rows(kiln: Kiln, build: Path) -> list[Row]:
+    copy = DeviceRow(
+        COPY,
+        (_COPY_ELEMENTS,),
+        inputs=lambda: [randn(_COPY_ELEMENTS)],
+        check=exactly(lambda x: x),
+        contenders={COPY: eager(torch.clone)},
+        bytes_per_element=4,
+        group="copy",
+    )
+    kernels = (logprob, divergence, softmax, nvfp4, q8_0, sampling, plain)
+    return [
+        copy,
+        *(row for family in kernels for row in family.rows(kiln)),
+        *operators.rows(),
+        *latency.rows(build),
+    ]

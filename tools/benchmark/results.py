@@ -1,0 +1,110 @@
+"""What a run measured, and its JSON form. Tables and the chart need nothing else."""
+
+import json
+import os
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Literal
+
+ROOT = Path(__file__).resolve().parents[2]
+
+KILN = "Kiln"
+KILN_FAST = "Kiln FAST"
+COPY = "copy"
+
+Group = Literal["copy", "kernels", "plain", "operators", "latency"]
+
+
+@dataclass(frozen=True)
+class Target:
+    """A bound on one of Kiln's figures.
+
+    share    at least this part of the copy bandwidth
+    speedup  at least this many times as fast as `peer`
+    memory   at most this part of `peer`'s peak memory
+    seconds  at most this long
+    extra    at most this many seconds more than `peer`
+    """
+
+    kind: Literal["share", "speedup", "memory", "seconds", "extra"]
+    bound: float
+    peer: str = ""
+    contender: str = KILN
+
+
+@dataclass
+class Measurement:
+    """One contender in one row. A wrong result is still timed, but counts for nothing."""
+
+    status: Literal["ok", "wrong", "failed", "missing"] = "ok"
+    seconds: float | None = None
+    peak_bytes: int | None = None
+    setting: str = ""
+    trials: dict[str, float] = field(default_factory=dict)  # Seconds under each setting.
+    alongside: dict[str, float] = field(default_factory=dict)  # Peers that it timed itself.
+    note: str = ""
+
+
+@dataclass
+class RowResult:
+    name: str
+    group: Group
+    shape: str
+    traffic: int | None = None
+    targets: list[Target] = field(default_factory=list)
+    measurements: dict[str, Measurement] = field(default_factory=dict)
+
+    def valid(self, contender: str) -> Measurement | None:
+        found = self.measurements.get(contender)
+        return found if found and found.status == "ok" else None
+
+    def seconds(self, contender: str) -> float | None:
+        found = self.valid(contender)
+        return found.seconds if found else None
+
+    def peers(self) -> list[str]:
+        """Fastest first, then those with no valid time."""
+        names = [name for name in self.measurements if name not in (KILN, KILN_FAST)]
+        return sorted(names, key=lambda name: self.seconds(name) or float("inf"))
+
+
+@dataclass
+class Results:
+    environment: dict[str, str]
+    rows: list[RowResult]
+
+    def group(self, group: Group) -> list[RowResult]:
+        return [row for row in self.rows if row.group == group and row.measurements]
+
+    def copy_rate(self) -> float | None:
+        """In bytes a second, read and written."""
+        for row in self.group("copy"):
+            if row.traffic and (seconds := row.seconds(COPY)):
+                return row.traffic / seconds
+        return None
+
+    def share(self, row: RowResult, contender: str) -> float | None:
+        """The row's least traffic a second, over that of the copy."""
+        seconds, rate = row.seconds(contender), self.copy_rate()
+        return row.traffic / seconds / rate if row.traffic and seconds and rate else None
+
+    def save(self, path: Path) -> None:
+        write_whole(path, json.dumps(asdict(self), indent=1) + "\n")
+
+    @staticmethod
+    def load(path: Path) -> "Results":
+        try:
+            data = json.loads(path.read_text())
+            rows = [RowResult(**row) for row in data["rows"]]
+            for row, fields in zip(rows, data["rows"], strict=True):
+                row.targets = [Target(**target) for target in fields["targets"]]
+                row.measurements = {k: Measurement(**v) for k, v in fields["measurements"].items()}
+            return Results(data["environment"], rows)
+        except (KeyError, TypeError, ValueError) as error:
+            raise ValueError(f"{path} does not hold a benchmark's results: {error!r}") from error
+
+
+def write_whole(path: Path, text: str) -> None:
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    partial.write_text(text)
+    partial.replace(path)
