@@ -45,6 +45,9 @@ target_link_libraries(kiln PRIVATE
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(kiln PRIVATE
   LINKER:--version-script=${exports} LINKER:--exclude-libs,ALL LINKER:--build-id LINKER:-z,nodelete)
+if(KILN_HAS_LLD)
+  target_link_options(kiln PRIVATE LINKER:--icf=all) # It saves a tenth of the size.
+endif()
 set_target_properties(kiln PROPERTIES LINK_DEPENDS ${exports})
 
 # Kiln declares the driver's calls itself. Where a toolkit is at hand, the build checks them.

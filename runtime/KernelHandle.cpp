@@ -49,8 +49,10 @@ KernelHandle::KernelHandle(std::shared_ptr<const frontend::Module> module,
   llvm::XXH128_hash_t hash = llvm::xxh3_128bits(llvm::arrayRefFromStringRef(text));
   identity = {hash.low64, hash.high64};
 
-  for (const frontend::Parameter &parameter : signature().parameters)
+  for (const frontend::Parameter &parameter : signature().parameters) {
     names.push_back(parameter.name.c_str());
+    axes += parameter.shape.size();
+  }
   for (const frontend::TypeParameter &type : signature().typeParameters)
     names.push_back(type.name.c_str());
   for (const std::string &extent : signature().extents)

@@ -32,6 +32,9 @@ public:
   unsigned firstTypeSlot() const { return signature().parameters.size(); }
   unsigned firstExtentSlot() const { return firstTypeSlot() + signature().typeParameters.size(); }
 
+/// Of all the tensor parameters together.
+  size_t axisCount() const { return axes; }
+
 private:
   KernelHandle(std::shared_ptr<const frontend::Module> module, const frontend::Kernel &kernel,
                Schedule schedule, std::set<std::string, std::less<>> fixedExtents);
@@ -42,6 +45,7 @@ private:
   std::set<std::string, std::less<>> fixedExtents;
   std::array<uint64_t, 2> identity{};
   std::vector<const char *> names;
+  size_t axes = 0;
 };
 
 /// Such as "logprob.forward".

@@ -3,6 +3,7 @@
 #include "runtime/ForkGuard.h"
 #include "runtime/ShapeClass.h"
 
+#include "llvm/Support/MathExtras.h"
 #include "llvm/Support/xxhash.h"
 
 #include <cstring>
@@ -12,43 +13,48 @@ namespace {
 
 std::atomic<PlanCache *> theCache = nullptr;
 
+/// Two words, and two more for each axis.
+uint64_t *writeTensor(uint64_t *next, uint64_t head, const kiln_tensor &tensor) {
+  const auto address = reinterpret_cast<uintptr_t>(tensor.data);
+  *next++ = head | uint64_t(tensor.dtype) << 32 | (address % kVectorBytes) << 40 |
+            uint64_t(address == 0) << 48 | uint64_t(tensor.strides == nullptr) << 49;
+  *next++ = uint64_t(tensor.device.kind) << 32 | tensor.device.index;
+  for (int32_t axis = 0; axis < tensor.rank; ++axis) {
+    *next++ = tensor.shape[axis];
+    *next++ = tensor.strides ? tensor.strides[axis] : 0;
+  }
+  return next;
+}
+
 } // namespace
 
 PlanKey::PlanKey(const Call &call) {
   const KernelHandle &handle = call.handle;
   llvm::ArrayRef<frontend::Parameter> parameters = handle.signature().parameters;
-  words.push_back(handle.id()[0]);
-  words.push_back(handle.id()[1]);
-  for (uint64_t slot = 0; slot < call.slots.size(); ++slot) {
-    const kiln_argument *argument = call.slots[slot];
+  words.resize_for_overwrite(2 * (1 + call.slots.size() + handle.axisCount()));
+  uint64_t *next = llvm::copy(handle.id(), words.begin());
+  for (auto [slot, argument] : llvm::enumerate(call.slots)) {
     if (!argument)
       continue;
     const uint64_t head = slot << 8 | argument->kind;
     if (argument->kind == KILN_ARGUMENT_TENSOR) {
-      const kiln_tensor &tensor = *argument->value.tensor;
-      const auto address = reinterpret_cast<uintptr_t>(tensor.data);
-      words.push_back(head | uint64_t(tensor.dtype) << 32 | (address % kVectorBytes) << 40 |
-                      uint64_t(address == 0) << 48 | uint64_t(tensor.strides == nullptr) << 49);
-      words.push_back(uint64_t(tensor.device.kind) << 32 | tensor.device.index);
-      for (int32_t axis = 0; axis < tensor.rank; ++axis) {
-        words.push_back(tensor.shape[axis]);
-        words.push_back(tensor.strides ? tensor.strides[axis] : 0);
-      }
+      next = writeTensor(next, head, *argument->value.tensor);
     } else if (slot < parameters.size() &&
                parameters[slot].kind != frontend::Parameter::Kind::Const) {
-      words.push_back(slot << 8 | uint64_t(argument->kind == KILN_ARGUMENT_PRESENT));
+      *next++ = slot << 8 | uint64_t(argument->kind == KILN_ARGUMENT_PRESENT);
     } else {
-      words.push_back(head);
-      words.push_back(valueBits(*argument));
+      *next++ = head;
+      *next++ = valueBits(*argument);
     }
   }
+  words.truncate(next - words.begin());
+
   for (const kiln_argument *constant : call.fileConstants) {
     const size_t length = std::strlen(constant->name);
-    words.push_back(uint64_t{1} << 63 | length << 8 | constant->kind);
-    words.push_back(valueBits(*constant));
+    words.append({uint64_t{1} << 63 | length << 8 | constant->kind, valueBits(*constant)});
     const size_t start = words.size();
     words.resize(start + llvm::divideCeil(length, sizeof(uint64_t)));
-    std::memcpy(&words[start], constant->name, length);
+    std::memcpy(words.data() + start, constant->name, length);
   }
   hash = llvm::xxh3_64bits(
       llvm::ArrayRef(reinterpret_cast<const uint8_t *>(words.data()), words.size_in_bytes()));

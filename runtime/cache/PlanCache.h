@@ -14,7 +14,7 @@ public:
 
   bool operator==(const PlanKey &other) const { return hash == other.hash && words == other.words; }
 
-  llvm::SmallVector<uint64_t, 96> words;
+  llvm::SmallVector<uint64_t, 160> words;
   uint64_t hash;
 };
 
