@@ -4,7 +4,7 @@ Each `kiln` fence is a whole file, and must pass `kiln check`. One that opens wi
 saved under that name; if a command on its page names it, the command is its test instead.
 
 Each `$ kiln ...` line of a `console` fence is run. What it prints must match the lines below it,
-in which `...` stands for any text.
+in which `...` stands for any text, and spaces for any number of them.
 """
 
 import os
@@ -32,13 +32,14 @@ def run(kiln, arguments, folder):
 
 
 def matches(shown, printed):
-    pattern = ".*".join(re.escape(part) for part in re.split(r"^\.\.\.\n|\.\.\.", shown, flags=re.MULTILINE))
-    return re.fullmatch(pattern, printed, re.DOTALL) is not None
+    shown, printed = (re.sub(" +", " ", text) for text in (shown, printed))
+    parts = re.split(r"^\.\.\.\n|\.\.\.", shown, flags=re.MULTILINE)
+    return re.fullmatch(".*".join(map(re.escape, parts)), printed, re.DOTALL) is not None
 
 
 def check_page(kiln, text, folder):
     """Yields each example's line, with its fault or None."""
-    commands = " ".join(command for command in re.findall(r"^ *\$ kiln .*", text, re.MULTILINE))
+    commands = " ".join(re.findall(r"^ *\$ kiln .*", text, re.MULTILINE))
     for fence in FENCE.finditer(text):
         line = text.count("\n", 0, fence.start()) + 1
         body = re.sub(f"^{fence[1]}", "", fence[3], flags=re.MULTILINE)

@@ -1,5 +1,6 @@
 #include "tests/library/Array.h"
 
+#include <bit>
 #include <cmath>
 #include <numbers>
 #include <random>
@@ -59,6 +60,8 @@ double roundTo(DType dtype, double value) {
 }
 
 uint64_t encode(DType dtype, double value) {
+  if (dtype == DType::F64)
+    return std::bit_cast<uint64_t>(value);
   std::optional<FloatFormat> format = formatOf(dtype);
   if (!format)
     return static_cast<uint64_t>(static_cast<int64_t>(value)) &
@@ -76,6 +79,8 @@ uint64_t encode(DType dtype, double value) {
 }
 
 double decode(DType dtype, uint64_t bits) {
+  if (dtype == DType::F64)
+    return std::bit_cast<double>(bits);
   std::optional<FloatFormat> format = formatOf(dtype);
   if (dtype == DType::I32)
     return static_cast<int32_t>(bits);
