@@ -250,7 +250,12 @@ public:
   }
 
 private:
-  DIFile *createFile(StringRef path) { return lines.createFile(path, ""); }
+  /// ptxas has no way to spell a double quote in a path.
+  DIFile *createFile(StringRef path) {
+    std::string spelt = path.str();
+    std::ranges::replace(spelt, '"', '_');
+    return lines.createFile(spelt, "");
+  }
 
   /// Directives alone give `.file` and `.loc` without `.target debug`, which would stop the
   /// driver from optimising.
