@@ -30,6 +30,9 @@ nanobind_add_module(kiln_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
   src/Call.cpp src/DLPack.cpp src/Extension.cpp)
 target_compile_features(kiln_python PRIVATE cxx_std_20)
 target_link_libraries(kiln_python PRIVATE kiln $<TARGET_NAME_IF_EXISTS:kiln_options>)
+# A RUNPATH would hide the interpreter's own RPATH, and so load the system's libstdc++ into a conda
+# environment whose PyTorch needs a newer one.
+target_link_options(kiln_python PRIVATE LINKER:--disable-new-dtags)
 set_target_properties(kiln_python PROPERTIES
   OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN)
 install(TARGETS kiln_python LIBRARY DESTINATION kiln COMPONENT python EXCLUDE_FROM_ALL)

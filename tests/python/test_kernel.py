@@ -196,6 +196,6 @@ def test_files_and_their_errors(tmp_path):
         kiln.Module.from_file(path)
 
 
-def test_it_does_not_import_pytorch():
-    program = "import sys, kiln; assert not {'torch', 'numpy'} & sys.modules.keys()"
+def test_it_does_not_import_pytorch_and_may_come_first():
+    program = "import sys, kiln; assert not {'torch', 'numpy'} & sys.modules.keys(); import torch"
     subprocess.run([sys.executable, "-c", program], check=True)
