@@ -20,8 +20,8 @@ from safetensors.torch import load_file, save_file
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 BLOCK = 16
-# A block's least error, as f32 finds it, may be this far above the true least.
-ROUNDING = 1e-5
+# How far f32 rounding may move the norm of a block's error, as a share of its largest magnitude.
+ROUNDING = 2.0**-20
 
 
 class Programs:
@@ -102,7 +102,8 @@ def compare_sweeps(weights, quantized, count):
     names = sorted(quantized)[:count]
     ours = torch.cat([block_errors(weights[name], quantized[name]) for name in names])
     least = torch.cat([exhaustive_errors(weights[name]) for name in names])
-    worse = int((ours > least * (1 + ROUNDING)).sum())
+    amax = torch.cat([weights[name].reshape(-1, BLOCK).abs().amax(dim=1) for name in names])
+    worse = int((ours.sqrt() > least.sqrt() + ROUNDING * amax.double()).sum())
     print(
         f"sweep: {len(names)} weights; {worse:,} of {len(ours):,} blocks are worse than the"
         f" exhaustive search's; the total error is {ours.sum() / least.sum():.9f} times its"
