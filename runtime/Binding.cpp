@@ -159,7 +159,9 @@ std::string Deduction::sourceOf(const Call &call, unsigned slot) const {
   return llvm::formatv(", as in '{0}'", call.handle.slotNames()[*slots[slot].source]);
 }
 
-llvm::Expected<Binding> bind(const Call &call, const Deduction &deduction, Missing missing) {
+llvm::Expected<Binding> bind(const Call &call, Missing missing) {
+  Deduction deduction;
+  KILN_TRY(deduction.deduce(call));
   const KernelHandle &handle = call.handle;
   Binding binding;
   frontend::Specialization given;

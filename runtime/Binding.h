@@ -38,7 +38,7 @@ struct Binding {
 /// Whether a call must give every extent that a default reads, or may leave them to be guessed.
 enum class Missing : uint8_t { Refuse, Guess };
 
-llvm::Expected<Binding> bind(const Call &call, const Deduction &deduction, Missing missing);
+llvm::Expected<Binding> bind(const Call &call, Missing missing);
 
 /// The extents of a tensor parameter that is present.
 llvm::Error shapeOf(const frontend::Kernel &kernel, const frontend::Parameter &parameter,

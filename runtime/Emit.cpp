@@ -43,12 +43,6 @@ llvm::Expected<Product> productFor(int32_t emit, const Target &target) {
   }
 }
 
-llvm::Expected<Binding> bindWithoutValues(const Call &call) {
-  Deduction deduction;
-  KILN_TRY(deduction.deduce(call));
-  return bind(call, deduction, Missing::Guess);
-}
-
 /// Runs the steps of the header that read only extents that are compiled in. Code for an extent
 /// that breaks a `require` could never be launched.
 llvm::Error checkRequires(frontend::Header header, llvm::ArrayRef<ir::Assumption> assumptions) {
@@ -81,7 +75,7 @@ llvm::Error checkKernel(const KernelHandle &handle, llvm::ArrayRef<kiln_argument
       arguments.push_back(definition);
   Call call(handle);
   KILN_TRY(call.match(arguments));
-  const Binding binding = KILN_TRY(bindWithoutValues(call));
+  const Binding binding = KILN_TRY(bind(call, Missing::Guess));
   KILN_TRY(checkBody(handle.kernel(), binding.specialization));
 
   // Once more with every optional, since only the live side of `if has(x)` is checked.
@@ -120,7 +114,7 @@ llvm::Expected<std::string> emit(const Call &call, const kiln_compile_options &o
   ForkGuard guard;
   const Target target = KILN_TRY(chooseTarget(call, options.target));
   const Product product = KILN_TRY(productFor(options.emit, target));
-  const Binding binding = KILN_TRY(bindWithoutValues(call));
+  const Binding binding = KILN_TRY(bind(call, Missing::Guess));
 
   const frontend::Kernel &kernel = call.handle.kernel();
   const std::vector<ir::Argument> arguments = kernel.arguments(binding.specialization);

@@ -43,17 +43,15 @@ CheckedTensor describeForChecker(const frontend::Parameter &parameter, const kil
 
 } // namespace
 
-llvm::Expected<std::unique_ptr<Planned>> makePlan(const Call &call, void *stream, Checks checks) {
+llvm::Expected<Plan> makePlan(const Call &call, void *stream, Checks checks, std::string *codeKey) {
   ForkGuard guard;
-  auto planned = std::make_unique<Planned>();
-  Plan &plan = planned->plan;
   KILN_TRY(call.requireValues());
-  KILN_TRY(planned->deduction.deduce(call));
-  Binding binding = KILN_TRY(bind(call, planned->deduction, Missing::Refuse));
+  Binding binding = KILN_TRY(bind(call, Missing::Refuse));
   binding.specialization.check = checks == Checks::On;
 
   const frontend::Kernel &kernel = call.handle.kernel();
   const std::vector<ir::Argument> arguments = kernel.arguments(binding.specialization);
+  Plan plan;
   KILN_TRY(plan.layOut(call, binding, arguments));
   KILN_TRY(checkOverlaps(plan, call));
   const Target target = KILN_TRY(Target::of(plan.device));
@@ -63,13 +61,15 @@ llvm::Expected<std::unique_ptr<Planned>> makePlan(const Call &call, void *stream
   const std::vector<ir::Assumption> assumptions = classify(call, binding, arguments);
   const Request request{kernel,      binding.specialization, arguments,
                         assumptions, call.handle.schedule(), target.architecture};
-  planned->key = keyOf(request, target);
+  const std::string key = keyOf(request, target);
+  if (codeKey)
+    *codeKey = key;
   auto evaluate = [&](const frontend::Header &header) { return plan.evaluate(header); };
-  plan.variant = KILN_TRY(CodeCache::instance().get(planned->key, request, target, evaluate));
+  plan.variant = KILN_TRY(CodeCache::instance().get(key, request, target, evaluate));
   KILN_TRY(evaluate(plan.variant->header));
   if (plan.variant->gpu)
     KILN_TRY(settleOnGpu(*plan.variant->gpu, stream));
-  return planned;
+  return plan;
 }
 
 llvm::Error run(const Plan &plan, const Call &call, void *stream) {
@@ -98,7 +98,7 @@ llvm::Error launch(const Call &call, void *stream) {
   const PlanKey key(call);
   std::shared_ptr<const Plan> plan = PlanCache::instance().find(key);
   if (!plan) {
-    plan = std::make_shared<const Plan>(KILN_TRY(makePlan(call, stream))->plan);
+    plan = std::make_shared<const Plan>(KILN_TRY(makePlan(call, stream)));
     PlanCache::instance().insert(key, plan);
   }
   return run(*plan, call, stream);
@@ -108,8 +108,7 @@ llvm::Expected<std::vector<std::string>> launchChecked(const Call &call) {
   if (const kiln_device device = call.device(); device.kind != KILN_CPU)
     return refuse("a checked launch runs on the CPU, but it was given a tensor on " +
                   labelOf(device));
-  std::unique_ptr<Planned> planned = KILN_TRY(makePlan(call, nullptr, Checks::On));
-  const Plan &plan = planned->plan;
+  const Plan plan = KILN_TRY(makePlan(call, nullptr, Checks::On));
 
   std::vector<CheckedTensor> tensors;
   tensors.reserve(plan.tensors.size());

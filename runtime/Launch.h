@@ -5,18 +5,12 @@
 
 namespace kiln::runtime {
 
-/// A plan, with what it was made from.
-struct Planned {
-  Deduction deduction;
-  Plan plan;
-  std::string key; ///< Of its variant, in the `CodeCache`.
-};
-
 enum class Checks : uint8_t { Off, On };
 
 /// Checks all that a launch checks, and finds or compiles the code. `stream` is where it will run.
-llvm::Expected<std::unique_ptr<Planned>> makePlan(const Call &call, void *stream,
-                                                  Checks checks = Checks::Off);
+/// `codeKey`, unless null, gets the key under which the `CodeCache` holds that code.
+llvm::Expected<Plan> makePlan(const Call &call, void *stream, Checks checks = Checks::Off,
+                              std::string *codeKey = nullptr);
 
 /// Launches a call that has the plan's exact shape. It allocates only to report an error.
 llvm::Error run(const Plan &plan, const Call &call, void *stream);

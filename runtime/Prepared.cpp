@@ -72,7 +72,8 @@ llvm::Error Prepared::prepare(llvm::ArrayRef<kiln_argument> arguments) {
   keep(arguments);
   KILN_TRY(original.match(keptArguments));
   key.emplace(original);
-  return makePlan(original, nullptr).moveInto(planned);
+  originalPlan = KILN_TRY(makePlan(original, nullptr));
+  return originalDeduction.deduce(original);
 }
 
 void Prepared::keep(llvm::ArrayRef<kiln_argument> arguments) {
@@ -92,28 +93,28 @@ void Prepared::keep(llvm::ArrayRef<kiln_argument> arguments) {
   }
 }
 
-llvm::Error Prepared::launch(void *stream) const { return run(planned->plan, original, stream); }
+llvm::Error Prepared::launch(void *stream) const { return run(originalPlan, original, stream); }
 
 llvm::Error Prepared::launch(llvm::ArrayRef<kiln_argument> arguments, void *stream) const {
   Call call(handle);
   KILN_TRY(call.match(arguments));
   if (PlanKey(call) == *key)
-    return run(planned->plan, call, stream);
-  Plan plan = planned->plan;
+    return run(originalPlan, call, stream);
+  Plan plan = originalPlan;
   KILN_TRY(replan(call, plan));
   return run(plan, call, stream);
 }
 
 llvm::Error Prepared::checkSameProgram(const Call &call, const Deduction &deduction) const {
   const kiln_device device = call.device();
-  if (device.kind != planned->plan.device.kind || device.index != planned->plan.device.index)
+  if (device.kind != originalPlan.device.kind || device.index != originalPlan.device.index)
     return notCovered("they are on " + labelOf(device) + ", and it is on " +
-                      labelOf(planned->plan.device));
+                      labelOf(originalPlan.device));
 
   for (unsigned slot = 0; slot < call.slots.size(); ++slot) {
     const char *name = handle.slotNames()[slot];
     const std::optional<frontend::Constant> &now = deduction.valueOf(slot);
-    const std::optional<frontend::Constant> &before = planned->deduction.valueOf(slot);
+    const std::optional<frontend::Constant> &before = originalDeduction.valueOf(slot);
     const bool mayChange =
         slot >= handle.firstExtentSlot() && now && before && !isInFormula(call, name);
     if ((!mayChange && !isSame(now, before)) ||

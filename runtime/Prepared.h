@@ -39,7 +39,8 @@ private:
   std::deque<KeptTensor> keptTensors;
   Call original;
   std::optional<PlanKey> key;
-  std::unique_ptr<Planned> planned;
+  Deduction originalDeduction;
+  Plan originalPlan;
 };
 
 } // namespace kiln::runtime

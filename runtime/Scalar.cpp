@@ -79,6 +79,14 @@ llvm::Expected<frontend::Constant> toConstant(const kiln_argument &number, llvm:
   return frontend::Constant(static_cast<int64_t>(*bits));
 }
 
+kiln_argument toArgument(const frontend::Constant &constant) {
+  if (const bool *truth = std::get_if<bool>(&constant))
+    return {nullptr, KILN_ARGUMENT_BOOL, {.integer = *truth}};
+  if (const double *real = std::get_if<double>(&constant))
+    return {nullptr, KILN_ARGUMENT_REAL, {.real = *real}};
+  return {nullptr, KILN_ARGUMENT_INTEGER, {.integer = std::get<int64_t>(constant)}};
+}
+
 std::string formatConstant(const frontend::Constant &constant) {
   if (const bool *truth = std::get_if<bool>(&constant))
     return *truth ? "True" : "False";

@@ -15,6 +15,7 @@ llvm::Expected<uint64_t> toScalar(const kiln_argument &number, ir::DType dtype,
                                   llvm::StringRef name);
 
 llvm::Expected<frontend::Constant> toConstant(const kiln_argument &number, llvm::StringRef name);
+kiln_argument toArgument(const frontend::Constant &constant);
 
 /// As source would spell it. Different constants give different text.
 std::string formatConstant(const frontend::Constant &constant);

@@ -164,7 +164,7 @@ private:
     const KernelHandle scheduled = handle.with(schedule);
     Call call(scheduled);
     KILN_TRY(call.match(sandbox.arguments));
-    const Plan plan = KILN_TRY(makePlan(call, nullptr))->plan;
+    const Plan plan = KILN_TRY(makePlan(call, nullptr));
     if (llvm::any_of(trials, [&](const Trial &earlier) {
           return earlier.variant->warps == plan.variant->warps &&
                  earlier.variant->code == plan.variant->code;
@@ -211,16 +211,17 @@ llvm::Expected<std::string> tune(const Call &call) {
   Call original(unscheduled);
   original.slots = call.slots;
   original.fileConstants = call.fileConstants;
-  const std::unique_ptr<Planned> planned = KILN_TRY(makePlan(original, nullptr));
-  const kiln_device device = planned->plan.device;
+  std::string key;
+  const Plan plan = KILN_TRY(makePlan(original, nullptr, Checks::Off, &key));
+  const kiln_device device = plan.device;
 
   Sandbox sandbox(device);
   KILN_TRY(synchronize(device));
-  KILN_TRY(sandbox.fill(planned->plan, original));
+  KILN_TRY(sandbox.fill(plan, original));
   Search search(unscheduled, sandbox);
   KILN_TRY(search.run());
   if (&search.best() != &search.current())
-    CodeCache::instance().replace(planned->key, search.best().variant);
+    CodeCache::instance().replace(key, search.best().variant);
 
   llvm::json::Array trials;
   for (const Trial &trial : search.trials)

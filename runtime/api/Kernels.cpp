@@ -3,6 +3,7 @@
 #include "runtime/Failure.h"
 #include "runtime/ForkGuard.h"
 #include "runtime/Prepared.h"
+#include "runtime/Scalar.h"
 #include "runtime/Tune.h"
 #include "runtime/api/Boundary.h"
 #include "runtime/api/Reflection.h"
@@ -56,9 +57,7 @@ kiln_status withCall(const char *function, const kiln_kernel *kernel,
 }
 
 llvm::Error inferTensors(const Call &call, kiln_dtype *dtypes, int64_t *shapes) {
-  Deduction deduction;
-  KILN_TRY(deduction.deduce(call));
-  const Binding binding = KILN_TRY(bind(call, deduction, Missing::Refuse));
+  const Binding binding = KILN_TRY(bind(call, Missing::Refuse));
   const frontend::Kernel &kernel = call.handle.kernel();
   for (auto [index, parameter] : llvm::enumerate(kernel.signature().parameters)) {
     const size_t rank = parameter.shape.size();
@@ -146,6 +145,18 @@ kiln_status kiln_infer_tensors(const kiln_kernel *kernel, const kiln_argument *a
                                size_t count, kiln_dtype *dtypes, int64_t *shapes) {
   return withCall(__func__, kernel, arguments, count,
                   [&](const Call &call) { return inferTensors(call, dtypes, shapes); });
+}
+
+kiln_status kiln_constant_value(const kiln_kernel *kernel, const kiln_argument *arguments,
+                                size_t count, const char *name, kiln_argument *value) {
+  if (!name || !value)
+    return failOnNull(__func__);
+  return withCall(__func__, kernel, arguments, count, [&](const Call &call) -> llvm::Error {
+    const Binding binding = KILN_TRY(bind(call, Missing::Refuse));
+    *value = toArgument(KILN_TRY(call.handle.kernel().constant(name, binding.specialization)));
+    value->name = name;
+    return llvm::Error::success();
+  });
 }
 
 kiln_status kiln_launch(const kiln_kernel *kernel, const kiln_argument *arguments, size_t count,

@@ -12,6 +12,7 @@
 #include <kiln/detail/argument.h>
 
 #include <string_view>
+#include <variant>
 
 namespace kiln {
 
@@ -174,6 +175,20 @@ public:
       if (tensor.kind == Parameter::Kind::Out)
         result.push_back(std::move(tensor));
     return result;
+  }
+
+  /// The value that a `const` parameter, or a numeric constant of the kernel's file, has under
+  /// `arguments`.
+  std::variant<bool, int64_t, double> constant(const std::string &name,
+                                               Arguments arguments = {}) const {
+    detail::CArguments list(arguments);
+    kiln_argument result{};
+    detail::check(kiln_constant_value(handle.get(), list.data, list.size, name.c_str(), &result));
+    if (result.kind == KILN_ARGUMENT_BOOL)
+      return result.value.integer != 0;
+    if (result.kind == KILN_ARGUMENT_REAL)
+      return result.value.real;
+    return result.value.integer;
   }
 
   std::string name() const { return signature().name; }

@@ -221,6 +221,11 @@ KILN_API const kiln_signature *kiln_kernel_signature(const kiln_kernel *kernel);
 KILN_API kiln_status kiln_infer_tensors(const kiln_kernel *kernel, const kiln_argument *arguments,
                                         size_t count, kiln_dtype *dtypes, int64_t *shapes);
 
+/* The value that a `const` parameter, or a numeric constant of the kernel's file, has under
+ * `arguments`, which may leave out what `kiln_infer_tensors` allows. */
+KILN_API kiln_status kiln_constant_value(const kiln_kernel *kernel, const kiln_argument *arguments,
+                                         size_t count, const char *name, kiln_argument *value);
+
 /* Checks the arguments, compiles if need be, and launches: on CUDA if any tensor is there, on the
  * CUstream `stream` and without waiting; else on the CPU, to the end. */
 KILN_API kiln_status kiln_launch(const kiln_kernel *kernel, const kiln_argument *arguments,
