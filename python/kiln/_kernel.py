@@ -95,6 +95,10 @@ class Kernel:
         found = self._native.outputs(positional, named)
         return [Output(name, dtype, tuple(shape)) for name, dtype, shape in found]
 
+    def constant(self, name: str, /, *positional: object, **named: object) -> float:
+        """The value of a `const` parameter, or of a constant of the kernel's file."""
+        return self._native.constant(name, positional, named)
+
     def compile(self, /, *positional: object, **named: object) -> str:
         """Compiles without launching, and needs no GPU and no tensors.
 

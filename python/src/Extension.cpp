@@ -4,6 +4,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 namespace kiln::python {
@@ -67,14 +68,19 @@ nb::list outputs(const Kernel &kernel, const nb::tuple &positional, const nb::di
   return result;
 }
 
+auto constant(const Kernel &kernel, const std::string &name, const nb::tuple &positional,
+              const nb::dict &named) {
+  return kernel.constant(name, Call(kernel, positional, named).arguments());
+}
+
 nb::list parameters(const Kernel &kernel) {
   constexpr std::array kKinds = {"in", "out", "inout", "scalar", "const"};
   nb::list result;
   for (const Parameter &parameter : kernel.parameters())
-    result.append(nb::make_tuple(
-        parameter.name, kKinds.at(static_cast<size_t>(parameter.kind)),
-        parameter.dtype ? nameOf(*parameter.dtype) : parameter.typeParameter, parameter.shape,
-        parameter.optional, parameter.defaultValue));
+    result.append(
+        nb::make_tuple(parameter.name, kKinds.at(static_cast<size_t>(parameter.kind)),
+                       parameter.dtype ? nameOf(*parameter.dtype) : parameter.typeParameter,
+                       parameter.shape, parameter.optional, parameter.defaultValue));
   return result;
 }
 
@@ -104,6 +110,7 @@ void bindKernel(nb::module_ &module) {
       .def("tune", withArguments<&Kernel::tune>)
       .def("compile", compile)
       .def("outputs", outputs)
+      .def("constant", constant)
       .def("name", &Kernel::name)
       .def("doc", [](const Kernel &kernel) { return decode(kernel.doc()); })
       .def("declaration", &Kernel::declaration)
@@ -114,15 +121,17 @@ void bindKernel(nb::module_ &module) {
 
 void bindModule(nb::module_ &module) {
   nb::class_<Module>(module, "Module")
-      .def_static("from_file",
-                  [](const nb::bytes &path) { return Module::fromFile(path.c_str()); })
+      .def_static("from_file", [](const nb::bytes &path) { return Module::fromFile(path.c_str()); })
       .def_static("from_string", &Module::fromString)
       .def_static("from_library", &Module::fromLibrary)
       .def("kernel_names", &Module::kernelNames)
-      .def("kernel", [](const Module &source, const std::string &name, int warps,
-                        std::vector<std::string> fixedExtents, int unroll, std::optional<bool> prefetch) {
-        return source.kernel(name, {warps, std::move(fixedExtents), unroll, prefetch});
-      }, "name"_a, "warps"_a, "fixed_extents"_a, "unroll"_a, "prefetch"_a.none());
+      .def(
+          "kernel",
+          [](const Module &source, const std::string &name, int warps,
+             std::vector<std::string> fixedExtents, int unroll, std::optional<bool> prefetch) {
+            return source.kernel(name, {warps, std::move(fixedExtents), unroll, prefetch});
+          },
+          "name"_a, "warps"_a, "fixed_extents"_a, "unroll"_a, "prefetch"_a.none());
 }
 
 nb::tuple statistics() {

@@ -1,11 +1,10 @@
 """The operators under `torch.compile(fullgraph=True, dynamic=True)`, with Inductor."""
 
+import kiln
+import kiln.torch as kt
 import pytest
 import torch
 from reference import gradients, leaf, targets
-
-import kiln
-import kiln.torch as kt
 
 WIDTH, SIZE = 1031, 16
 

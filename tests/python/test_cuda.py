@@ -3,10 +3,9 @@
 import subprocess
 import sys
 
+import kiln
 import pytest
 import torch
-
-import kiln
 
 SOURCE = """
 kernel double(x: f32[N], out y: f32[N]):

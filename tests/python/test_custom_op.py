@@ -1,12 +1,11 @@
 """`custom_op` on kernels that are not the library's."""
 
+import kiln
 import pytest
 import torch
+from kiln.torch import custom_op
 from torch._subclasses import FakeTensorMode
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
-
-import kiln
-from kiln.torch import custom_op
 
 MODULE = kiln.Module.from_string("""
 const BLOCK = 64
@@ -27,6 +26,9 @@ kernel pad(x: f32[M, N], out y: f32[M, WIDTH], const WIDTH = next_pow2(N)):
     grid(M)
     store(y[program_id(0), arange(WIDTH)], load(x[program_id(0), arange(WIDTH)]))
 
+kernel round_up(x: f32[M, N], out y: f32[M, next_pow2(N)]):
+    grid(1)
+
 kernel fill[T: (i32, u64)](out y: T[N], value: u64):
     grid(1)
     store(y[arange(BLOCK)], T(value))
@@ -35,7 +37,7 @@ kernel bump(inout x: f32[N]):
     grid(1)
     store(x[arange(BLOCK)], load(x[arange(BLOCK)]) + 1.0)
 """)
-block_sums, pad, fill, bump = (
+block_sums, pad, round_up, fill, bump = (
     custom_op(f"test::{name}", MODULE.kernel(name)) for name in MODULE.kernel_names
 )
 narrow_sums = custom_op("test::narrow", MODULE.kernel("block_sums"), without=["first"], BLOCK=32)
@@ -84,10 +86,9 @@ def test_fake_shapes_stay_symbolic():
     with mode:
         sums, _ = block_sums(x, calls=real.new_zeros((), dtype=torch.int32))
         assert not environment.guards
-        padded = pad(x)
-    assert [size.node.expr.is_number for size in sums.shape] == [False, False]
-    assert not padded.shape[0].node.expr.is_number
-    assert (sums.shape, padded.shape) == ((5, 2), (5, 128))
+        padded, rounded = pad(x), round_up(x)
+    assert [y.shape[0].node.expr.is_number for y in (padded, rounded)] == [False, False]
+    assert (sums.shape, padded.shape, rounded.shape) == ((5, 2), (5, 128), (5, 128))
 
 
 def test_a_compiled_graph_keeps_the_mutation(device):

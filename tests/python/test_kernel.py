@@ -5,11 +5,10 @@ import subprocess
 import sys
 import threading
 
+import kiln
 import numpy as np
 import pytest
 import torch
-
-import kiln
 
 SOURCE = '''
 const BLOCK = 128
@@ -94,6 +93,7 @@ def test_reflection():
         kiln.Parameter("y", "out", "T", ("M", "N"), optional=False, default=None),
         kiln.Parameter("factor", "scalar", "f32", (), optional=False, default="2.0"),
     )
+    assert (scale.constant("BLOCK"), scale.constant("BLOCK", BLOCK=64)) == (128, 64)
     assert scale.outputs(M=2, N=5, T="f16") == [kiln.Output("y", "f16", (2, 5))]
     assert [output.shape for output in split.outputs(N=9, rest=...)] == [(4,), ()]
 

@@ -1,15 +1,14 @@
 """`linear_logprob` and `linear_divergence` against whole logits in plain PyTorch."""
 
+import kiln
+import kiln.torch as kt
 import pytest
 import reference
 import torch
+from kiln.torch import _projection
 from reference import assert_matches, leaf, targets
 from torch.nn.functional import linear
 from torch.profiler import ProfilerActivity, profile
-
-import kiln
-import kiln.torch as kt
-from kiln.torch import _projection
 
 WIDTH = 1031
 

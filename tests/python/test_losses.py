@@ -1,12 +1,11 @@
 """`logprob`, `divergence` and `log_softmax` against plain PyTorch in f64."""
 
+import kiln
+import kiln.torch as kt
 import pytest
 import reference
 import torch
 from reference import assert_matches, leaf, targets
-
-import kiln
-import kiln.torch as kt
 
 WIDTH = 1031
 DTYPES = [torch.float32, torch.bfloat16, pytest.param(torch.float16, marks=pytest.mark.slow)]
@@ -26,7 +25,9 @@ def test_logprob(device, dtype, options):
 def test_one_output_alone_has_its_gradient(device, field):
     logits, target = leaf(4, WIDTH, device=device), targets(4, width=WIDTH, device=device)
     expected = kt.Logprob(*reference.logprob(logits, target))
-    assert_matches([getattr(kt.logprob(logits, target), field)], [getattr(expected, field)], [logits])
+    assert_matches(
+        [getattr(kt.logprob(logits, target), field)], [getattr(expected, field)], [logits]
+    )
 
 
 def test_extras(device):

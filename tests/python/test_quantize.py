@@ -1,11 +1,10 @@
 """NVFP4 and Q8_0 against their definitions."""
 
+import kiln
+import kiln.torch as kt
 import pytest
 import torch
 from reference import leaf
-
-import kiln
-import kiln.torch as kt
 
 FP4 = torch.tensor([0, 0.5, 1, 1.5, 2, 3, 4, 6])
 

@@ -1,10 +1,9 @@
 """`sample` and `accept`."""
 
-import pytest
-import torch
-
 import kiln
 import kiln.torch as kt
+import pytest
+import torch
 
 
 def test_temperature_zero_takes_the_maximum(device):

@@ -4,14 +4,13 @@ import multiprocessing
 from datetime import timedelta
 from unittest import mock
 
+import kiln
+import kiln.torch as kt
 import pytest
 import reference
 import torch
 import torch.distributed as dist
 from reference import assert_near, gradients, leaf, targets
-
-import kiln
-import kiln.torch as kt
 
 WIDTH, WORLD = 1031, 4
 EDGES = {2: (0, 700, WIDTH), 3: (0, 1, 600, WIDTH), 4: (0, 300, 300, 905, WIDTH)}
@@ -42,7 +41,9 @@ def collect(outputs, inputs, upstream):
 
 def run_shard(group, start, stop, device="cpu", operators=OPERATORS):
     logits, hidden, weight, target, upstream = problem(device)
-    inputs = [x.detach().requires_grad_() for x in (logits[..., start:stop], hidden, weight[start:stop])]
+    inputs = [
+        x.detach().requires_grad_() for x in (logits[..., start:stop], hidden, weight[start:stop])
+    ]
     logprob, linear_logprob, log_softmax = operators
     options = {"temperature": 0.7, "group": group, "vocab_start": start}
     with (

@@ -66,7 +66,9 @@ class _Operator:
             )
         arguments += [f"{kind}? {name}=None" for name, kind in self.settings.items()]
         results = ", ".join("Tensor" for _ in self.outputs)
-        return f"({', '.join(arguments)}) -> {results if len(self.outputs) == 1 else f'({results})'}"
+        return (
+            f"({', '.join(arguments)}) -> {results if len(self.outputs) == 1 else f'({results})'}"
+        )
 
     def run(self, *values: object) -> Any:
         arguments, device = self._bind(values)

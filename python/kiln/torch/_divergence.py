@@ -16,7 +16,7 @@ FORWARD, BACKWARD = map(Module.from_library("divergence").kernel, ("forward", "b
 
 # An operator returns the fields of a `Divergence`, and then what the backward kernel needs.
 Fields = tuple[Tensor, Tensor, Tensor]
-_SAVED = FORWARD.outputs(M=1, V=1)[-1].shape[-1]
+_SAVED = int(FORWARD.constant("SAVED"))
 
 # The kernels' scalars, in the order in which the operators take them.
 _SCALARS = (

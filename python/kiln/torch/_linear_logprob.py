@@ -111,7 +111,10 @@ def _backward(
             **_logprob.scoring(temperature, logit_scale, softcap, fast),
         )
 
-    head, grads = Head.of(hidden, weight, bias, dtype), empty_gradients(hidden, weight, bias, needed)
+    head, grads = (
+        Head.of(hidden, weight, bias, dtype),
+        empty_gradients(hidden, weight, bias, needed),
+    )
     backpropagate(head, Tiling.by_columns(*head.shape), differentiate, grads, group)
     return grads
 

@@ -55,7 +55,9 @@ def logprob(
     _checks.per_row("target", target, _checks.INTEGERS, "logits", logits)
     _checks.positive(temperature=temperature, logit_scale=logit_scale, softcap=softcap)
     shard = _shards.start_of(group, vocab_start), _shards.name_of(group)
-    fields = _forward(logits, target.long(), temperature, logit_scale, softcap, fast, *shard, extras)
+    fields = _forward(
+        logits, target.long(), temperature, logit_scale, softcap, fast, *shard, extras
+    )
     return result(fields, extras)
 
 
@@ -80,7 +82,12 @@ def empty_state(rows: Tensor, extras: bool) -> Tensor:
 def scoring(
     temperature: float, logit_scale: float, softcap: float | None, fast: bool
 ) -> dict[str, object]:
-    return {"temperature": temperature, "logit_scale": logit_scale, "softcap": softcap, "FAST": fast}
+    return {
+        "temperature": temperature,
+        "logit_scale": logit_scale,
+        "softcap": softcap,
+        "FAST": fast,
+    }
 
 
 def finish(state: Tensor, target: Tensor, fields: Fields, fast: bool, group: str | None) -> None:
@@ -136,7 +143,11 @@ def _forward(
     extras: bool,
 ) -> Fields:
     fields, target = empty_fields(logits, extras), target.contiguous()
-    inputs = {"logits": logits, "target": target, **scoring(temperature, logit_scale, softcap, fast)}
+    inputs = {
+        "logits": logits,
+        "target": target,
+        **scoring(temperature, logit_scale, softcap, fast),
+    }
     if group is None:
         launch_rows(_FORWARD, target.shape, **inputs, **_outputs(fields, extras))
     else:

@@ -108,7 +108,9 @@ def empty_gradients(
     """An operator cannot return None, so a gradient that is not needed has no elements."""
 
     def like(tensor: Tensor | None, wanted: bool) -> Tensor:
-        return tensor.new_empty(tensor.shape) if wanted and tensor is not None else hidden.new_empty(0)
+        return (
+            tensor.new_empty(tensor.shape) if wanted and tensor is not None else hidden.new_empty(0)
+        )
 
     return like(hidden, needed[0]), like(weight, needed[1]), like(bias, needed[2])
 
@@ -127,7 +129,9 @@ def backpropagate(
     """
     grad_hidden, grad_weight, grad_bias = grads
     buffer = tiling.buffer(head.hidden)
-    hidden_sum = _accumulator(grad_hidden.view(-1, head.hidden.shape[1])) if grad_hidden.numel() else None
+    hidden_sum = (
+        _accumulator(grad_hidden.view(-1, head.hidden.shape[1])) if grad_hidden.numel() else None
+    )
     # A single product is summed in f32 by the matrix multiplication itself.
     direct = len(tiling.rows) == 1 and grad_weight.dtype == buffer.dtype
     for columns in tiling.columns:

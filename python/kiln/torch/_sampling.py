@@ -55,7 +55,7 @@ def sample(
 
 
 def accept(draft: Tensor, sampled: Tensor) -> Tensor:
-    """How many of `sampled`, `[..., D + 1]`, to keep: one more than agree with `draft`, `[..., D]`."""
+    """How many of the D + 1 `sampled` tokens to keep: one more than agree with the D of `draft`."""
     _checks.tensor("draft", draft, _checks.INTEGERS)
     _checks.tensor("sampled", sampled, _checks.INTEGERS)
     _checks.beside("sampled", sampled, (*draft.shape[:-1], draft.shape[-1] + 1), "draft", draft)

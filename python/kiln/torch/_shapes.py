@@ -99,6 +99,8 @@ class Binding:
                 return value
             case ast.Name(id=name) if name in self._values:
                 return self._values[name]
+            case ast.Name(id=name) if name not in self._kernel.extents:
+                return self._kernel.constant(name, **self._concrete(name))
             case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
                 return _OPERATORS[type(op)](self._evaluate(left), self._evaluate(right))
             case ast.Call(ast.Name(id=name), [left, right], []) if name in _FUNCTIONS:

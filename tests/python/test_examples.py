@@ -1,0 +1,33 @@
+"""The training example, and every Python block of the manual."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+FENCE = re.compile(r"^```(python|kiln)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize("page", ["python.md", "pytorch.md"])
+def test_the_manual(page, tmp_path, monkeypatch):
+    """A page's blocks run in order, beside the files that its `kiln` blocks name."""
+    monkeypatch.chdir(tmp_path)
+    blocks = FENCE.findall((ROOT / "docs" / page).read_text())
+    assert any("assert" in text for _, text in blocks)
+    scope = {"__name__": __name__}
+    for language, text in blocks:
+        if language == "kiln":
+            Path(text.split()[1]).write_text(text)
+        else:
+            exec(compile(text, page, "exec"), scope)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("task", ["finetune", "distil"])
+def test_training_follows_plain_pytorch(task):
+    """Downloads the models. The example itself fails if the losses part."""
+    pytest.importorskip("transformers")
+    subprocess.run([sys.executable, ROOT / "examples/pytorch/train.py", task], check=True)
