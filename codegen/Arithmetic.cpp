@@ -55,12 +55,18 @@ Value *divideIntegers(ScalarBuilder &b, BinaryKind kind, Value *x, Value *y, boo
 }
 
 Value *shift(ScalarBuilder &b, Instruction::BinaryOps opcode, Value *x, Value *count) {
-  Value *most = ConstantInt::get(x->getType(), x->getType()->getIntegerBitWidth() - 1);
+  const unsigned width = x->getType()->getIntegerBitWidth();
+  Value *most = ConstantInt::get(x->getType(), width - 1);
   Value *fits = b.CreateICmpULE(count, most);
   if (fits == b.getTrue())
     return b.CreateBinOp(opcode, x, count);
   if (opcode == Instruction::AShr)
     return b.CreateAShr(x, b.CreateSelect(fits, count, most));
+  // LLVM 22 makes the select below into one PTX shift, which reads only 32 bits of the count.
+  if (width == 64) {
+    Value *first = b.CreateBinOp(opcode, x, b.CreateSelect(fits, count, most));
+    return b.CreateBinOp(opcode, first, b.CreateZExt(b.CreateNot(fits), x->getType()));
+  }
   return b.CreateSelect(fits, b.CreateBinOp(opcode, x, count),
                         Constant::getNullValue(x->getType()));
 }

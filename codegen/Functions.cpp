@@ -3,9 +3,11 @@
 
 #include "codegen/Functions.h"
 
-#include "llvm/IR/PatternMatch.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/IntrinsicsNVPTX.h"
 
 #include <bit>
+#include <cmath>
 #include <limits>
 #include <numbers>
 
@@ -30,8 +32,39 @@ Value *polynomial(ScalarBuilder &b, Value *x, ArrayRef<float> coefficients) {
   return sum;
 }
 
+/// What a value lies within, unless it is NaN.
+struct Range {
+  float low = -INFINITY, high = INFINITY;
+};
+
+/// Sees through the guards that a kernel's author puts before a function, such as `maximum(x,
+/// -127)`.
+Range rangeOf(const Value *x, unsigned depth = 4) {
+  if (const auto *constant = dyn_cast<ConstantFP>(x); constant && !constant->isNaN())
+    return {constant->getValue().convertToFloat(), constant->getValue().convertToFloat()};
+  const auto *op = dyn_cast<Instruction>(x);
+  if (!op || depth == 0)
+    return {};
+  const auto operand = [&](unsigned i) { return rangeOf(op->getOperand(i), depth - 1); };
+  if (op->getOpcode() == Instruction::FNeg)
+    return {-operand(0).high, -operand(0).low};
+  const auto *call = dyn_cast<IntrinsicInst>(op);
+  const Intrinsic::ID id = call ? call->getIntrinsicID() : Intrinsic::not_intrinsic;
+  if (id == Intrinsic::nvvm_fabs)
+    return {0, std::max(-operand(0).low, operand(0).high)};
+  if (id != Intrinsic::minimum && id != Intrinsic::maximum)
+    return {};
+  const Range one = operand(0), other = operand(1);
+  if (id == Intrinsic::minimum)
+    return {std::min(one.low, other.low), std::min(one.high, other.high)};
+  return {std::max(one.low, other.low), std::max(one.high, other.high)};
+}
+
 Value *clamp(ScalarBuilder &b, Value *x, float low, float high) {
-  return b.minimum(b.maximum(x, b.f32(low)), b.f32(high));
+  const Range known = rangeOf(x);
+  if (known.low < low)
+    x = b.maximum(x, b.f32(low));
+  return known.high > high ? b.minimum(x, b.f32(high)) : x;
 }
 
 /// 2^n from `n + kExponentShift`: 0 for -127, and infinity for 128.
@@ -98,17 +131,8 @@ Value *logOfParts(ScalarBuilder &b, Value *exponent, Value *fraction, Value *off
   return b.fma(polynomial(b, fraction, base.slope), fraction, whole);
 }
 
-/// Recognises `maximum(x, tiny)`, the usual guard of a logarithm.
-bool isKeptNormal(Value *x) {
-  using namespace PatternMatch;
-  const APFloat *least = nullptr;
-  return (match(x, m_Intrinsic<Intrinsic::maximum>(m_Value(), m_APFloat(least))) ||
-          match(x, m_Intrinsic<Intrinsic::maximum>(m_APFloat(least), m_Value()))) &&
-         least->convertToFloat() >= kLeastNormal;
-}
-
 Value *logarithm(ScalarBuilder &b, Value *x, const Base &base) {
-  const bool isNormal = isKeptNormal(x);
+  const bool isNormal = rangeOf(x).low >= kLeastNormal;
   Value *offset = b.f32(0);
   if (!isNormal) {
     Value *isSubnormal = b.CreateFCmpOLT(x, b.f32(kLeastNormal));

@@ -6,6 +6,7 @@
 #include "dialect/Arguments.h"
 #include "dialect/Types.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/DIBuilder.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"

@@ -1,7 +1,5 @@
 #include "codegen/ScalarBuilder.h"
 
-#include "llvm/IR/Module.h"
-
 #include <limits>
 
 using namespace llvm;

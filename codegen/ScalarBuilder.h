@@ -4,6 +4,7 @@
 #include "dialect/DType.h"
 
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/Module.h"
 
 namespace kiln::codegen {
 

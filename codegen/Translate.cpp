@@ -355,7 +355,7 @@ private:
   Values emit(scf::ForOp op) {
     Value *first = get(op.getLowerBound()), *end = get(op.getUpperBound());
     Value *step = get(op.getStep());
-    const Values initial = get(op.getInitArgs());
+    Values initial = get(op.getInitArgs());
     const auto loop = [&] {
       // `index < end - step` is `index + step < end`, with no overflow.
       Value *limit = b.CreateBinaryIntrinsic(llvm::Intrinsic::ssub_sat, end, step);

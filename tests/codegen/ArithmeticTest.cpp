@@ -154,7 +154,7 @@ TEST_P(OnDevice, DivisionByASharedValueIsIeees) {
   const std::array extremes = {
       0.0F,    -0.0F,         0x1p-149F, 0x1.234p-127F, 0x1.8p-104F,     0x1p-60F,  0x1.fffffep-61F,
       0x1p60F, 0x1.fffffep0F, -3.0F,     0x1.7p100F,    0x1.fffffep127F, HUGE_VALF, NAN};
-  std::mt19937 random(1);
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): tests must repeat.
   const auto ordinary = [&] { return (random() & 0x807FFFFF) | (80 + random() % 80) << 23; };
   std::vector<Column> in(2);
   for (int group = 0; group < 1 << 15; ++group) {

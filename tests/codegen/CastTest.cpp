@@ -81,7 +81,7 @@ TEST_P(OnDevice, CastsSingles) {
 
 TEST_P(OnDevice, CastsDoublesWithOneRounding) {
   Column inputs = boundaries<double>();
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1); // NOLINT(bugprone-random-generator-seed): tests must repeat.
   for (uint64_t single : sampleOfSingles(1 << 13))
     inputs.push_back(bitsOf(double{singleOf(single)}) ^ random() >> 35);
   expectEveryCast(device(), DType::F64, inputs);

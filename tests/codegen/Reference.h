@@ -42,9 +42,10 @@ KILN_ANYWHERE Encoding encodingOf(DType dtype) {
 KILN_ANYWHERE Real valueOf(uint64_t bits, DType dtype) {
   const Encoding e = encodingOf(dtype);
   const bool isNegative = e.signBits && (bits >> (e.width() - 1) & 1);
-  const auto mantissa = static_cast<Real>(bits & ~uint64_t{0} >> (64 - e.mantissaBits));
+  const uint64_t mask = ~uint64_t{0} >> (64 - e.mantissaBits);
+  const auto mantissa = static_cast<Real>(bits & mask);
   if (!e.exponentBits)
-    return mantissa - (isNegative ? std::ldexp(Real{1}, e.mantissaBits) : 0);
+    return isNegative ? static_cast<Real>(static_cast<int64_t>(bits | ~mask)) : mantissa;
 
   const int top = (1 << e.exponentBits) - 1, field = static_cast<int>(bits >> e.mantissaBits) & top;
   const Real fraction = std::ldexp(mantissa, -e.mantissaBits);
