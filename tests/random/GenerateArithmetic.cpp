@@ -23,14 +23,19 @@ Expr Generator::indexTerm(const Dims &shape, Element type) {
     return cast(walk.extent, type);
   case 5:
     return cast(newScalar(I64, random.between(-3, 9)), type) * random.oneOf({int64_t{1}, power});
-  case 6: // Near where the type wraps.
-    return literal(type, wrap(type, (Bits{1} << (widthOf(type) - random.between(1, 2))) -
-                                        random.oneOf({int64_t{0}, power})));
+  case 6:
+    return nearWrap(type, power);
   default: {
     size_t axis = random.below(shape.size());
     return cast(lanes(shape, axis, axis + 1), type);
   }
   }
+}
+
+/// Adding `distance` to this number wraps.
+Expr Generator::nearWrap(Element type, int64_t distance) {
+  return literal(type,
+                 wrap(type, (isSigned(type) ? Bits{1} << (widthOf(type) - 1) : 0) - distance));
 }
 
 /// Most results stay near enough to `index` to be in range of the same tensor.
@@ -39,7 +44,10 @@ Expr Generator::bent(Expr index, int64_t steps) {
   for (; steps > 0; --steps) {
     Element type = index.type.element;
     Expr term = indexTerm(shape, type);
-    switch (random.weighted({26, 30, 8, 8, 14, 5, 4, shape.empty() ? 0 : 5})) {
+    switch (
+        random.weighted({26, 30, 8, 8, 12, 5, 4, 10,
+                         shape.empty() || shape.size() > 3 || countOf(shape) >= tileLimit ? 0 : 10,
+                         shape.empty() ? 0 : 5})) {
     case 0:
       index = random.percent(85) ? op(random.oneOf({"+", "+", "-"}), {index, term})
                                  : op("-", {term, index});
@@ -67,6 +75,19 @@ Expr Generator::bent(Expr index, int64_t steps) {
     case 6:
       index = op(random.oneOf({"abs", "neg", "~"}), {op("-", {index, term})});
       break;
+    case 7: // Wraps inside the tile, and then comes back in range.
+      type = random.oneOf({U8, U8, U16, I8, U32});
+      index = cast(index, type) + nearWrap(type, int64_t{1} << random.between(2, 6));
+      index = op(random.oneOf({"//", "//", "%"}), index, random.oneOf({2, 4, 16}));
+      break;
+    case 8: { // One of two tiles that are computed together.
+      Dims pair = shape;
+      pair.insert(pair.begin(), 2);
+      Expr step = cast(lanes(pair, 0, 1), type) * random.between(1, 5);
+      pair[0] = 1;
+      index = slice(reshape(index, pair) + step, 0, 1, 1, false);
+      break;
+    }
     default:
       index = fitted(reshape(index, shapeOfCount(countOf(shape))), shape);
     }

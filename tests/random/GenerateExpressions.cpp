@@ -319,7 +319,7 @@ Expr Generator::rearrangement(const Type &type, int depth) {
           room = std::max<int64_t>(tileLimit / countOf(shape), 1);
   int64_t growth = int64_t{1} << random.between(room > 1, log2Of(room));
   auto input = [&] { return value({type.element, shape}, depth); };
-  switch (random.weighted({18, shape.size() > 1 ? 30 : 0, 8, 16, size > 1 ? 14 : 0, 16})) {
+  switch (random.weighted({18, shape.size() > 1 ? 30 : 0, 8, 16, size > 1 ? 14 : 0, 20})) {
   case 0:
     shape = countOf(shape) == countOf(home) && shape != home ? home : shapeOfCount(countOf(shape));
     return fitted(input(), type.shape);

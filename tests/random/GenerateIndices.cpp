@@ -189,25 +189,29 @@ Expr Generator::bound(const std::vector<Coordinate> &coordinates, const Dims &sh
     return condition();
   Coordinate coordinate = random.percent(60) ? coordinates.back() : random.oneOf(coordinates);
   int64_t size = extentValue(program, coordinate.extent), cut = random.between(0, size / 2);
-  if (random.percent(30))
-    cut = (size - (size - cut + 15) / 16 * 16);
+  // A wide access may have one mask only if the limit falls between two of them.
+  if (int64_t unit = random.oneOf({4, 8, 16}); random.percent(55) && size > 2 * unit)
+    cut = size - (size - cut) / unit * unit;
   auto number = [&](int64_t value) {
-    return random.percent(50) ? newScalar(I64, value) : integer(value);
+    return random.percent(35) ? newScalar(I64, value) : integer(value);
   };
   Expr i = position(coordinate, shape);
   if (random.percent(12))
     i = i + smallOffset();
-  Expr limit = random.percent(45) ? coordinate.extent : number(size - cut);
+  Expr limit = random.percent(35) ? coordinate.extent : number(size - cut);
   if (!random.percent(plainness) && random.percent(40)) {
     i = bent(i, random.between(1, 3));
     limit = random.percent(50) ? cast(limit, i.type.element) : indexTerm(shape, i.type.element);
     return op(random.oneOf({"<", "<", "<=", ">", ">=", "!="}), {i, limit});
   }
-  if (random.percent(10)) {
+  if (random.percent(15)) {
     Element type = integerElement();
-    return op(random.oneOf({"<", "<", ">="}), {cast(i, type), cast(limit, type)});
+    Expr offset = random.percent(60) ? nearWrap(type, cut) : integer(0, type);
+    return op(random.oneOf({"<", "<", ">="}),
+              {cast(i, type) + offset,
+               random.percent(60) ? op("+", offset, cut / 2) : cast(limit, type)});
   }
-  switch (random.weighted({32, 8, 8, 6, 16, 6, 6, 6, 6, 6})) {
+  switch (random.weighted({26, 14, 10, 6, 18, 6, 6, 6, 6, 4})) {
   case 0:
     return op("<", {i, limit});
   case 1:

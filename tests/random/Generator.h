@@ -139,6 +139,7 @@ private:
 
   // GenerateArithmetic.cpp
   Expr indexTerm(const Dims &shape, Element type);
+  static Expr nearWrap(Element type, int64_t distance);
   Expr bent(Expr index, int64_t steps);
   Expr earlyStop(const Expr &extent, int64_t block);
   void newCursor();
