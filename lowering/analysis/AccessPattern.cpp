@@ -6,8 +6,6 @@ using namespace kiln::ir;
 namespace kiln::lowering {
 namespace {
 
-constexpr uint64_t kSectorBytes = 32;
-
 /// Shifting in registers pays when it replaces this many direct instructions with one or two.
 constexpr unsigned kMinWidening = 4;
 

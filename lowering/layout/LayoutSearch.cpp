@@ -14,6 +14,8 @@ namespace {
 constexpr double kMemoryInstruction = 4;
 constexpr double kSectorRead = 1;
 constexpr double kSectorWritten = 2;
+/// A transpose that writes half sectors runs at a third of the speed of one that writes whole ones.
+constexpr double kSectorPartlyWritten = 8;
 constexpr double kWindowShift = 18;
 constexpr double kShuffle = 4;
 constexpr double kSharedAccess = 3;
@@ -41,9 +43,13 @@ double conversionCost(const Layout &held, const Layout &wanted) {
 
 double accessCost(const AccessPattern &pattern, const Layout &layout) {
   const AccessPlan plan = pattern.plan(layout);
-  const double perSector = pattern.isLoad ? kSectorRead : kSectorWritten;
+  const unsigned sectors = pattern.sectorsPerInstruction(layout);
+  const unsigned bytes = plan.runBytes << llvm::popcount(layout.inLanes());
+  const double perSector = pattern.isLoad                   ? kSectorRead
+                           : bytes < sectors * kSectorBytes ? kSectorPartlyWritten
+                                                            : kSectorWritten;
   return (layout.registerCount() >> plan.run.size()) *
-         (kMemoryInstruction + perSector * pattern.sectorsPerInstruction(layout) +
+         (kMemoryInstruction + perSector * sectors +
           (plan.method == AccessPlan::Method::Window ? kWindowShift : 0));
 }
 

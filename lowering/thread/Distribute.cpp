@@ -71,9 +71,8 @@ private:
   void lowerAssert(AssertOp op);
   void cloneScalar(Operation *op);
 
-  // Narrow elements cross branches and loops packed in words, as loads leave them.
-  bool travelsPacked(Value value) const;
-  Values flatten(ValueRange values);
+  // Narrow elements that a wide load left packed in words cross branches and loops that way.
+  Values flatten(MutableArrayRef<OpOperand> uses);
   SmallVector<Type> flatTypes(ValueRange values);
   void unflatten(ValueRange values, ValueRange flat);
 
@@ -81,6 +80,7 @@ private:
   ThreadBuilder builder;
   Report &report;
   const bool isChecked;
+  DenseMap<Value, bool> travelsPacked; ///< For the results and block arguments of `scf`.
   DenseMap<Value, const Values *> registers;
   std::deque<Values> storage; // Keeps references valid as the map grows.
 };
@@ -154,15 +154,17 @@ void Distributor::cloneScalar(Operation *op) {
     define(result, {value});
 }
 
-bool Distributor::travelsPacked(Value value) const {
-  const unsigned width = bitWidth(dtypeOf(value.getType()));
-  return (width == 8 || width == 16) && builder.layoutOf(value).registerCount() > 1;
-}
-
-Values Distributor::flatten(ValueRange values) {
+Values Distributor::flatten(MutableArrayRef<OpOperand> uses) {
   Values flat;
-  for (Value value : values)
-    flat.append(travelsPacked(value) ? builder.toWords((*this)(value)) : (*this)(value));
+  for (OpOperand &use : uses) {
+    const Values &held = (*this)(use.get());
+    // The first value to take a way decides for the others.
+    auto unpack = held[0].getDefiningOp<UnpackOp>();
+    bool packs = false;
+    for (Value target : forwardedTo(use))
+      packs = travelsPacked.try_emplace(target, unpack && unpack.getNumResults() > 1).first->second;
+    flat.append(packs ? builder.toWords(held) : held);
+  }
   return flat;
 }
 
@@ -171,8 +173,8 @@ SmallVector<Type> Distributor::flatTypes(ValueRange values) {
   for (Value value : values) {
     const Type element = elementOf(value.getType());
     const unsigned count = builder.layoutOf(value).registerCount();
-    types.append(travelsPacked(value) ? builder.wordTypes(element, count)
-                                      : SmallVector<Type>(count, element));
+    types.append(travelsPacked.lookup(value) ? builder.wordTypes(element, count)
+                                             : SmallVector<Type>(count, element));
   }
   return types;
 }
@@ -189,15 +191,8 @@ void Distributor::unflatten(ValueRange values, ValueRange flat) {
 
 /// Any operation of `scf` keeps its form, with each tile that it passes replaced by registers.
 void Distributor::lowerControlFlow(Operation *op) {
-  // Both copies of a store would pack its value, which until then would take twice the registers.
-  if (op->hasAttr(kTailSplitMark))
-    for (StoreOp store : op->getRegion(0).getOps<StoreOp>())
-      if (Value value = store.getValue();
-          value.getParentBlock() == op->getBlock() && travelsPacked(value))
-        unflatten(value, flatten(value));
-
-  OperationState state(op->getLoc(), op->getName(), flatten(op->getOperands()),
-                       flatTypes(op->getResults()));
+  OperationState state(op->getLoc(), op->getName());
+  state.addOperands(flatten(op->getOpOperands()));
   for (Region &region : op->getRegions()) {
     Region *copy = state.addRegion();
     for (Block &block : region) {
@@ -210,6 +205,7 @@ void Distributor::lowerControlFlow(Operation *op) {
     }
   }
   builder.setLoc(op->getLoc());
+  state.addTypes(flatTypes(op->getResults()));
   unflatten(op->getResults(), builder.create(state)->getResults());
 }
 
@@ -297,7 +293,7 @@ void Distributor::lowerCombining(Operation *op) {
       define(argument, {value});
     for (Operation &inner : combiner.without_terminator())
       inner.getNumRegions() ? lowerControlFlow(&inner) : cloneScalar(&inner);
-    return flatten(combiner.getTerminator()->getOperands());
+    return flatten(combiner.getTerminator()->getOpOperands());
   };
   const Fragment input = fragmentOf(op->getOperands());
   auto reduce = dyn_cast<ReduceOp>(op);

@@ -37,6 +37,22 @@ Cubin makeCubin(llvm::StringRef bytes, const char *assembler, llvm::StringRef lo
   return {bytes.str(), assembler, numberBefore(log, " registers"), spills};
 }
 
+/// The driver's linker compiles relocatable code. There, a stated block size makes it spend every
+/// register that one block may have: 128 instead of 56 for logprob, which leaves few
+/// warps to hide latency. A block of up to 256 threads fits whatever it picks, so that size is left
+/// unsaid.
+std::string withoutSmallBlockSize(std::string ptx) {
+  constexpr llvm::StringLiteral kDirective = "\n.reqntid ";
+  constexpr unsigned kAlwaysFits = 256;
+  const size_t start = ptx.find(kDirective);
+  if (start == std::string::npos)
+    return ptx;
+  llvm::StringRef rest = llvm::StringRef(ptx).substr(start + kDirective.size());
+  if (unsigned threads = 0; !rest.consumeInteger(10, threads) && threads <= kAlwaysFits)
+    ptx.erase(start, ptx.size() - rest.size() - start);
+  return ptx;
+}
+
 std::string readFile(const std::string &path) {
   auto buffer = llvm::MemoryBuffer::getFile(path);
   return buffer ? (*buffer)->getBuffer().str() : std::string();
@@ -107,8 +123,9 @@ llvm::Expected<Cubin> assembleWithDriver(const Driver &driver, const std::string
   llvm::scope_exit destroyLink([&] { driver.linkDestroy(link); });
   void *image = nullptr;
   size_t size = 0;
-  Result result = driver.linkAddData(link, kInputPtx, const_cast<char *>(ptx.c_str()),
-                                     ptx.size() + 1, "kiln", 0, nullptr, nullptr);
+  std::string input = withoutSmallBlockSize(ptx);
+  Result result = driver.linkAddData(link, kInputPtx, input.data(), input.size() + 1, "kiln", 0,
+                                     nullptr, nullptr);
   if (result == kSuccess)
     result = driver.linkComplete(link, &image, &size);
 
