@@ -183,8 +183,8 @@ void Distributor::unflatten(ValueRange values, ValueRange flat) {
   for (Value value : values) {
     const size_t count = flatTypes(value).size();
     const ValueRange own = flat.take_front(count);
-    define(value,
-           travelsPacked(value) ? builder.fromWords(own, elementOf(value.getType())) : Values(own));
+    define(value, travelsPacked.lookup(value) ? builder.fromWords(own, elementOf(value.getType()))
+                                              : Values(own));
     flat = flat.drop_front(count);
   }
 }
