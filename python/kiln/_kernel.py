@@ -51,7 +51,7 @@ class Kernel:
 
         self._names = [parameter.name for parameter in self.parameters]
         self._outputs = [parameter for parameter in self.parameters if parameter.kind == "out"]
-        self._results = namedtuple(  # type: ignore[misc]
+        self._results: Any = namedtuple(  # type: ignore[misc]
             "Outputs", [output.name for output in self._outputs], rename=True
         )
 

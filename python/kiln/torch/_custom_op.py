@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.library import CustomOpDef
+from torch._library.custom_ops import CustomOpDef
 
 from kiln import ArgumentError, Kernel, Parameter
 from kiln._arrays import model_tensor

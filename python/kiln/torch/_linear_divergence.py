@@ -149,4 +149,6 @@ def _differentiate(ctx: Any, grad: Tensor, *_: Tensor) -> tuple[Tensor | None, .
 
 _forward.register_fake(lambda hidden, *_: _divergence.empty_fields(hidden))
 _forward.register_autograd(_differentiate, setup_context=_setup)
-_backward.register_fake(lambda *inputs: empty_gradients(*inputs[:3], needed=inputs[-1]))
+_backward.register_fake(
+    lambda hidden, weight, bias, *rest: empty_gradients(hidden, weight, bias, rest[-1])
+)

@@ -5,6 +5,8 @@ An operator's schema cannot hold a group, so operators pass its name.
 
 from __future__ import annotations
 
+from typing import Any
+
 import torch.distributed as dist
 from torch import Tensor
 
@@ -55,5 +57,6 @@ def all_reduce(total: Tensor, group_name: str | None) -> None:
 
 
 def _resolve(group_name: str) -> dist.ProcessGroup:
-    c10d = dist.distributed_c10d
-    return c10d._resolve_process_group(c10d.GroupName(group_name))
+    c10d: Any = dist.distributed_c10d
+    group: dist.ProcessGroup = c10d._resolve_process_group(group_name)
+    return group
