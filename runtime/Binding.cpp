@@ -88,7 +88,7 @@ llvm::Error Deduction::deduce(const Call &call) {
 llvm::Error Deduction::takeGiven(const Call &call, unsigned slot) {
   const KernelHandle &handle = call.handle;
   const kiln_argument &argument = *call.slots[slot];
-  const char *name = handle.slotNames()[slot];
+  const llvm::StringRef name = handle.slotNames()[slot];
   if (slot >= handle.firstExtentSlot()) {
     if (!isExtent(argument.value.integer))
       return refuse(llvm::formatv("extent '{0}' is {1}, but it must be at least 0 and below 2^62",
@@ -168,7 +168,7 @@ llvm::Expected<Binding> bind(const Call &call, Missing missing) {
   given.warps = handle.schedule().warps;
   KILN_TRY(addFileConstants(call, given));
   for (unsigned slot = 0; slot < call.slots.size(); ++slot) {
-    const std::string name = handle.slotNames()[slot];
+    const std::string name = handle.slotNames()[slot].str();
     const std::optional<Constant> &value = deduction.valueOf(slot);
     if (slot < handle.firstTypeSlot()) {
       if (value)

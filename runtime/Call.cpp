@@ -19,25 +19,55 @@ bool isType(const kiln_argument &argument) {
   return argument.kind == KILN_ARGUMENT_DTYPE && isDType(argument.value.dtype);
 }
 
-llvm::Error checkTensor(const Parameter &parameter, const kiln_tensor *tensor) {
-  auto fail = [&](const llvm::Twine &what) {
-    return refuse("argument '" + parameter.name + "' " + what);
-  };
+enum class Fault : uint8_t { None, Shape, Rank, DType, Device, ReadOnly };
+
+/// Apart from its messages, since every launch runs it.
+Fault findFault(const Parameter &parameter, const kiln_tensor *tensor) {
   if (!tensor || tensor->rank < 0 || (tensor->rank > 0 && !tensor->shape))
-    return fail("is a tensor with no shape");
+    return Fault::Shape;
   if (static_cast<size_t>(tensor->rank) != parameter.shape.size())
-    return fail(llvm::formatv("has shape {0}, of rank {1}, but '{2}' has rank {3}",
-                              formatShape(llvm::ArrayRef(tensor->shape, tensor->rank)),
-                              tensor->rank, parameter.text, parameter.shape.size()));
+    return Fault::Rank;
   if (!isDType(tensor->dtype) || tensor->dtype == KILN_F4E2M1)
-    return fail("has dtype " + llvm::Twine(tensor->dtype) + ", which no tensor can have");
+    return Fault::DType;
   if ((tensor->device.kind != KILN_CPU && tensor->device.kind != KILN_CUDA) ||
       tensor->device.index < 0)
-    return fail(llvm::formatv("is on device {0} of kind {1}, which does not exist",
-                              tensor->device.index, tensor->device.kind));
+    return Fault::Device;
   if ((tensor->flags & KILN_TENSOR_READ_ONLY) != 0 && parameter.access != Parameter::Access::In)
-    return fail("is read-only, but the kernel writes '" + parameter.text + "'");
-  return llvm::Error::success();
+    return Fault::ReadOnly;
+  return Fault::None;
+}
+
+std::string describe(Fault fault, const Parameter &parameter, const kiln_tensor *tensor) {
+  switch (fault) {
+  case Fault::Rank:
+    return llvm::formatv("has shape {0}, of rank {1}, but '{2}' has rank {3}",
+                         formatShape(llvm::ArrayRef(tensor->shape, tensor->rank)), tensor->rank,
+                         parameter.text, parameter.shape.size());
+  case Fault::DType:
+    return llvm::formatv("has dtype {0}, which no tensor can have", tensor->dtype);
+  case Fault::Device:
+    return llvm::formatv("is on device {0} of kind {1}, which does not exist", tensor->device.index,
+                         tensor->device.kind);
+  case Fault::ReadOnly:
+    return "is read-only, but the kernel writes '" + parameter.text + "'";
+  default:
+    return "is a tensor with no shape";
+  }
+}
+
+[[gnu::cold, gnu::noinline]] llvm::Error refuseTensor(Fault fault, const Parameter &parameter,
+                                                      const kiln_tensor *tensor) {
+  return refuse("argument '" + parameter.name + "' " + describe(fault, parameter, tensor));
+}
+
+[[gnu::cold, gnu::noinline]] llvm::Error refuseKind(const KernelHandle &handle, unsigned slot,
+                                                    const kiln_argument &argument,
+                                                    const char *wanted) {
+  std::string text = llvm::formatv("argument '{0}' is {1}, but it must be {2}",
+                                   handle.slotNames()[slot], runtime::describe(argument), wanted);
+  if (slot < handle.firstTypeSlot())
+    text += ", for '" + handle.signature().parameters[slot].text + "'";
+  return refuse(text);
 }
 
 llvm::Error givenTwice(const char *name) {
@@ -77,11 +107,8 @@ llvm::Error Call::match(llvm::ArrayRef<kiln_argument> arguments) {
 }
 
 llvm::Error Call::checkKind(unsigned slot, const kiln_argument &argument) const {
-  auto expect = [&](bool fits, const llvm::Twine &wanted) -> llvm::Error {
-    if (fits)
-      return llvm::Error::success();
-    return refuse(llvm::Twine("argument '") + handle.slotNames()[slot] + "' is " +
-                  describe(argument) + ", but it must be " + wanted);
+  auto expect = [&](bool fits, const char *wanted) {
+    return fits ? llvm::Error::success() : refuseKind(handle, slot, argument, wanted);
   };
   if (slot >= handle.firstExtentSlot())
     return expect(argument.kind == KILN_ARGUMENT_INTEGER || argument.kind == KILN_ARGUMENT_UNSIGNED,
@@ -93,10 +120,12 @@ llvm::Error Call::checkKind(unsigned slot, const kiln_argument &argument) const 
   if (argument.kind == KILN_ARGUMENT_PRESENT && parameter.kind != Parameter::Kind::Const)
     return llvm::Error::success();
   if (parameter.kind != Parameter::Kind::Tensor)
-    return expect(isNumber(argument), "a number, for '" + llvm::Twine(parameter.text) + "'");
+    return expect(isNumber(argument), "a number");
   if (argument.kind != KILN_ARGUMENT_TENSOR)
-    return expect(false, "a tensor, for '" + llvm::Twine(parameter.text) + "'");
-  return checkTensor(parameter, argument.value.tensor);
+    return expect(false, "a tensor");
+  const Fault fault = findFault(parameter, argument.value.tensor);
+  return fault == Fault::None ? llvm::Error::success()
+                              : refuseTensor(fault, parameter, argument.value.tensor);
 }
 
 llvm::Error Call::addFileConstant(const kiln_argument &argument) {

@@ -29,12 +29,6 @@ llvm::Error onGpu(kiln_device device, llvm::function_ref<llvm::Error(const Drive
   return work(*driver);
 }
 
-bool isDeviceMemory(const Driver &driver, const void *pointer) {
-  cuda::Enum type = 0;
-  driver.pointerGetAttribute(&type, cuda::kPointerMemoryType, toAddress(pointer));
-  return type == cuda::kMemoryDevice;
-}
-
 /// `calloc` leaves large blocks untouched, so they cost nothing until used. The block's own address
 /// is kept just before the aligned one.
 llvm::Expected<void *> allocateOnHost(size_t size) {
@@ -105,7 +99,7 @@ llvm::Error copy(kiln_device device, void *to, const void *from, size_t size) {
   return onGpu(device, [&](const Driver &driver) {
     cuda::Result result = driver.memCopy(toAddress(to), toAddress(from), size);
     // A copy from the host returns once it is staged, too early for a launch on another stream.
-    if (result == cuda::kSuccess && !isDeviceMemory(driver, from))
+    if (result == cuda::kSuccess && cuda::Memory(driver, from).type != cuda::kMemoryDevice)
       result = driver.streamSynchronize(nullptr);
     return driver.check(result, "copy memory");
   });

@@ -50,27 +50,26 @@ KernelHandle::KernelHandle(std::shared_ptr<const frontend::Module> module,
   identity = {hash.low64, hash.high64};
 
   for (const frontend::Parameter &parameter : signature().parameters) {
-    names.push_back(parameter.name.c_str());
+    names.emplace_back(parameter.name);
     axes += parameter.shape.size();
   }
   for (const frontend::TypeParameter &type : signature().typeParameters)
-    names.push_back(type.name.c_str());
+    names.emplace_back(type.name);
   for (const std::string &extent : signature().extents)
-    names.push_back(extent.c_str());
+    names.emplace_back(extent);
 }
 
 std::optional<unsigned> KernelHandle::findSlot(llvm::StringRef name) const {
-  for (unsigned slot = 0; slot < names.size() && !name.empty(); ++slot)
-    if (names[slot][0] == name[0] && names[slot] == name)
+  for (unsigned slot = 0; slot < names.size(); ++slot)
+    if (names[slot] == name)
       return slot;
   return std::nullopt;
 }
 
 llvm::Error KernelHandle::unknownName(llvm::StringRef name) const {
-  const llvm::SmallVector<llvm::StringRef> known(names.begin(), names.end());
-  std::string hint = frontend::suggest(name, known);
-  if (hint.empty() && !known.empty())
-    hint = "; it has " + llvm::join(known, ", ");
+  std::string hint = frontend::suggest(name, names);
+  if (hint.empty() && !names.empty())
+    hint = "; it has " + llvm::join(names, ", ");
   return refuse(llvm::formatv("kernel '{0}' has no parameter, extent or constant '{1}'{2}",
                               signature().name, name, hint));
 }

@@ -26,13 +26,14 @@ public:
   const std::array<uint64_t, 2> &id() const { return identity; }
 
   /// Whatever an argument can name has a slot: the parameters, the type parameters, the extents.
-  llvm::ArrayRef<const char *> slotNames() const { return names; }
+  /// A zero byte follows each name.
+  llvm::ArrayRef<llvm::StringRef> slotNames() const { return names; }
   std::optional<unsigned> findSlot(llvm::StringRef name) const;
   llvm::Error unknownName(llvm::StringRef name) const;
-  unsigned firstTypeSlot() const { return signature().parameters.size(); }
-  unsigned firstExtentSlot() const { return firstTypeSlot() + signature().typeParameters.size(); }
+  unsigned firstTypeSlot() const { return parameterCount; }
+  unsigned firstExtentSlot() const { return parameterCount + typeCount; }
 
-/// Of all the tensor parameters together.
+  /// Of all the tensor parameters together.
   size_t axisCount() const { return axes; }
 
 private:
@@ -44,7 +45,9 @@ private:
   Schedule chosen;
   std::set<std::string, std::less<>> fixedExtents;
   std::array<uint64_t, 2> identity{};
-  std::vector<const char *> names;
+  std::vector<llvm::StringRef> names;
+  unsigned parameterCount = signature().parameters.size();
+  unsigned typeCount = signature().typeParameters.size();
   size_t axes = 0;
 };
 

@@ -56,7 +56,7 @@ llvm::Expected<Plan> makePlan(const Call &call, void *stream, Checks checks, std
   KILN_TRY(checkOverlaps(plan, call));
   const Target target = KILN_TRY(Target::of(plan.device));
   Placement placement;
-  KILN_TRY(placement.enter(plan, call));
+  KILN_TRY(placement.enter(plan, call, stream));
 
   const std::vector<ir::Assumption> assumptions = classify(call, binding, arguments);
   const Request request{kernel,      binding.specialization, arguments,
@@ -79,7 +79,7 @@ llvm::Error run(const Plan &plan, const Call &call, void *stream) {
   const frontend::Grid grid = newScalars ? KILN_TRY(variant.header.evaluate(values)) : plan.grid;
   KILN_TRY(checkOverlaps(plan, call));
   Placement placement;
-  KILN_TRY(placement.enter(plan, call));
+  KILN_TRY(placement.enter(plan, call, stream));
 
   CodeCache::touch(variant);
   if (llvm::is_contained(grid, 0))

@@ -8,21 +8,7 @@
 namespace kiln::runtime {
 namespace {
 
-/// What the driver knows of a pointer. All is zero for ordinary host memory.
-struct Memory {
-  cuda::Enum type = 0;
-  int ordinal = 0;
-  cuda::Context context = nullptr;
-
-  Memory(const cuda::Calls &driver, const void *pointer) {
-    std::array attributes = {cuda::kPointerMemoryType, cuda::kPointerOrdinal,
-                             cuda::kPointerContext};
-    std::array<void *, 3> results = {&type, &ordinal, static_cast<void *>(&context)};
-    if (driver.pointerGetAttributes(attributes.size(), attributes.data(), results.data(),
-                                    cuda::toAddress(pointer)) != cuda::kSuccess)
-      type = 0;
-  }
-};
+using cuda::Memory;
 
 bool isManaged(const cuda::Calls &driver, const void *pointer) {
   unsigned managed = 0;
@@ -60,43 +46,82 @@ llvm::Error checkOnHost(const Plan &plan, const Call &call) {
   return llvm::Error::success();
 }
 
+/// Addresses that were memory of a context when they were last looked up. A lookup costs 40 ns, so
+/// a launch spares it for all but the tensor that decides the context. A stale entry can only let
+/// through a pointer that the caller has freed, and still calls the GPU's.
+class KnownAddresses {
+public:
+  bool contains(const void *pointer, cuda::Context context) const {
+    return entries[indexOf(pointer)].load(std::memory_order_relaxed) == tagOf(pointer, context);
+  }
+  void add(const void *pointer, cuda::Context context) {
+    entries[indexOf(pointer)].store(tagOf(pointer, context), std::memory_order_relaxed);
+  }
+
+private:
+  static constexpr unsigned kIndexBits = 12;
+
+  static uint64_t mix(const void *pointer) { return cuda::toAddress(pointer) * 0x9E3779B97F4A7C15; }
+  static size_t indexOf(const void *pointer) { return mix(pointer) >> (64 - kIndexBits); }
+  static uint64_t tagOf(const void *pointer, cuda::Context context) {
+    return cuda::toAddress(pointer) ^ mix(context);
+  }
+
+  std::array<std::atomic<uint64_t>, 1 << kIndexBits> entries{};
+};
+
+constinit KnownAddresses knownAddresses;
+
+/// For a tensor that is not plainly memory of the current context.
+llvm::Error checkReachable(const cuda::Driver &driver, const Plan &plan, const Call &call,
+                           const Plan::Tensor &tensor, void *stream) {
+  const kiln_tensor &view = *call.tensor(tensor.parameter);
+  const Memory memory(driver, view.data);
+  if (memory.type == 0) {
+    // What a graph allocates has an address while it is captured, but no memory yet.
+    if (view.device.kind == KILN_CUDA && cuda::isCapturing(driver, stream))
+      return llvm::Error::success();
+    return fail(call, tensor,
+                "is in host memory that " + labelOf(plan.device) +
+                    " cannot reach; copy it to the GPU, or pin it");
+  }
+  if (currentContextReaches(driver, view.data))
+    return llvm::Error::success();
+  return fail(call, tensor,
+              llvm::formatv("is memory of {0}cuda:{1}, which the launch on {2} cannot reach",
+                            memory.ordinal == plan.device.index ? "another context of " : "",
+                            memory.ordinal, labelOf(plan.device)));
+}
+
 } // namespace
 
-llvm::Error Placement::enter(const Plan &plan, const Call &call) {
+llvm::Error Placement::enter(const Plan &plan, const Call &call, void *stream) {
   if (plan.device.kind == KILN_CPU)
     return checkOnHost(plan, call);
   llvm::Expected<const cuda::Driver &> driver = cuda::Driver::get();
   if (!driver)
     return driver.takeError();
 
-  cuda::Context context = nullptr; // Memory from a pool or a virtual range has none.
+  cuda::Context context = nullptr;
   llvm::SmallVector<const Plan::Tensor *, 16> foreign;
   for (const Plan::Tensor &tensor : plan.tensors) {
-    if (tensor.span.empty())
+    const kiln_tensor &view = *call.tensor(tensor.parameter);
+    if (tensor.span.empty() ||
+        (context && view.device.kind == KILN_CUDA && knownAddresses.contains(view.data, context)))
       continue;
-    const Memory memory(*driver, call.tensor(tensor.parameter)->data);
-    if (memory.type == 0)
-      return fail(call, tensor,
-                  "is in host memory that " + labelOf(plan.device) +
-                      " cannot reach; copy it to the GPU, or pin it");
-    const bool isLocal = memory.type == cuda::kMemoryDevice && memory.ordinal == plan.device.index;
-    if (isLocal && !context)
-      context = memory.context;
-    if (!isLocal || (memory.context && memory.context != context))
+    const Memory memory(*driver, view.data);
+    if (memory.type != cuda::kMemoryDevice || memory.ordinal != plan.device.index ||
+        (context && memory.context && memory.context != context))
       foreign.push_back(&tensor);
+    else if (!context)
+      context = memory.context;
+    else
+      knownAddresses.add(view.data, context);
   }
 
   KILN_TRY(scope.emplace(*driver).enter(context, plan.device.index));
-  for (const Plan::Tensor *tensor : foreign) {
-    const void *data = call.tensor(tensor->parameter)->data;
-    if (currentContextReaches(*driver, data))
-      continue;
-    const int ordinal = Memory(*driver, data).ordinal;
-    return fail(call, *tensor,
-                llvm::formatv("is memory of {0}cuda:{1}, which the launch on {2} cannot reach",
-                              ordinal == plan.device.index ? "another context of " : "", ordinal,
-                              labelOf(plan.device)));
-  }
+  for (const Plan::Tensor *tensor : foreign)
+    KILN_TRY(checkReachable(*driver, plan, call, *tensor, stream));
   return llvm::Error::success();
 }
 

@@ -112,7 +112,7 @@ llvm::Error Prepared::checkSameProgram(const Call &call, const Deduction &deduct
                       labelOf(originalPlan.device));
 
   for (unsigned slot = 0; slot < call.slots.size(); ++slot) {
-    const char *name = handle.slotNames()[slot];
+    const llvm::StringRef name = handle.slotNames()[slot];
     const std::optional<frontend::Constant> &now = deduction.valueOf(slot);
     const std::optional<frontend::Constant> &before = originalDeduction.valueOf(slot);
     const bool mayChange =

@@ -43,7 +43,7 @@ public:
         KILN_TRY(addCopy(static_cast<char *>(call.tensor(tensor.parameter)->data), tensor.span));
     for (auto [argument, name] : llvm::zip_equal(call.slots, call.handle.slotNames()))
       if (argument)
-        addArgument(*argument, name);
+        addArgument(*argument, name.data()); // NOLINT(bugprone-suspicious-stringview-data-usage)
     for (const kiln_argument *constant : call.fileConstants)
       arguments.push_back(*constant);
     return device.kind == KILN_CPU ? llvm::Error::success() : newBlock(kFlushBytes, flushBlock);

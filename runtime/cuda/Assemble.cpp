@@ -16,6 +16,8 @@ namespace kiln::runtime::cuda {
 namespace {
 
 constexpr size_t kLogSize = 16384;
+constexpr unsigned kMostRegisters = 256;
+constexpr unsigned kRegistersPerBlock = 65536;
 
 /// The number that stands before `words` in an assembler's log.
 std::optional<unsigned> numberBefore(llvm::StringRef log, llvm::StringRef words) {
@@ -35,22 +37,6 @@ Cubin makeCubin(llvm::StringRef bytes, const char *assembler, llvm::StringRef lo
   if (!spills && numberBefore(log, " stack") == 0U)
     spills = 0;
   return {bytes.str(), assembler, numberBefore(log, " registers"), spills};
-}
-
-/// The driver's linker compiles relocatable code. There, a stated block size makes it spend every
-/// register that one block may have: 128 instead of 56 for logprob, which leaves few
-/// warps to hide latency. A block of up to 256 threads fits whatever it picks, so that size is left
-/// unsaid.
-std::string withoutSmallBlockSize(std::string ptx) {
-  constexpr llvm::StringLiteral kDirective = "\n.reqntid ";
-  constexpr unsigned kAlwaysFits = 256;
-  const size_t start = ptx.find(kDirective);
-  if (start == std::string::npos)
-    return ptx;
-  llvm::StringRef rest = llvm::StringRef(ptx).substr(start + kDirective.size());
-  if (unsigned threads = 0; !rest.consumeInteger(10, threads) && threads <= kAlwaysFits)
-    ptx.erase(start, ptx.size() - rest.size() - start);
-  return ptx;
 }
 
 std::string readFile(const std::string &path) {
@@ -91,19 +77,8 @@ llvm::Expected<Cubin> assembleWithPtxas(const std::string &ptxas, const std::str
   return makeCubin(readFile(output), "ptxas", log);
 }
 
-llvm::Expected<Cubin> assembleOnFirstGpu(const std::string &ptx, unsigned capability) {
-  llvm::Expected<const Driver &> driver = Driver::get();
-  if (!driver)
-    return driver.takeError();
-  ContextScope scope(*driver);
-  KILN_TRY(scope.enter(nullptr, 0));
-  return assembleWithDriver(*driver, ptx, capability);
-}
-
-} // namespace
-
-llvm::Expected<Cubin> assembleWithDriver(const Driver &driver, const std::string &ptx,
-                                         std::optional<unsigned> capability) {
+llvm::Expected<Cubin> link(const Driver &driver, const std::string &ptx,
+                           std::optional<unsigned> capability) {
   std::string info(kLogSize, 0);
   std::string errors(kLogSize, 0);
   auto number = [](uintptr_t value) { return reinterpret_cast<void *>(value); };
@@ -117,17 +92,16 @@ llvm::Expected<Cubin> assembleWithDriver(const Driver &driver, const std::string
   }
 
   RelaxedCapture relaxed(driver);
-  Handle link = nullptr;
-  KILN_TRY(driver.check(driver.linkCreate(options.size(), options.data(), values.data(), &link),
+  Handle state = nullptr;
+  KILN_TRY(driver.check(driver.linkCreate(options.size(), options.data(), values.data(), &state),
                         "start the driver's compiler"));
-  llvm::scope_exit destroyLink([&] { driver.linkDestroy(link); });
+  llvm::scope_exit destroyLink([&] { driver.linkDestroy(state); });
   void *image = nullptr;
   size_t size = 0;
-  std::string input = withoutSmallBlockSize(ptx);
-  Result result = driver.linkAddData(link, kInputPtx, input.data(), input.size() + 1, "kiln", 0,
-                                     nullptr, nullptr);
+  Result result = driver.linkAddData(state, kInputPtx, const_cast<char *>(ptx.c_str()),
+                                     ptx.size() + 1, "kiln", 0, nullptr, nullptr);
   if (result == kSuccess)
-    result = driver.linkComplete(link, &image, &size);
+    result = driver.linkComplete(state, &image, &size);
 
   llvm::StringRef log = llvm::StringRef(errors.c_str()).rtrim();
   if (result == kErrorInvalidPtx)
@@ -135,6 +109,34 @@ llvm::Expected<Cubin> assembleWithDriver(const Driver &driver, const std::string
   if (llvm::Error error = driver.check(result, "assemble the PTX"))
     return systemFailure(llvm::toString(std::move(error)) + (log.empty() ? "" : "\n") + log);
   return makeCubin({static_cast<const char *>(image), size}, "driver", info.c_str());
+}
+
+llvm::Expected<Cubin> assembleOnFirstGpu(const std::string &ptx, unsigned capability) {
+  llvm::Expected<const Driver &> driver = Driver::get();
+  if (!driver)
+    return driver.takeError();
+  ContextScope scope(*driver);
+  KILN_TRY(scope.enter(nullptr, 0));
+  return assembleWithDriver(*driver, ptx, capability);
+}
+
+} // namespace
+
+llvm::Expected<Cubin> assembleWithDriver(const Driver &driver, const std::string &ptx,
+                                         std::optional<unsigned> capability) {
+  // Only the driver's linker hands back a cubin. It compiles relocatable code, for which a stated
+  // block size means "one block an SM will do", and that can treble the registers. So the size is
+  // stated only where the code would not fit without it.
+  constexpr llvm::StringLiteral kBlockSize = "\n.reqntid ";
+  const size_t at = ptx.find(kBlockSize);
+  unsigned threads = 0;
+  if (at != std::string::npos &&
+      !llvm::StringRef(ptx).substr(at + kBlockSize.size()).consumeInteger(10, threads)) {
+    Cubin cubin = KILN_TRY(link(driver, std::string(ptx).insert(at + 1, "// "), capability));
+    if (threads * cubin.registers.value_or(kMostRegisters) <= kRegistersPerBlock)
+      return cubin;
+  }
+  return link(driver, ptx, capability);
 }
 
 llvm::Expected<Cubin> assemble(const std::string &ptx, unsigned capability) {

@@ -3,6 +3,7 @@
 
 #include "llvm/Support/Error.h"
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <deque>
@@ -25,6 +26,22 @@ struct Calls {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): these are parts of a declaration.
 #define KILN_CUDA_CALL(member, symbol, parameters) Result(*member) parameters = nullptr;
 #include "runtime/cuda/DriverCalls.def"
+};
+
+/// What the driver knows of a pointer. All is zero for ordinary host memory.
+struct Memory {
+  Memory(const Calls &driver, const void *pointer) {
+    // Unlike the singular form, this does not fail on host memory, which sanitizers would report.
+    std::array attributes = {kPointerMemoryType, kPointerOrdinal, kPointerContext};
+    std::array<void *, 3> results = {&type, &ordinal, static_cast<void *>(&context)};
+    if (driver.pointerGetAttributes(attributes.size(), attributes.data(), results.data(),
+                                    toAddress(pointer)) != kSuccess)
+      type = 0;
+  }
+
+  Enum type = 0;
+  int ordinal = 0;
+  Context context = nullptr; ///< Memory from a pool or a virtual range has none.
 };
 
 struct Gpu {

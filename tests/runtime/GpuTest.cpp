@@ -177,6 +177,23 @@ TEST_F(GpuTest, CodeThatIsStillRunningSurvivesEviction) {
   EXPECT_EQ(output->read()[0], 10'000'002);
 }
 
+TEST_F(GpuTest, AKernelThatWantsManyRegistersFitsABlockOfAnySize) {
+  // Each thread holds 128 values across the sum, more than 1024 threads have room for.
+  const char *source = "kernel centre(inout x: f32[A, B], const N: i64):\n"
+                       "    grid(1)\n"
+                       "    i = arange(N)\n"
+                       "    a, b = load(x[0, i]), load(x[1, i])\n"
+                       "    top = max(a + b)\n"
+                       "    store(x[0, i], top - a)\n"
+                       "    store(x[1, i], top - b)\n";
+  for (int warps : {16, 32}) {
+    const int size = 64 * 32 * warps;
+    const Array<float> x(ramp(2 * size), Device::cuda());
+    kernelFrom(source, {.warps = warps}).launch({x.view({2, size}), size});
+    EXPECT_EQ(x.read(), ramp(2 * size, -1, static_cast<float>(3 * size - 2)));
+  }
+}
+
 TEST_F(GpuTest, AForkedChildGetsAClearErrorAndKeepsTheCpu) {
   launch(1);
   EXPECT_TRUE(passesInChild([&] {

@@ -90,6 +90,17 @@ TEST_P(LaunchTest, FixedExtentsCompileForEachValue) {
   EXPECT_EQ(y.read(), ramp(96, 2));
 }
 
+TEST_P(LaunchTest, EachScheduleIsItsOwnVariant) {
+  const Array<float> x(ramp(64), device);
+  const std::vector<KernelOptions> schedules = {
+      {}, {.warps = 2}, {.unroll = 2}, {.prefetch = true}, {.unroll = 2}};
+  for (const KernelOptions &schedule : schedules)
+    kernelFrom(kScaleSource, schedule).launch({x.view({2, 32}), x.view({2, 32})});
+  EXPECT_EQ(compiles(), 4);
+  EXPECT_EQ(x.read(), ramp(64, 32));
+  EXPECT_THAT(failureOf([] { kernelFrom(kScaleSource, {.unroll = 3}); }), HasSubstr("unroll is 3"));
+}
+
 TEST_P(LaunchTest, RunsInPlaceInterleavedAndBackwards) {
   const Array<float> memory(ramp(6), device);
   scale.launch({memory.view({2, 3}), memory.view({2, 3})});

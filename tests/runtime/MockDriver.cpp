@@ -167,8 +167,10 @@ CUresult cuLaunchKernel(CUfunction function, unsigned x, unsigned y, unsigned z,
 
 CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr pointer) {
   const mock::Allocation *memory = find(pointer);
-  if (!memory)
+  if (!memory) {
+    state().violations.emplace_back("cuPointerGetAttribute failed, as a sanitizer would report");
     return CUDA_ERROR_INVALID_VALUE;
+  }
   switch (attribute) {
   case CU_POINTER_ATTRIBUTE_CONTEXT:
     return give(static_cast<CUcontext *>(data), memory->context);
@@ -187,7 +189,7 @@ CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdevi
 
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes, void **data,
                                 CUdeviceptr pointer) {
-  for (unsigned i = 0; i < count; ++i)
+  for (unsigned i = 0; i < count && find(pointer); ++i)
     cuPointerGetAttribute(data[i], attributes[i], pointer);
   return CUDA_SUCCESS;
 }

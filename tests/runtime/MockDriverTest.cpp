@@ -109,6 +109,23 @@ TEST_F(MockDriverTest, RefusesMemoryThatTheDeviceCannotReach) {
   EXPECT_EQ(driver.launches.size(), 1);
 }
 
+TEST_F(MockDriverTest, TakesMemoryThatAGraphHasYetToAllocate) {
+  const Array<float> unmapped(128);
+  driver.stream.capturing = true;
+  scale.launch({x, Tensor(unmapped.data(), {2, 64}, Device::cuda())}, &driver.stream);
+  EXPECT_THAT(failureOf([&] { scale.launch({x, unmapped.view({2, 64})}, &driver.stream); }),
+              HasSubstr("'y' is in host memory"));
+  driver.stream.capturing = false;
+  EXPECT_EQ(driver.launches.size(), 1);
+}
+
+TEST_F(MockDriverTest, StatesTheBlockSizeOnlyWhereTheRegistersMightNotFit) {
+  kernelFrom(kScaleSource, {.warps = 8}).launch({x, y});
+  kernelFrom(kScaleSource, {.warps = 16}).launch({x, y});
+  EXPECT_THAT(driver.launches.at(0).ptx, HasSubstr("\n// .reqntid 256"));
+  EXPECT_THAT(driver.launches.at(1).ptx, HasSubstr("\n.reqntid 512"));
+}
+
 TEST_F(MockDriverTest, UnloadsEvictedCodeButNeverCapturedCode) {
   setenv("KILN_CACHE_VARIANTS", "1", 1);
   const int before = driver.loaded;

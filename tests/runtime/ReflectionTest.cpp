@@ -47,6 +47,17 @@ TEST_F(ReflectionTest, WorksOutOutputsWithoutCompiling) {
   EXPECT_EQ(compiles(), 0);
 }
 
+TEST_F(ReflectionTest, GivesTheValuesOfConstants) {
+  const Kernel kernel = kernelFrom("const HALF = 1 / 2\n"
+                                   "kernel k(out y: f32[N], const BLOCK = next_pow2(N)):\n"
+                                   "    grid(1)\n"
+                                   "    store(y[arange(BLOCK)], HALF)\n");
+  EXPECT_EQ(std::get<int64_t>(kernel.constant("BLOCK", {{"N", 100}})), 128);
+  EXPECT_EQ(std::get<double>(kernel.constant("HALF", {{"N", 1}})), 0.5);
+  EXPECT_EQ(std::get<double>(kernel.constant("HALF", {{"N", 1}, {"HALF", 0.25}})), 0.25);
+  EXPECT_THAT(failureOf([&] { kernel.constant("y", {{"N", 1}}); }), HasSubstr("'y'"));
+}
+
 TEST_F(ReflectionTest, NamesWhatCannotBeFound) {
   EXPECT_THAT(libraryModules(), Contains("q8_0"));
   const Module module = Module::fromLibrary("q8_0");
