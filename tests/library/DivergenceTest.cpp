@@ -156,24 +156,23 @@ TEST(Divergence, IsAccurateOverARealVocabulary) {
   }
 }
 
-TEST(Divergence, GradientMatchesFiniteDifferences) {
-  Models models = randomModels(DType::F32, 37, /*capped=*/true);
-  How how{.layout = Layout::Transposed};
+TEST_P(DivergenceForms, GradientMatchesFiniteDifferences) {
+  Models models = randomModels(dtype(), 37, dtype() == DType::F32);
   for (double beta : kBetas) {
     auto loss = [&](const Values &student) {
       return kUpstream[0] * Reference(models, 0, beta, student).divergence();
     };
-    EXPECT_TRUE(isGradient(backward(models, beta, forward(models, beta, how), how), 0,
+    EXPECT_TRUE(isGradient(backward(models, beta, forward(models, beta, how()), how()), 0,
                            centralDifferences(loss, models.student.row(0))))
         << "beta " << beta;
   }
 }
 
 TEST(Divergence, OneToEightUnequalShardsMatchTheDefinition) {
-  Models models = randomModels(DType::BF16, kRaggedVocabulary);
   for (int64_t count = 1; count <= 8; ++count) {
     SCOPED_TRACE(count);
-    std::vector<Shard> shards = unequalShards(kRaggedVocabulary, count);
+    Models models = randomModels(DType::BF16, count < 8 ? kRaggedVocabulary : kVocabulary);
+    std::vector<Shard> shards = unequalShards(models.student.width(), count);
     std::vector<Array> states;
     states.reserve(shards.size());
     for (Shard shard : shards)

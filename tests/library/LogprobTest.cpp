@@ -14,6 +14,9 @@ const Call kEveryOutput = {{"entropy", present},
                            {"mean_logit", present},
                            {"is_top1", present}};
 
+/// f16 takes the softcap, so that the default forms cover both ways to score.
+Scoring scoringFor(DType dtype) { return dtype == DType::F16 ? kCapped : kPlain; }
+
 struct Batch {
   Array logits;
   Values targets;
@@ -40,7 +43,7 @@ Outputs forward(const Batch &batch, const How &how = {}) {
   return run("logprob.forward", batch.arguments() + kEveryOutput, how);
 }
 
-void expectDefinition(const Outputs &outputs, const Batch &batch, double slack = 1) {
+void expectDefinition(const Outputs &outputs, const Batch &batch, double tolerance = 2e-5) {
   std::map<std::string, Values> expected;
   for (size_t row = 0; row < batch.targets.size(); ++row) {
     Values logits = batch.logits.row(row);
@@ -56,7 +59,7 @@ void expectDefinition(const Outputs &outputs, const Batch &batch, double slack =
                                      static_cast<double>(p.scores.size()));
   }
   for (const auto &[name, array] : outputs)
-    EXPECT_TRUE(near(array.values(), expected.at(name), slack * (name == "entropy" ? 1e-4 : 2e-5)))
+    EXPECT_TRUE(near(array.values(), expected.at(name), name == "entropy" ? 1e-4 : tolerance))
         << name;
 }
 
@@ -121,8 +124,7 @@ Array merge(const std::vector<Array> &states) {
 KILN_TEST_EACH_FORM(LogprobForms);
 
 TEST_P(LogprobForms, ForwardAndBackwardMatchTheDefinition) {
-  // f16 takes the softcap, so that the default forms cover both ways to score.
-  Batch batch = randomBatch(dtype(), kRaggedVocabulary, dtype() == DType::F16 ? kCapped : kPlain);
+  Batch batch = randomBatch(dtype(), kRaggedVocabulary, scoringFor(dtype()));
   Outputs outputs = forward(batch, how());
   expectDefinition(outputs, batch);
   Array gradient = backward(batch.arguments() + Upstream().arguments(outputs), how());
@@ -131,7 +133,7 @@ TEST_P(LogprobForms, ForwardAndBackwardMatchTheDefinition) {
 }
 
 TEST_P(LogprobForms, ChunksFoldInPlaceToTheWholeRow) {
-  Batch batch = randomBatch(dtype(), kRaggedVocabulary, dtype() == DType::F16 ? kCapped : kPlain);
+  Batch batch = randomBatch(dtype(), kRaggedVocabulary, scoringFor(dtype()));
   std::vector<Shard> chunks = unequalShards(kRaggedVocabulary, 3);
   Array state = foldShard(batch, chunks[1], {}, how());
   How inPlace = how();
@@ -160,9 +162,16 @@ TEST(Logprob, FastIsCloseToTheDefinition) {
       isGradient(backward(call + Upstream().arguments(outputs)), 0, Upstream().gradient(batch, 0)));
 }
 
-TEST(Logprob, GradientMatchesFiniteDifferences) {
-  Batch batch{gaussian(DType::F32, {4, 37}, 3, 2), {3, 36, -1, 0}, kCapped};
-  Array gradient = backward(batch.arguments() + Upstream().arguments(forward(batch)));
+TEST(Logprob, FastWithASoftcapIsAsGoodAsItsTanh) {
+  Batch batch = randomBatch(DType::BF16, kVocabulary, kCapped);
+  Outputs outputs = run("logprob.forward", batch.arguments() + Call{{"FAST", true}});
+  // Scores of up to 12 are each off by 2^-11 of themselves, and logprob is a difference of two.
+  expectDefinition(outputs, batch, 2 * 12 * 0x1p-11);
+}
+
+TEST_P(LogprobForms, GradientMatchesFiniteDifferences) {
+  Batch batch{gaussian(dtype(), {4, 37}, 3, 2), {3, 36, -1, 0}, scoringFor(dtype())};
+  Array gradient = backward(batch.arguments() + Upstream().arguments(forward(batch, how())), how());
   for (int64_t row = 0; row < 4; ++row) {
     auto loss = [&](const Values &logits) { return Upstream().loss(batch, row, logits); };
     EXPECT_TRUE(isGradient(gradient, row, centralDifferences(loss, batch.logits.row(row))));
@@ -170,17 +179,18 @@ TEST(Logprob, GradientMatchesFiniteDifferences) {
 }
 
 TEST(Logprob, OneToEightUnequalShardsMatchTheDefinition) {
-  Batch batch = randomBatch(DType::BF16, kRaggedVocabulary, kPlain);
   for (int64_t count = 1; count <= 8; ++count) {
     SCOPED_TRACE(count);
+    Batch batch = randomBatch(DType::BF16, count < 8 ? kRaggedVocabulary : kVocabulary, kPlain);
     std::vector<Array> states;
-    for (Shard shard : unequalShards(kRaggedVocabulary, count))
+    for (Shard shard : unequalShards(batch.logits.width(), count))
       states.push_back(foldShard(batch, shard));
     Outputs outputs = finish(batch, merge(states));
     expectDefinition(outputs, batch);
 
     Array whole = backward(batch.arguments() + Upstream().arguments(outputs));
-    for (Shard shard : unequalShards(kRaggedVocabulary, count))
+    EXPECT_TRUE(isGradient(whole, 0, Upstream().gradient(batch, 0)));
+    for (Shard shard : unequalShards(batch.logits.width(), count))
       EXPECT_TRUE(sameBits(backward(batch.arguments(shard) + Upstream().arguments(outputs)),
                            shard.of(whole)));
   }
@@ -232,8 +242,9 @@ TEST(Logprob, ZeroProbabilitiesAddNothing) {
   Batch masked{Array(DType::BF16, {1, 4}, {2, -kInf, 2, -kInf}), {0}};
   Batch extreme{Array(DType::F16, {1, 2}, {60000, -60000}), {1}};
   Upstream upstream{{1}, {1}, {0}};
-  for (auto [batch, entropy, gradient] : {std::tuple{masked, 0.693147, Values{0.5, 0, -0.5, 0}},
-                                          std::tuple{extreme, 0.0, Values{-1, 1}}}) {
+  for (const auto &[batch, entropy, gradient] :
+       {std::tuple{masked, 0.693147, Values{0.5, 0, -0.5, 0}},
+        std::tuple{extreme, 0.0, Values{-1, 1}}}) {
     Outputs outputs = forward(batch);
     EXPECT_NEAR(outputs.at("entropy")[0], entropy, 1e-6);
     EXPECT_TRUE(

@@ -80,7 +80,7 @@ protected:
 };
 
 #define KILN_TEST_EACH_FORM(Suite)                                                                 \
-  class Suite : public FormTest {};                                                                \
+  class Suite : public FormTest {}; /* NOLINT(bugprone-macro-parentheses) */                       \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(FormTest::forms()),                          \
                            testing::PrintToStringParamName())
 

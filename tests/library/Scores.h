@@ -91,10 +91,10 @@ inline Values centralDifferences(const std::function<double(const Values &)> &fu
 }
 
 /// The stated accuracy: one rounding, plus 1e-5 of the row's largest.
-inline testing::AssertionResult isGradient(const Array &actual, int64_t row, const Values &expected,
-                                           double share = 1e-5) {
+inline testing::AssertionResult isGradient(const Array &actual, int64_t row,
+                                           const Values &expected) {
   double largest = std::max(std::ranges::max(expected), -std::ranges::min(expected));
-  return roundsNear(actual.dtype, actual.row(row), expected, share * largest) << ", in row " << row;
+  return roundsNear(actual.dtype, actual.row(row), expected, 1e-5 * largest) << ", in row " << row;
 }
 
 struct Shard {
