@@ -12,11 +12,9 @@ namespace {
 
 ViewOp viewOf(Operation *op) { return op->getOperand(0).getDefiningOp<ViewOp>(); }
 
-bool names(ViewOp view, ViewOp other) {
-  return view.getInplace() && llvm::is_contained(*view.getInplace(), other.getNameAttr());
+bool mayAlias(ViewOp a, ViewOp b) {
+  return a == b || (a.getInplace() && llvm::is_contained(*a.getInplace(), b.getNameAttr()));
 }
-
-bool mayAlias(ViewOp a, ViewOp b) { return a == b || names(a, b) || names(b, a); }
 
 /// Whether `value` is the same in every iteration of `loop`, if there is one.
 bool isInvariant(Value value, Operation *loop) {
@@ -25,16 +23,11 @@ bool isInvariant(Value value, Operation *loop) {
 
 } // namespace
 
-bool isInPlace(ViewOp view) {
-  return llvm::any_of(view->getBlock()->getOps<ViewOp>(),
-                      [&](ViewOp other) { return other != view && mayAlias(view, other); });
-}
-
 HazardAnalysis::HazardAnalysis(KernelOp kernel) : analysis(kernel), warpBits(warpBitsOf(kernel)) {}
 
 bool HazardAnalysis::touchesMutableTensor(Operation *op) {
   return isa<AccessOpInterface, MergedStoreOp>(op) &&
-         (viewOf(op).getAccess() != Access::In || isInPlace(viewOf(op)));
+         (viewOf(op).getAccess() != Access::In || viewOf(op).getInplace());
 }
 
 bool HazardAnalysis::conflict(Operation *first, Operation *second, Operation *loop) const {

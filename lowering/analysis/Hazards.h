@@ -27,7 +27,4 @@ private:
   unsigned warpBits;
 };
 
-/// Whether `view` is declared to share memory with some other.
-bool isInPlace(ir::ViewOp view);
-
 } // namespace kiln::lowering

@@ -40,12 +40,14 @@ void bindKnown(Context &context, const Kernel &kernel, Tensors &tensors) {
 }
 
 mlir::ArrayAttr findInplacePartners(Context &context, const Signature &signature,
-                                    const Parameter &output) {
+                                    const Parameter &parameter) {
   llvm::SmallVector<llvm::StringRef> names;
   for (InplacePair pair : signature.inplace) {
+    const Parameter &output = signature.parameters[pair.output];
     const Parameter &input = signature.parameters[pair.input];
-    if (&signature.parameters[pair.output] == &output && context.specialization.has(input))
-      names.push_back(input.name);
+    const Parameter &partner = &parameter == &output ? input : output;
+    if ((&parameter == &output || &parameter == &input) && context.specialization.has(partner))
+      names.push_back(partner.name);
   }
   return names.empty() ? nullptr : context.builder->getStrArrayAttr(names);
 }
