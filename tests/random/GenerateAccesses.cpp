@@ -144,6 +144,16 @@ void Generator::write(Expr access) { emit({Statement::Kind::Write, {}, {std::mov
 void Generator::store(Expr value) {
   if (value.type.element == F4E2M1)
     value = cast(std::move(value), random.oneOf({F32, BF16}));
+  if (Dims shape = value.type.shape; !shape.empty() && random.percent(3)) {
+    // The elements along one axis share a place, and the mask lets one of them through.
+    size_t axis = random.below(shape.size());
+    Expr chosen = op("==", lanes(shape, axis, axis + 1), random.below(shape[axis]));
+    shape[axis] = 1;
+    Expr store =
+        accessRegion("store", newRegion(Role::Out, {value.type.element, shape}), value, false);
+    store.operands[store.indexCount()] = both(store.mask(), chosen);
+    return write(store);
+  }
   Region region = newRegion(random.percent(12) ? Role::InOut : Role::Out, value.type);
   if (!region.readName.empty() || random.percent(94)) {
     write(accessRegion("store", region, std::move(value), false));
