@@ -1,8 +1,8 @@
 # The generator and the evaluator see none of the compiler; the runner sees its public API alone.
 add_library(kiln_random STATIC
   Evaluator.cpp Generate.cpp GenerateAccesses.cpp GenerateArithmetic.cpp GenerateExpressions.cpp
-  GenerateIndices.cpp GenerateStatements.cpp Memory.cpp Numbers.cpp Printer.cpp Program.cpp
-  Reducer.cpp Runner.cpp Tiles.cpp)
+  GenerateIndices.cpp GenerateStatements.cpp GenerateTypes.cpp Memory.cpp Numbers.cpp Printer.cpp
+  Program.cpp Reducer.cpp Runner.cpp Tiles.cpp)
 target_include_directories(kiln_random PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(kiln_random PUBLIC kiln_options kiln)
 

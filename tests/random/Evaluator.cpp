@@ -142,7 +142,8 @@ private:
   }
 
   void spend(int64_t elements) {
-    if ((work += elements + kWorkPerOperation) > kWorkLimit)
+    work += elements + kWorkPerOperation;
+    if (work > kWorkLimit)
       throw InvalidProgram("it takes too long");
   }
 

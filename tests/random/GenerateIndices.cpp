@@ -84,7 +84,7 @@ Generator::Mapping Generator::mappingFor(const Coordinate &coordinate, const Dim
                                          bool oneToOne) {
   Expr extent = coordinate.extent;
   int64_t size = extentValue(program, extent);
-  auto single = [](const Expr &extent, auto index) {
+  auto single = [](const Expr &extent, const auto &index) {
     return Mapping{{extent}, [=](const Expr &base, const Expr &lane) {
                      return std::vector{index(base + lane)};
                    }};

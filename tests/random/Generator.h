@@ -100,14 +100,17 @@ private:
   void storeUnread(size_t firstVariable);
   Expr condition();
 
-  // GenerateExpressions.cpp
+  // GenerateTypes.cpp
   Element anyElement();
   Element tensorElement();
   Element integerElement();
   Dims anyShape();
   Dims shapeOfCount(int64_t count);
   Dims narrowed(Dims shape);
+  Dims someAxes(size_t rank);
   Type anyType() { return {anyElement(), anyShape()}; }
+
+  // GenerateExpressions.cpp
   Expr value(const Type &type, int depth);
   Expr operand(const Type &type, int depth);
   Expr constant(Element type);
@@ -121,7 +124,6 @@ private:
   Expr rearrangement(const Type &type, int depth);
   Expr reduction(const Type &type, int depth);
   Expr scan(const Type &type, int depth);
-  Dims someAxes(size_t rank);
   static Expr combined(const std::string &name, std::vector<Expr> values, const Dims &axes,
                        bool keepAxes);
 

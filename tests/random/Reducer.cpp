@@ -1,5 +1,6 @@
 #include "tests/random/Reducer.h"
 
+#include <ranges>
 #include <utility>
 
 namespace kiln::fuzz {
@@ -67,13 +68,13 @@ private:
   }
 
   void simplify(Block &block) {
-    for (auto statement = block.rbegin(); statement != block.rend(); ++statement) {
-      bool isOneValue = statement->kind != Statement::Kind::Write &&
-                        statement->names.size() <= statement->values.size();
-      for (Expr &value : statement->values)
+    for (Statement &statement : std::views::reverse(block)) {
+      bool isOneValue = statement.kind != Statement::Kind::Write &&
+                        statement.names.size() <= statement.values.size();
+      for (Expr &value : statement.values)
         isOneValue ? simplify(value) : simplifyOperands(value);
-      simplify(statement->body);
-      simplify(statement->orElse);
+      simplify(statement.body);
+      simplify(statement.orElse);
     }
   }
 
