@@ -79,7 +79,7 @@ Value *multiplyHigh(ScalarBuilder &b, Value *x, Value *y, bool isSigned) {
   return b.CreateTrunc(b.CreateLShr(product, width), x->getType());
 }
 
-/// Whether `emitSharedDivision` may take its short way, judged after the fact.
+/// Whether `divideAll` may take its short way, judged after the fact.
 Value *isSafelyInRange(ScalarBuilder &b, ArrayRef<Value *> numerators, Value *divisor,
                        ArrayRef<Value *> quotients) {
   constexpr float kSmall = 0x1p-60F, kLarge = 0x1p60F;
@@ -100,6 +100,26 @@ Value *isSafelyInRange(ScalarBuilder &b, ArrayRef<Value *> numerators, Value *di
   for (size_t i = 0; i + 1 < quotients.size(); i += 2)
     sum = b.fma(quotients[i], quotients[i + 1], sum);
   return b.CreateAnd(isSafe, b.CreateFCmpOLT(b.abs(sum), b.f32(INFINITY)));
+}
+
+Values divideAll(ScalarBuilder &b, ArrayRef<Value *> numerators, Value *divisor) {
+  // From a correctly rounded reciprocal, one correction gives the correctly rounded quotient
+  // (Markstein). The signs are arranged so that -0 over a positive divisor stays -0.
+  Value *inverse = b.reciprocal(divisor);
+  Values quotients;
+  for (Value *numerator : numerators) {
+    Value *estimate = b.CreateFMul(numerator, inverse);
+    Value *excess = b.fma(estimate, divisor, b.CreateFNeg(numerator));
+    quotients.push_back(b.fma(b.CreateFNeg(excess), inverse, estimate));
+  }
+  return b.ifElse(
+      isSafelyInRange(b, numerators, divisor, quotients), [&] { return quotients; },
+      [&] {
+        Values exact;
+        for (Value *numerator : numerators)
+          exact.push_back(b.CreateFDiv(numerator, divisor));
+        return exact;
+      });
 }
 
 } // namespace
@@ -231,23 +251,11 @@ Value *emitCompare(ScalarBuilder &b, ir::Predicate predicate, DType dtype, Value
 }
 
 Values emitSharedDivision(ScalarBuilder &b, ArrayRef<Value *> numerators, Value *divisor) {
-  // From a correctly rounded reciprocal, one correction gives the correctly rounded quotient
-  // (Markstein). The signs are arranged so that -0 over a positive divisor stays -0.
-  Value *inverse = b.reciprocal(divisor);
-  Values quotients;
-  for (Value *numerator : numerators) {
-    Value *estimate = b.CreateFMul(numerator, inverse);
-    Value *excess = b.fma(estimate, divisor, b.CreateFNeg(numerator));
-    quotients.push_back(b.fma(b.CreateFNeg(excess), inverse, estimate));
-  }
-  return b.ifElse(
-      isSafelyInRange(b, numerators, divisor, quotients), [&] { return quotients; },
-      [&] {
-        Values exact;
-        for (Value *numerator : numerators)
-          exact.push_back(b.CreateFDiv(numerator, divisor));
-        return exact;
-      });
+  Values operands(numerators);
+  operands.push_back(divisor);
+  return b.branching(
+      "divide_" + Twine(numerators.size()), operands, numerators.size(),
+      [&](ArrayRef<Value *> all) { return divideAll(b, all.drop_back(), all.back()); });
 }
 
 } // namespace kiln::codegen

@@ -4,6 +4,7 @@
 #include "codegen/Schedule.h"
 #include "dialect/CompilerBug.h"
 
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/OptBisect.h"
@@ -23,6 +24,7 @@
 #include "llvm/Transforms/Scalar/LICM.h"
 #include "llvm/Transforms/Scalar/SCCP.h"
 #include "llvm/Transforms/Scalar/SimplifyCFG.h"
+#include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
 
@@ -109,15 +111,36 @@ ModulePassManager hostPasses() {
   return passes;
 }
 
-/// Leaves out two of the back end's own passes: sinking undoes the schedule, and straight-line
-/// strength reduction, which saves address arithmetic, takes quadratic time.
+/// Inlines what `ScalarBuilder::branching` defined.
+void expandBranchingCalls(Module &module) {
+  for (Function &function : module) {
+    // From the last, since each splits its block and moves what follows.
+    SmallVector<CallInst *> calls;
+    for (Instruction &instruction : instructions(function))
+      if (auto *call = dyn_cast<CallInst>(&instruction);
+          call && call->hasFnAttr(Attribute::AlwaysInline))
+        calls.push_back(call);
+    for (CallInst *call : reverse(calls)) {
+      InlineFunctionInfo unused;
+      InlineFunction(*call, unused);
+    }
+  }
+  for (Function &function : make_early_inc_range(module))
+    if (function.hasFnAttribute(Attribute::AlwaysInline))
+      function.eraseFromParent();
+}
+
+/// Leaves out some of the back end's own passes. Sinking undoes the schedule. The others save a
+/// little address arithmetic, but take quadratic time.
 class PassFilter final : public OptPassGate {
 public:
   explicit PassFilter(Module &module) : isLong(module.getInstructionCount() > kLong) {}
 
   bool isEnabled() const override { return true; }
   bool shouldRunPass(StringRef name, StringRef) const override {
-    return name != "machine-sink" && !(isLong && name == "slsr");
+    static constexpr std::array kQuadratic = {"slsr", "nary-reassociate", "machine-cse",
+                                              "peephole-opt"};
+    return name != "machine-sink" && !(isLong && is_contained(kQuadratic, name));
   }
 
 private:
@@ -156,8 +179,10 @@ Expected<std::string> runBackend(Module &module, std::optional<unsigned> archite
   module.setTargetTriple((*machine)->getTargetTriple());
   module.setDataLayout((*machine)->createDataLayout());
   optimise(module, **machine, architecture ? gpuPasses() : hostPasses());
-  if (architecture)
+  if (architecture) {
     for_each(module, scheduleForRegisters);
+    expandBranchingCalls(module);
+  }
 
   if (output == Output::Llvm) {
     stream << module;

@@ -10,7 +10,9 @@ kiln_add_component(kiln_codegen
     Functions.cpp
     GpuBuilder.cpp
     GpuTarget.cpp
+    HalfPairs.cpp
     HostTarget.cpp
+    PackedCasts.cpp
     ScalarBuilder.cpp
     Schedule.cpp
     Translate.cpp

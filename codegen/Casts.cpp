@@ -109,8 +109,6 @@ Value *encodeBf16(ScalarBuilder &b, Value *x) {
 }
 
 Value *widen(ScalarBuilder &b, Value *code, DType from) {
-  if (from == DType::BF16)
-    return b.floatOf(b.CreateShl(b.CreateZExt(code, b.getInt32Ty()), 16));
   if (Value *converted = b.widen(code, from))
     return converted;
   return b.routine("from_" + ir::nameOf(from), b.getFloatTy(), code,
@@ -196,11 +194,7 @@ Value *emitPackedCast(ScalarBuilder &b, ArrayRef<Value *> values, DType to) {
   Values parts(values);
   if (ir::isInteger(to))
     transform(parts, parts.begin(), skipTruncation);
-  if (Value *word = b.narrow(parts, to))
-    return word;
-  for (Value *&part : parts)
-    part = b.bitsOf(emitCast(b, part, DType::F32, to));
-  return b.join(parts);
+  return b.narrow(parts, to);
 }
 
 Value *emitRoundTrip(ScalarBuilder &b, Value *value, DType through) {

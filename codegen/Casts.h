@@ -7,7 +7,7 @@ namespace kiln::codegen {
 
 Value *emitCast(ScalarBuilder &b, Value *value, ir::DType from, ir::DType to);
 
-/// Casts some `f32` values, and joins the results.
+/// Casts some `f32` values, and joins the results. Null if that is no quicker than one by one.
 Value *emitPackedCast(ScalarBuilder &b, ArrayRef<Value *> values, ir::DType to);
 
 /// Casts an `f32` to a storage type and back.

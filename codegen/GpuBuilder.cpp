@@ -1,10 +1,14 @@
 #include "codegen/GpuBuilder.h"
 
+#include "codegen/HalfPairs.h"
+
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Support/FormatVariadic.h"
+
+#include <bit>
 
 using namespace llvm;
 using kiln::ir::DType;
@@ -17,10 +21,28 @@ constexpr unsigned kFirstWithFp8 = 89;
 class GpuBuilder final : public ScalarBuilder {
 public:
   GpuBuilder(Module &module, unsigned architecture)
-      : ScalarBuilder(module), hasFp8(architecture >= kFirstWithFp8) {}
+      : ScalarBuilder(module), pairs(*this, architecture), hasFp8(architecture >= kFirstWithFp8) {}
 
   Value *routine(const Twine &, Type *, Value *argument, Body body) override {
     return body(argument);
+  }
+
+  /// Stays one instruction until the block has been scheduled.
+  Values branching(const Twine &name, ArrayRef<Value *> arguments, unsigned count,
+                   function_ref<Values(ArrayRef<Value *>)> body) override {
+    Type *type = ArrayType::get(getFloatTy(), count);
+    Function *function = definePure(name, type, arguments, [&](ArrayRef<Value *> parameters) {
+      Value *all = PoisonValue::get(type);
+      for (auto [i, result] : enumerate(body(parameters)))
+        all = CreateInsertValue(all, result, i);
+      return all;
+    });
+    function->addFnAttr(Attribute::AlwaysInline);
+    Value *all = CreateCall(function, arguments);
+    Values results;
+    for (unsigned i = 0; i < count; ++i)
+      results.push_back(CreateExtractValue(all, i));
+    return results;
   }
 
   /// LLVM would turn its own `fabs` into an integer mask, which ptxas cannot fold into an operand.
@@ -28,10 +50,10 @@ public:
     return isSingle(x) ? single(Intrinsic::nvvm_fabs, x) : ScalarBuilder::abs(x);
   }
   Value *minimum(Value *x, Value *y) override {
-    return isSingle(x) ? CreateMinimum(x, y) : ScalarBuilder::minimum(x, y);
+    return isSingle(x) ? extreme(Intrinsic::minimum, x, y) : ScalarBuilder::minimum(x, y);
   }
   Value *maximum(Value *x, Value *y) override {
-    return isSingle(x) ? CreateMaximum(x, y) : ScalarBuilder::maximum(x, y);
+    return isSingle(x) ? extreme(Intrinsic::maximum, x, y) : ScalarBuilder::maximum(x, y);
   }
   Value *atMost(Value *x, float limit) override {
     return isSingle(x) ? CreateMinimumNum(x, f32(limit)) : ScalarBuilder::atMost(x, limit);
@@ -66,7 +88,8 @@ public:
     const unsigned width = ir::bitWidth(to);
     const std::string text = formatv("cvt.rzi.{0}{1}.f{2} $0, $1;", ir::isSigned(to) ? 's' : 'u',
                                      width, x->getType()->getScalarSizeInBits());
-    Value *value = CreateTrunc(instruction(text, getIntNTy(std::max(width, 32U)), x), typeOf(to));
+    Value *value =
+        CreateTrunc(emitInstruction(*this, text, getIntNTy(std::max(width, 32U)), x), typeOf(to));
     if (isSingle(x) && width < 64)
       return value;
     return CreateSelect(isNan(x), Constant::getNullValue(value->getType()), value);
@@ -80,6 +103,12 @@ public:
     if (parts.size() == 4) {
       Value *low = join(parts.take_front(2));
       return join({low, join(parts.take_back(2))});
+    }
+    // ptxas merges this form into the conversions that make the halves.
+    if (bytes == 2 && none_of(parts, IsaPred<TruncInst>)) {
+      Value *low =
+          CreateInsertElement(FixedVectorType::get(getInt16Ty(), 2), parts[0], uint64_t{0});
+      return CreateBitCast(CreateInsertElement(low, parts[1], 1), getInt32Ty());
     }
     const auto [low, lowStart] = findInWord(parts[0]);
     const auto [high, highStart] = findInWord(parts[1]);
@@ -98,7 +127,7 @@ public:
     case Approximation::Log2:
       return single(Intrinsic::nvvm_lg2_approx_ftz_f, operands);
     case Approximation::Tanh:
-      return instruction("tanh.approx.f32 $0, $1;", getFloatTy(), operands);
+      return emitInstruction(*this, "tanh.approx.f32 $0, $1;", getFloatTy(), operands);
     case Approximation::Divide:
       return single(Intrinsic::nvvm_div_approx_ftz_f, operands);
     }
@@ -106,8 +135,16 @@ public:
   }
 
   Value *widen(Value *code, DType from) override {
-    if (from == DType::F16)
-      return CreateFPExt(CreateBitCast(code, getHalfTy()), getFloatTy());
+    if (from == DType::F16 || from == DType::BF16) {
+      Value *widened = from == DType::F16
+                           ? CreateFPExt(CreateBitCast(code, getHalfTy()), getFloatTy())
+                           : ScalarBuilder::widen(code, from);
+      if (isa<TruncInst>(code)) {
+        const auto [word, byte] = findInWord(code);
+        pairs.noteHalf(widened, word, byte / 2, from);
+      }
+      return widened;
+    }
     if (from == DType::F8E5M2) // The upper half of an `f16`.
       return widen(CreateShl(CreateZExt(code, getInt16Ty()), 8), DType::F16);
     if (from != DType::F8E4M3 || !hasFp8)
@@ -123,15 +160,17 @@ public:
     Type *result = getIntNTy(ir::bitWidth(to) * values.size());
     if ((to == DType::I8 || to == DType::U8) && values.size() > 1 && values.size() <= 4)
       return CreateTrunc(narrowToBytes(values, ir::isSigned(to)), result);
+    if (to == DType::F4E2M1 && hasFp8 && values.size() == 8)
+      return narrowToNibbles(values);
     const Intrinsic::ID id = pairConversion(to);
     if (id == Intrinsic::not_intrinsic)
       return nullptr;
-    Values pairs;
+    Values words;
     for (size_t i = 0; i < values.size(); i += 2) {
       Value *pair = CreateIntrinsic(id, {values.size() > 1 ? values[i + 1] : f32(0), values[i]});
-      pairs.push_back(CreateBitCast(pair, getIntNTy(2 * ir::bitWidth(to))));
+      words.push_back(CreateBitCast(pair, getIntNTy(2 * ir::bitWidth(to))));
     }
-    return CreateTrunc(join(pairs), result);
+    return CreateTrunc(join(words), result);
   }
 
 private:
@@ -141,20 +180,9 @@ private:
     return CreateIntrinsic(getFloatTy(), id, operands);
   }
 
-  /// A pure instruction that LLVM has no name for.
-  Value *instruction(StringRef text, Type *result, ArrayRef<Value *> operands) {
-    std::string constraints = "=" + registerClassOf(result);
-    SmallVector<Type *> types;
-    for (Value *operand : operands) {
-      types.push_back(operand->getType());
-      constraints += "," + registerClassOf(types.back());
-    }
-    auto *type = FunctionType::get(result, types, false);
-    CallInst *call = CreateCall(InlineAsm::get(type, text, constraints, false), operands);
-    call->setDoesNotAccessMemory();
-    call->setDoesNotThrow();
-    call->addFnAttr(Attribute::WillReturn);
-    return call;
+  Value *extreme(Intrinsic::ID id, Value *x, Value *y) {
+    Value *paired = pairs.combine(id, x, y);
+    return paired ? paired : CreateBinaryIntrinsic(id, x, y);
   }
 
   /// A 32-bit word that holds a narrow value, and the byte where that starts.
@@ -203,12 +231,41 @@ private:
         std::string("cvt.pack.sat.") + (isSigned ? "s8" : "u8") + ".s32.b32 $0, $1, $2, $3;";
     Value *word = getInt32(0);
     for (size_t end = values.size(); end > 0; end -= 2)
-      word = instruction(
-          text, getInt32Ty(),
+      word = emitInstruction(
+          *this, text, getInt32Ty(),
           {toInteger(values[end - 1], DType::I32), toInteger(values[end - 2], DType::I32), word});
     return word;
   }
 
+  /// `encodeF4` of Casts.cpp for a whole word, with few of the instructions that run at half rate.
+  Value *narrowToNibbles(ArrayRef<Value *> values) {
+    constexpr float kShift = 0x1p23F;
+    const auto lower = [&](Value *x, Value *y) {
+      return CreateBinaryIntrinsic(Intrinsic::umin, x, y);
+    };
+    Value *word = getInt32(0);
+    uint32_t shifts = 0;
+    for (Value *value : reverse(values)) {
+      // The last line and the limit are one here. Saturating makes 0 of a NaN, which so gets a 7.
+      Value *magnitude = abs(value);
+      Value *below = single(Intrinsic::nvvm_fma_rn_sat_f, {magnitude, f32(-0.5F), f32(3)});
+      Value *code = bitsOf(CreateFSub(f32(kShift + 7), below));
+      code = lower(code, bitsOf(CreateFAdd(magnitude, f32(kShift + 2))));
+      code = lower(code, bitsOf(fma(magnitude, f32(2), f32(kShift))));
+      word = emitInstruction(*this, "mad.lo.u32 $0, $1, 16, $2;", getInt32Ty(), {word, code});
+      shifts = shifts * 16 + std::bit_cast<uint32_t>(kShift);
+    }
+    // Conversions to 8 bits gather four signs, and make a NaN positive.
+    const auto signsFrom = [&](size_t first) {
+      return narrow({values[first], values[first + 2], values[first + 4], values[first + 6]},
+                    DType::F8E4M3);
+    };
+    Value *signs = CreateAnd(CreateLShr(signsFrom(0), 4), 0x08080808);
+    signs = CreateOr(signs, CreateAnd(signsFrom(1), 0x80808080));
+    return CreateOr(CreateSub(word, getInt32(shifts)), signs);
+  }
+
+  HalfPairs pairs;
   bool hasFp8;
 };
 
@@ -225,6 +282,21 @@ std::string registerClassOf(Type *type) {
   if (type->isFloatingPointTy())
     return isWide ? "d" : "f";
   return isWide ? "l" : "r";
+}
+
+Value *emitInstruction(ScalarBuilder &b, StringRef text, Type *result, ArrayRef<Value *> operands) {
+  std::string constraints = "=" + registerClassOf(result);
+  SmallVector<Type *> types;
+  for (Value *operand : operands) {
+    types.push_back(operand->getType());
+    constraints += "," + registerClassOf(types.back());
+  }
+  auto *type = FunctionType::get(result, types, false);
+  CallInst *call = b.CreateCall(InlineAsm::get(type, text, constraints, false), operands);
+  call->setDoesNotAccessMemory();
+  call->setDoesNotThrow();
+  call->addFnAttr(Attribute::WillReturn);
+  return call;
 }
 
 bool usesFp8Instructions(const Module &module) {

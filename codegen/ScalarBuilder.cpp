@@ -44,6 +44,19 @@ BasicBlock *ScalarBuilder::createBlock(const Twine &name) {
   return BasicBlock::Create(getContext(), name, GetInsertBlock()->getParent());
 }
 
+void ScalarBuilder::moveAfter(ArrayRef<Value *> values) {
+  Instruction *last = nullptr;
+  for (Value *value : values) {
+    auto *instruction = dyn_cast<Instruction>(value);
+    if (!instruction || isa<PHINode>(instruction) || instruction->getParent() == GetInsertBlock() ||
+        (last && last->getParent() != instruction->getParent()))
+      return;
+    if (!last || last->comesBefore(instruction))
+      last = instruction;
+  }
+  SetInsertPoint(last->getParent(), std::next(last->getIterator()));
+}
+
 Values ScalarBuilder::ifElse(Value *condition, function_ref<Values()> ifTrue,
                              function_ref<Values()> ifFalse) {
   BasicBlock *start = GetInsertBlock();
@@ -77,21 +90,27 @@ Values ScalarBuilder::ifElse(Value *condition, function_ref<Values()> ifTrue,
   return merged;
 }
 
-Value *ScalarBuilder::outOfLine(const Twine &name, Type *result, Value *argument, Body body) {
+Function *ScalarBuilder::definePure(const Twine &name, Type *result, ArrayRef<Value *> examples,
+                                    function_ref<Value *(ArrayRef<Value *>)> body) {
   const std::string symbol = ("kiln$" + name).str(); // No kernel's name has a `$`.
-  Function *function = module.getFunction(symbol);
-  if (!function) {
-    function = Function::Create(FunctionType::get(result, argument->getType(), false),
-                                Function::InternalLinkage, symbol, module);
-    function->setDoesNotAccessMemory();
-    function->setDoesNotThrow();
-    function->setWillReturn();
-    const InsertPointGuard guard(*this);
-    SetInsertPoint(BasicBlock::Create(getContext(), "", function));
-    SetCurrentDebugLocation({});
-    CreateRet(body(function->getArg(0)));
-  }
-  return CreateCall(function, argument);
+  if (Function *known = module.getFunction(symbol))
+    return known;
+  const auto types = map_to_vector(examples, [](Value *example) { return example->getType(); });
+  Function *function = Function::Create(FunctionType::get(result, types, false),
+                                        Function::InternalLinkage, symbol, module);
+  function->setDoesNotAccessMemory();
+  function->setDoesNotThrow();
+  function->setWillReturn();
+  const InsertPointGuard guard(*this);
+  SetInsertPoint(BasicBlock::Create(getContext(), "", function));
+  SetCurrentDebugLocation({});
+  CreateRet(body(Values(make_pointer_range(function->args()))));
+  return function;
+}
+
+Value *ScalarBuilder::outOfLine(const Twine &name, Type *result, Value *argument, Body body) {
+  const auto define = [&](ArrayRef<Value *> arguments) { return body(arguments[0]); };
+  return CreateCall(definePure(name, result, argument, define), argument);
 }
 
 Value *ScalarBuilder::minimum(Value *x, Value *y) {
@@ -141,6 +160,10 @@ Value *ScalarBuilder::join(ArrayRef<Value *> parts) {
   for (unsigned i = 1; i < parts.size(); ++i)
     word = CreateOr(word, CreateShl(CreateZExt(parts[i], type), i * width));
   return word;
+}
+
+Value *ScalarBuilder::widen(Value *code, ir::DType from) {
+  return from == ir::DType::BF16 ? floatOf(CreateShl(CreateZExt(code, getInt32Ty()), 16)) : nullptr;
 }
 
 } // namespace kiln::codegen

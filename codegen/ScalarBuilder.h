@@ -32,6 +32,8 @@ public:
   Value *isNan(Value *x) { return CreateFCmpUNO(x, x); }
 
   llvm::BasicBlock *createBlock(const llvm::Twine &name);
+  /// Goes on just after the last of some values, if they are all computed in one earlier block.
+  void moveAfter(ArrayRef<Value *> values);
   /// Branches, and merges what the two sides give.
   Values ifElse(Value *condition, llvm::function_ref<Values()> ifTrue,
                 llvm::function_ref<Values()> ifFalse);
@@ -42,6 +44,12 @@ public:
   /// A computation of a dozen instructions or more. A call is much quicker to compile.
   virtual Value *routine(const llvm::Twine &name, llvm::Type *result, Value *argument, Body body) {
     return outOfLine(name, result, argument, body);
+  }
+
+  /// A pure computation of `count` `f32` values that branches. Its name tells it from any other.
+  virtual Values branching(const llvm::Twine &, ArrayRef<Value *> arguments, unsigned /*count*/,
+                           llvm::function_ref<Values(ArrayRef<Value *>)> body) {
+    return body(arguments);
   }
 
   virtual Value *abs(Value *x) { return CreateUnaryIntrinsic(llvm::Intrinsic::fabs, x); }
@@ -68,11 +76,16 @@ public:
   enum class Approximation { Exp2, Log2, Tanh, Divide };
   virtual Value *approximate(Approximation, ArrayRef<Value *>) { return nullptr; }
   /// Casts a storage float to `f32`.
-  virtual Value *widen(Value *, ir::DType) { return nullptr; }
+  virtual Value *widen(Value *code, ir::DType from);
   /// Casts some `f32` values and joins the results.
   virtual Value *narrow(ArrayRef<Value *>, ir::DType) { return nullptr; }
 
   llvm::Module &module;
+
+protected:
+  llvm::Function *definePure(const llvm::Twine &name, llvm::Type *result,
+                             ArrayRef<Value *> examples,
+                             llvm::function_ref<Value *(ArrayRef<Value *>)> body);
 };
 
 } // namespace kiln::codegen

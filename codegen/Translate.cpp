@@ -2,6 +2,7 @@
 
 #include "codegen/Arithmetic.h"
 #include "codegen/Casts.h"
+#include "codegen/PackedCasts.h"
 #include "codegen/Target.h"
 #include "codegen/Words.h"
 #include "dialect/CompilerBug.h"
@@ -43,12 +44,6 @@ SourcePosition positionOf(mlir::Operation *op) {
   if (!location)
     return {};
   return {location.getFilename(), location.getStartLine(), location.getStartColumn()};
-}
-
-/// The `f32` that `value` is a cast of, or null.
-mlir::Value singleBehind(mlir::Value value) {
-  auto cast = value.getDefiningOp<ir::CastOp>();
-  return cast && cast.getInput().getType().isF32() ? cast.getInput() : mlir::Value();
 }
 
 /// Each `emit` gives the values of its operation's results.
@@ -173,23 +168,14 @@ private:
   }
 
   Values emit(ir::PackOp op) {
-    Values parts;
-    // A cast to `i8` is often stored in a tensor of `u8`.
-    const auto signedOriginal = [](mlir::Value element) {
-      mlir::Operation *last = element.getDefiningOp();
-      const bool keepsBits = mlir::isa_and_present<ir::CastOp, ir::BitcastOp>(last) &&
-                             dtypeOf(last->getOperand(0)) == DType::I8 &&
-                             dtypeOf(element) == DType::U8;
-      return keepsBits ? last->getOperand(0) : element;
-    };
-    const DType dtype = dtypeOf(signedOriginal(op.getElements()[0]));
-    for (mlir::Value element : llvm::map_range(op.getElements(), signedOriginal))
-      if (mlir::Value single = singleBehind(element); single && dtypeOf(element) == dtype)
-        parts.push_back(get(single));
-    if (parts.size() == op.getElements().size())
-      return {emitPackedCast(b, parts, dtype)};
-
-    parts = get(op.getElements());
+    Values parts = get(op.getElements());
+    if (const std::optional<PackedCasts> casts = findPackedCasts(op)) {
+      // Packing where the casts were frees their registers, and serves every branch that stores.
+      const llvm::IRBuilderBase::InsertPointGuard guard(b);
+      b.moveAfter(parts);
+      if (Value *word = emitPackedCast(b, get(casts->singles), casts->dtype))
+        return {word};
+    }
     for (Value *&part : parts)
       part = b.bitsOf(part);
     return {b.join(parts)};

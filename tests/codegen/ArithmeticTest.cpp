@@ -16,6 +16,11 @@ std::vector<Column> pairsOf(const Column &values) {
   return pairs;
 }
 
+Real extremeOf(bool isMax, Real a, Real b) {
+  const bool aIsLower = a < b || (a == b && std::signbit(a));
+  return std::isunordered(a, b) ? NAN : (aIsLower == isMax ? b : a);
+}
+
 TEST_P(OnDevice, FunctionsStayWithinTheirError) {
   Column inputs = sampleOfSingles(1 << 18);
   const auto addAround = [&](double middle) {
@@ -46,14 +51,19 @@ TEST_P(OnDevice, FunctionsStayWithinTheirError) {
   }
 }
 
-TEST_P(OnDevice, AGuardedLogarithmHasThePlainOnesBits) {
+TEST_P(OnDevice, GuardedFunctionsHaveThePlainOnesBits) {
   Column inputs = sampleOfSingles(1 << 12);
   inputs.push_back(bitsOf(HUGE_VALF));
   const std::vector<Column> results =
       evaluate(device(), DType::F32, {inputs},
                {{DType::U32, "bitcast(log2(maximum(a, 1e-37)), u32)"},
-                {DType::U32, "bitcast(log2(where(a < 1e-37, 1e-37, a)), u32)"}});
-  EXPECT_EQ(results[0], results[1]);
+                {DType::U32, "bitcast(log2(where(a < 1e-37, 1e-37, a)), u32)"},
+                {DType::U32, "bitcast(exp2(maximum(-abs(a), -127.0)), u32)"},
+                {DType::U32, "bitcast(exp2(where(a > 0.0, -a, a)), u32)"},
+                {DType::U32, "bitcast(exp(minimum(abs(a), 100.0)), u32)"},
+                {DType::U32, "bitcast(exp(where(a < 0.0, -a, a)), u32)"}});
+  for (size_t i = 0; i < results.size(); i += 2)
+    EXPECT_EQ(results[i], results[i + 1]) << i;
 }
 
 TEST_P(OnDevice, ApproximationsAreClose) {
@@ -90,14 +100,9 @@ void expectFloatOperations(Device device, DType dtype) {
   const std::vector<Column> results = evaluate(device, dtype, in, formulas);
   for (size_t i = 0; i < in[0].size(); ++i) {
     const Real a = valueOf(in[0][i], dtype), b = valueOf(in[1][i], dtype);
-    const bool aIsLower = a < b || (a == b && std::signbit(a));
-    const bool hasNan = std::isunordered(a, b);
-    const std::array<Real, 6> expected = {hasNan ? NAN : (aIsLower ? a : b),
-                                          hasNan ? NAN : (aIsLower ? b : a),
-                                          std::copysign(a, std::isnan(b) ? 1 : b),
-                                          std::round(a),
-                                          std::rint(a),
-                                          castOf(std::round(a), DType::I8)};
+    const std::array<Real, 6> expected = {
+        extremeOf(false, a, b), extremeOf(true, a, b), std::copysign(a, std::isnan(b) ? 1 : b),
+        std::round(a),          std::rint(a),          castOf(std::round(a), DType::I8)};
     for (size_t column = 0; column < formulas.size(); ++column)
       ASSERT_TRUE(areSame(valueOf(results[column][i], formulas[column].dtype), expected[column]))
           << formulas[column].expression << " of " << a << " and " << b;
@@ -107,6 +112,48 @@ void expectFloatOperations(Device device, DType dtype) {
 TEST_P(OnDevice, FloatOperationsKeepTheirEdges) {
   expectFloatOperations<float>(device(), DType::F32);
   expectFloatOperations<double>(device(), DType::F64);
+}
+
+TEST_P(OnDevice, ExtremesOfHalvesKeepTheirEdges) {
+  struct Case {
+    std::string reduction, of;
+    Real (*element)(Real);
+  };
+  const std::vector<Case> cases = {
+      {"max", "f32(a)", [](Real x) { return x; }},
+      {"min", "f32(a)", [](Real x) { return x; }},
+      {"min", "abs(f32(a))", [](Real x) { return std::fabs(x); }},
+      {"max", "where(abs(f32(a)) == inf, 0.0, abs(f32(a)))",
+       [](Real x) { return std::isinf(x) ? 0 : std::fabs(x); }},
+      {"max", "where(is_finite(f32(a)), f32(a), -0.0)",
+       [](Real x) { return std::isfinite(x) ? x : -Real{0}; }},
+      {"min", "where(f32(a) != 0.0, f32(a), 2.0)", [](Real x) { return x != 0 ? x : 2; }},
+      {"min", "where(f32(a) >= 1.0, f32(a), 0.1)", [](Real x) { return x >= 1 ? x : 0.1F; }}};
+  std::vector<Formula> formulas;
+  formulas.reserve(cases.size());
+  for (const Case &each : cases)
+    formulas.push_back({DType::F32, "reshape(broadcast(" + each.reduction + "(reshape(" + each.of +
+                                        ", [128, 8]), axis=1, keepdims=True), [128, 8]), [1024])"});
+
+  // Each eight draw on two patterns, so that the edges of both types meet each other.
+  const std::vector<Column> pairs =
+      pairsOf({0, 0x8000, 1, 0x8001, 2, 0x3C00, 0x3F80, 0xC123, 0x7BFF, 0x7C00, 0xFC00, 0x7C01,
+               0x7F7F, 0x7F80, 0xFF80, 0xFFC0});
+  Column inputs;
+  for (size_t i = 0; i < pairs[0].size(); ++i)
+    for (int place = 0; place < 64; ++place)
+      inputs.push_back(pairs[place % 9 == 0][i]);
+  for (DType dtype : {DType::BF16, DType::F16}) {
+    const std::vector<Column> results = evaluate(device(), dtype, {inputs}, formulas);
+    for (size_t column = 0; column < cases.size(); ++column)
+      for (size_t i = 0; i < inputs.size(); ++i) {
+        const Real a = cases[column].element(valueOf(pairs[0][i / 64], dtype));
+        const Real b = cases[column].element(valueOf(pairs[1][i / 64], dtype));
+        ASSERT_TRUE(areSame(singleOf(results[column][i]),
+                            extremeOf(cases[column].reduction == "max", a, b)))
+            << formulas[column].expression << " of " << a << " and " << b;
+      }
+  }
 }
 
 TEST_P(OnDevice, IntegerOperationsNeverTrap) {

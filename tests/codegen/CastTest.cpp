@@ -115,6 +115,18 @@ TEST_P(OnDevice, RoundsThroughAStorageType) {
           << formulas[column].expression << " of " << singleOf(inputs[i]);
 }
 
+TEST_P(OnDevice, PacksNibblesLowFirst) {
+  Column low = boundaries<float>();
+  low.resize(low.size() / 1024 * 1024 + 1024);
+  const Column high(low.rbegin(), low.rend());
+  const Formula byte{DType::U8, "bitcast(f4e2m1(concat(a[:, None], b[:, None], 1)), u8)[:, 0]"};
+  const Column bytes = evaluate(device(), DType::F32, {low, high}, {byte})[0];
+  for (size_t i = 0; i < bytes.size(); ++i)
+    for (auto [code, input] : {std::pair(bytes[i] % 16, low[i]), {bytes[i] / 16, high[i]}})
+      ASSERT_TRUE(areSame(valueOf(code, DType::F4E2M1), castOf(singleOf(input), DType::F4E2M1)))
+          << singleOf(input);
+}
+
 TEST_P(OnDevice, BitcastSeesOneNan) {
   const auto expectBits = [&](DType from, DType to, const Column &inputs) {
     const Formula bitcast{to, std::string("bitcast(a, ") + nameOf(to) + ")"};

@@ -7,7 +7,7 @@
 
 namespace kiln::test {
 
-/// One output: an expression of the tiles `a` and `b`. `code(q)` is the `u8` of an `f4e2m1`.
+/// One output: an expression of the tiles `a` and `b`. `code(q)` is a `u8` with an `f4e2m1` twice.
 struct Formula {
   DType dtype;
   std::string expression;
@@ -39,7 +39,7 @@ inline Kernel elementwiseKernel(const std::vector<DType> &inputs,
   }
   return Module::fromString(R"(
 def code(q):
-    return reshape(bitcast(concat(q[:, None], q[:, None], 1), u8), q.shape) & 15
+    return reshape(bitcast(concat(q[:, None], q[:, None], 1), u8), q.shape)
 
 kernel apply()" + parameters +
                             R"():

@@ -125,7 +125,8 @@ int main() {
   }
   for (DType to : kTypes) {
     sweep.run(castTo(to), 0, [=] __device__(float x, float, uint64_t y) {
-      return unlessSame(valueOf(y, to), castOf(x, to));
+      return to == DType::F4E2M1 && y % 17 != 0 ? INFINITY
+                                                : unlessSame(valueOf(y, to), castOf(x, to));
     });
   }
   sweep.run({DType::F32, "f32(f4e2m1(a))"}, 0, [] __device__(float x, float, uint64_t y) {

@@ -1,0 +1,43 @@
+// Finds minima and maxima of widened `f16` and `bf16` values two at a time, in their own words.
+#pragma once
+
+#include "codegen/ScalarBuilder.h"
+
+namespace kiln::codegen {
+
+/// Comparing and selecting round nothing, so they give the same in 16 bits as in 32. A reduction
+/// first combines the two halves of each word, and then those results. This keeps, beside each such
+/// result, a word whose halves would give it. To combine two results is then to combine two words,
+/// and only the last word's halves are ever used: the rest is left dead.
+class HalfPairs {
+public:
+  HalfPairs(ScalarBuilder &b, unsigned architecture) : b(b), architecture(architecture) {}
+
+  /// Records that `widened` is one half of `word`.
+  void noteHalf(Value *widened, Value *word, unsigned half, ir::DType dtype);
+
+  /// `llvm.minimum` or `llvm.maximum` of two `f32` values, or null if they come from no words.
+  Value *combine(llvm::Intrinsic::ID id, Value *x, Value *y);
+
+private:
+  struct Half {
+    Value *word;
+    unsigned index;
+    ir::DType dtype;
+  };
+  struct Partial {
+    Value *pair;
+    llvm::Intrinsic::ID id;
+  };
+
+  Value *pairOf(Value *low, Value *high, ir::DType dtype, unsigned depth = 3);
+  Value *selectPair(llvm::SelectInst &low, llvm::SelectInst &high, ir::DType dtype, unsigned depth);
+  llvm::Type *pairType(ir::DType dtype);
+
+  ScalarBuilder &b;
+  unsigned architecture;
+  llvm::DenseMap<Value *, Half> halves;
+  llvm::DenseMap<Value *, Partial> partials;
+};
+
+} // namespace kiln::codegen
