@@ -10,13 +10,8 @@
 namespace kiln::frontend {
 namespace {
 
-struct Entry {
-  llvm::StringLiteral name;
-  llvm::StringLiteral text;
-};
-
-constexpr Entry kEntries[] = {
-#define KILN_DIAGNOSTIC(name, text) {#name, text},
+constexpr llvm::StringLiteral kTexts[] = {
+#define KILN_DIAGNOSTIC(name, text) text,
 #include "kernels_dsl/frontend/Diagnostics.def"
 };
 
@@ -24,7 +19,7 @@ constexpr Entry kEntries[] = {
 constexpr size_t kLineReach = 120;
 constexpr size_t kExcerptBytes = 60;
 
-const Entry &entryOf(Diag diag) { return kEntries[static_cast<size_t>(diag)]; }
+
 
 /// The start of the character that holds byte `offset`.
 size_t characterStart(llvm::StringRef text, size_t offset) {
@@ -59,7 +54,7 @@ std::string render(const Source &source, llvm::StringRef place, llvm::StringRef 
 
 std::string fillIn(Diag diag, Words words) {
   std::string message;
-  llvm::StringRef rest = entryOf(diag).text;
+  llvm::StringRef rest = kTexts[static_cast<size_t>(diag)];
   while (!rest.empty()) {
     auto [before, after] = rest.split('{');
     message += before;
@@ -75,11 +70,11 @@ llvm::Error diagnose(const Source &source, llvm::StringRef place, Diag diag, Wor
   std::string text = render(source, place, "error: " + fillIn(diag, words));
   for (const Note &note : notes)
     text += "\n" + render(*note.source, note.place, "note: " + note.text);
-  return llvm::make_error<SourceError>(entryOf(diag).name, std::move(text));
+  return llvm::make_error<SourceError>(diag, std::move(text));
 }
 
 llvm::Error diagnoseFile(llvm::StringRef path, Diag diag, Words words) {
-  return llvm::make_error<SourceError>(entryOf(diag).name,
+  return llvm::make_error<SourceError>(diag,
                                        path.str() + ": error: " + fillIn(diag, words));
 }
 

@@ -1,6 +1,8 @@
 // The error for a fault at a place in a source file.
 #pragma once
 
+#include "kernels_dsl/frontend/Diagnostics.h"
+
 #include "llvm/Support/Error.h"
 
 #include <string>
@@ -12,16 +14,16 @@ class SourceError : public llvm::ErrorInfo<SourceError> {
 public:
   static inline char ID = 0;
 
-  SourceError(llvm::StringRef name, std::string text) : diagnostic(name), text(std::move(text)) {}
+  SourceError(Diag diag, std::string text) : diag(diag), text(std::move(text)) {}
 
-  /// The diagnostic's name in Diagnostics.def.
-  llvm::StringRef name() const { return diagnostic; }
+  /// Whether a `require` rules this specialisation out. The source may be right for others.
+  bool isUnmetRequirement() const { return diag == Diag::FalseRequirement; }
 
   void log(llvm::raw_ostream &os) const override { os << text; }
   std::error_code convertToErrorCode() const override { return llvm::inconvertibleErrorCode(); }
 
 private:
-  llvm::StringRef diagnostic;
+  Diag diag;
   std::string text;
 };
 

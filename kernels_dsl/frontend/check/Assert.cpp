@@ -55,11 +55,12 @@ llvm::Error execute(Context &context, const ast::Assert &node, llvm::StringRef t
     return context.needBody(text);
 
   std::vector<Operand> witnesses = findWitnesses(context, *node.condition);
+  Diag diag = node.isRequire ? Diag::FalseRequirement : Diag::FalseAssertion;
   const Word words[] = {message.empty() ? "" : message + ": ", excerpt(node.condition->text),
                         showConstants(witnesses)};
   if (condition.isSame(false))
-    return context.error(node.condition->text, Diag::FalseCondition, words);
-  std::string failure = fillIn(Diag::FalseCondition, words);
+    return context.error(node.condition->text, diag, words);
+  std::string failure = fillIn(diag, words);
 
   context.moveTo(text);
   if (node.isRequire) {
