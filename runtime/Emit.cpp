@@ -1,6 +1,7 @@
 #include "runtime/Emit.h"
 
 #include "kernels_dsl/frontend/Opcode.h"
+#include "kernels_dsl/frontend/SourceError.h"
 #include "runtime/Explain.h"
 #include "runtime/Failure.h"
 #include "runtime/ForkGuard.h"
@@ -68,6 +69,19 @@ bool takes(const KernelHandle &handle, const kiln_argument &definition) {
   return handle.findSlot(definition.name) || handle.kernel().module().hasConstant(definition.name);
 }
 
+/// Checks the body. A `require` that rules this specialisation out gives false, and no error.
+llvm::Expected<bool> isAllowed(const frontend::Kernel &kernel,
+                               const frontend::Specialization &specialization) {
+  bool isRuledOut = false;
+  KILN_TRY(llvm::handleErrors(checkBody(kernel, specialization),
+                              [&](std::unique_ptr<frontend::SourceError> error) -> llvm::Error {
+                                isRuledOut = error->isUnmetRequirement();
+                                return isRuledOut ? llvm::Error::success()
+                                                  : llvm::Error(std::move(error));
+                              }));
+  return !isRuledOut;
+}
+
 llvm::Error checkKernel(const KernelHandle &handle, llvm::ArrayRef<kiln_argument> definitions) {
   std::vector<kiln_argument> arguments;
   for (const kiln_argument &definition : definitions)
@@ -76,14 +90,22 @@ llvm::Error checkKernel(const KernelHandle &handle, llvm::ArrayRef<kiln_argument
   Call call(handle);
   KILN_TRY(call.match(arguments));
   const Binding binding = KILN_TRY(bind(call, Missing::Guess));
-  KILN_TRY(checkBody(handle.kernel(), binding.specialization));
 
-  // Once more with every optional, since only the live side of `if has(x)` is checked.
-  frontend::Specialization full = binding.specialization;
-  for (const frontend::Parameter &parameter : handle.signature().parameters)
-    if (parameter.optional)
-      full.present.insert(parameter.name);
-  return full == binding.specialization ? llvm::Error::success() : checkBody(handle.kernel(), full);
+  // Only the live side of `if has(x)` is checked, so try no optionals and then all of them. A
+  // `require` may rule out both, and then each is tried alone.
+  std::vector<frontend::Specialization> trials(2, binding.specialization);
+  for (const frontend::Parameter &parameter : handle.signature().parameters) {
+    if (parameter.optional) {
+      trials[1].present.insert(parameter.name);
+      trials.emplace_back(binding.specialization).present.insert(parameter.name);
+    }
+  }
+  bool hasPassed = KILN_TRY(isAllowed(handle.kernel(), trials[0]));
+  if (trials[1] != trials[0])
+    hasPassed |= KILN_TRY(isAllowed(handle.kernel(), trials[1]));
+  for (size_t i = 2; i < trials.size() && !hasPassed; ++i)
+    hasPassed = KILN_TRY(isAllowed(handle.kernel(), trials[i]));
+  return hasPassed ? llvm::Error::success() : checkBody(handle.kernel(), trials[0]);
 }
 
 llvm::Expected<std::string> present(const Request &request, const Target &target,

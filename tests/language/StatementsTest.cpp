@@ -220,6 +220,19 @@ kernel k[T: (i32, f32)](x: T[N], bias: T[N]?, cap: T?, out y: T[N], const BLOCK 
             Values({6, 9}));
 }
 
+TEST(Kernel, PassesACheckIfItsRequirementsAllowSomeOptionals) {
+  auto check = [](const std::string &condition, const std::string &body) {
+    Module::fromString("kernel k(a: f32?, b: f32?):\n  require " + condition +
+                       ", 'choose'\n  grid(1); " + body)
+        .check();
+  };
+  check("has(a) != has(b)", "v = a if has(a) else b");
+  EXPECT_THAT([&] { check("has(a) or has(b)", "v = a + i32(b)"); },
+              testing::ThrowsMessage<Error>(testing::HasSubstr("write f32(")));
+  EXPECT_THAT([&] { check("False", "pass"); },
+              testing::ThrowsMessage<Error>(testing::HasSubstr("choose")));
+}
+
 TEST(Assert, FailsOnlyACheckedRun) {
   Kernel kernel =
       Module::fromString("kernel k(n: i64):\n  grid(2)\n  assert program_id(0) < n, 'too few'")
