@@ -31,6 +31,10 @@ using namespace llvm;
 namespace kiln::codegen {
 namespace {
 
+// Some of the GPU back end takes quadratic time. Past the first of these instruction counts it goes
+// without reworking addresses, and past the second it leaves all optimising to the driver.
+constexpr unsigned kLongKernel = 4000, kVeryLongKernel = 16000;
+
 struct Processor {
   std::string triple, name, features;
 };
@@ -130,21 +134,17 @@ void expandBranchingCalls(Module &module) {
       function.eraseFromParent();
 }
 
-/// Leaves out some of the back end's own passes. Sinking undoes the schedule. The others save a
-/// little address arithmetic, but take quadratic time.
+/// Leaves out some of the back end's own passes. Sinking would undo the schedule.
 class PassFilter final : public OptPassGate {
 public:
-  explicit PassFilter(Module &module) : isLong(module.getInstructionCount() > kLong) {}
+  explicit PassFilter(bool isLong) : isLong(isLong) {}
 
   bool isEnabled() const override { return true; }
   bool shouldRunPass(StringRef name, StringRef) const override {
-    static constexpr std::array kQuadratic = {"slsr", "nary-reassociate", "machine-cse",
-                                              "peephole-opt"};
-    return name != "machine-sink" && !(isLong && is_contained(kQuadratic, name));
+    return name != "machine-sink" && !(isLong && (name == "slsr" || name == "nary-reassociate"));
   }
 
 private:
-  static constexpr unsigned kLong = 4000;
   bool isLong;
 };
 
@@ -188,7 +188,9 @@ Expected<std::string> runBackend(Module &module, std::optional<unsigned> archite
     stream << module;
     return std::string(text);
   }
-  PassFilter filter(module);
+  if (module.getInstructionCount() > kVeryLongKernel)
+    (*machine)->setOptLevel(CodeGenOptLevel::None);
+  PassFilter filter(module.getInstructionCount() > kLongKernel);
   module.getContext().setOptPassGate(filter);
   legacy::PassManager emission;
   const auto type = architecture ? CodeGenFileType::AssemblyFile : CodeGenFileType::ObjectFile;
