@@ -11,7 +11,7 @@ MODULE = kiln.Module.from_string("""
 const BLOCK = 64
 
 kernel block_sums[T: (f32, bf16)](
-    x: T[M, N], scale: f32 = 1.0, bias: f32[M]?, inout calls: i32[],
+    x: T[M, N], inout calls: i32[], scale: f32 = 1.0, bias: f32[M]?,
     out sums: f32[M, cdiv(N, BLOCK)], out first: T[M]?,
 ):
     grid(cdiv(N, BLOCK), M)
@@ -33,9 +33,9 @@ kernel fill[T: (i32, u64)](out y: T[N], value: u64):
     grid(1)
     store(y[arange(BLOCK)], T(value))
 
-kernel bump(inout x: f32[N]):
+kernel bump(step: f32 = 1.0, inout x: f32[N]):
     grid(1)
-    store(x[arange(BLOCK)], load(x[arange(BLOCK)]) + 1.0)
+    store(x[arange(BLOCK)], load(x[arange(BLOCK)]) + step)
 """)
 block_sums, pad, round_up, fill, bump = (
     custom_op(f"test::{name}", MODULE.kernel(name)) for name in MODULE.kernel_names
@@ -49,15 +49,17 @@ def counter(device):
 
 def test_the_schema_follows_the_signature():
     assert str(torch.ops.test.block_sums.default._schema) == (
-        "test::block_sums(Tensor x, Scalar? scale=None, Tensor? bias=None, "
-        "Tensor(a3!)? calls=None) -> (Tensor, Tensor)"
+        "test::block_sums(Tensor x, Tensor(a1!) calls, Scalar? scale=None, Tensor? bias=None) "
+        "-> (Tensor, Tensor)"
     )
-    assert str(torch.ops.test.bump.default._schema) == "test::bump(Tensor(a0!) x) -> ()"
+    assert (
+        str(torch.ops.test.bump.default._schema) == "test::bump(Scalar? step, Tensor(a1!) x) -> ()"
+    )
 
 
 def test_values_and_mutation(device):
     x, bias, calls = torch.randn(3, 128).to(device), torch.randn(3).to(device), counter(device)
-    sums, first = block_sums(x, 2.0, bias, calls)
+    sums, first = block_sums(x, calls, 2.0, bias)
     torch.testing.assert_close(sums, 2 * x.view(3, 2, 64).sum(-1) + bias[:, None])
     assert torch.equal(first, x[:, 0])
     torch.testing.assert_close(narrow_sums(x, calls=calls), x.view(3, 4, 32).sum(-1))
@@ -72,10 +74,10 @@ def test_what_no_input_settles_is_an_argument(device):
 
 def test_opcheck(device):
     x = torch.randn(3, 100, device=device)
-    torch.library.opcheck(block_sums, (x.bfloat16(), 0.5, None, counter(device)))
+    torch.library.opcheck(block_sums, (x.bfloat16(), counter(device), 0.5))
     torch.library.opcheck(pad, (x,))
     torch.library.opcheck(fill, (7, None, 5, torch.device(device)))
-    torch.library.opcheck(bump, (x[0],))
+    torch.library.opcheck(bump, (None, x[0]))
 
 
 def test_fake_shapes_stay_symbolic():
@@ -93,7 +95,7 @@ def test_fake_shapes_stay_symbolic():
 
 def test_a_compiled_graph_keeps_the_mutation(device):
     def twice(x, calls):
-        return block_sums(x, 0.5, None, calls)[0] + block_sums(x, 1.5, None, calls)[0], calls + 0
+        return block_sums(x, calls, 0.5)[0] + block_sums(x, calls, 1.5)[0], calls + 0
 
     compiled = torch.compile(twice, fullgraph=True, dynamic=True, backend="aot_eager")
     for width in (128, 320):
@@ -107,9 +109,11 @@ def test_a_bad_argument_is_named():
     with pytest.raises(kiln.ArgumentError, match="'without' has 'sums'"):
         custom_op("test::unused", MODULE.kernel("block_sums"), without="sums")
     with pytest.raises(kiln.ArgumentError, match="'BLOK'"):
-        custom_op("test::unused", MODULE.kernel("block_sums"), BLOK=32)(torch.ones(1, 1))
-    with pytest.raises(kiln.ArgumentError, match="'calls' is missing"):
-        block_sums(torch.ones(1, 1))
+        custom_op("test::unused", MODULE.kernel("block_sums"), BLOK=32)(
+            torch.ones(1, 1), counter("cpu")
+        )
+    with pytest.raises(kiln.ArgumentError, match="'calls' has dtype i64"):
+        block_sums(torch.ones(1, 1), torch.tensor(0))
     for device in ("cpu", "meta"):
         with pytest.raises(kiln.ArgumentError, match=r"'x' has shape \[4\]"):
             pad(torch.ones(4, device=device))

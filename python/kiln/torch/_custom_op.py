@@ -57,13 +57,14 @@ class _Operator:
 
     def schema(self) -> str:
         arguments: list[str] = []
+        defaults = False
         for index, parameter in enumerate(self.inputs):
-            # Defaults are the runtime's to evaluate. In a schema, all that follow one need one.
-            may_omit = any(_may_omit(earlier) for earlier in self.inputs[: index + 1])
-            kind = _schema_type(parameter, index)
-            arguments.append(
-                f"{kind}? {parameter.name}=None" if may_omit else f"{kind} {parameter.name}"
-            )
+            # None stands for a default, which is the runtime's to evaluate. In a schema, all that
+            # follow a default need one, and PyTorch 2.11 fails on a mutated argument that has one.
+            may_omit = defaults or _may_omit(parameter)
+            defaults = may_omit and all(later.kind != "inout" for later in self.inputs[index:])
+            kind = _schema_type(parameter, index) + ("?" if may_omit else "")
+            arguments.append(f"{kind} {parameter.name}{'=None' if defaults else ''}")
         arguments += [f"{kind}? {name}=None" for name, kind in self.settings.items()]
         results = ", ".join("Tensor" for _ in self.outputs)
         return (

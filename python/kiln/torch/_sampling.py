@@ -17,8 +17,6 @@ _ACCEPT = custom_op("kiln::accept", _MODULE.kernel("accept"))
 _WORDS = (*_checks.INTEGERS, torch.uint64)
 _LARGEST_I32 = 2**31 - 1
 _LARGEST_I64 = 2**63 - 1
-# With one seed for all rows, row i adds i * 2^32, so that small seeds share no stream.
-_ROW_SEED_STEP = 2**32
 
 
 def sample(
@@ -42,7 +40,7 @@ def sample(
     else:
         seeds = _for_rows("seed", seed, _WORDS, logits)
         if not isinstance(seed, Tensor):
-            seeds = seeds + torch.arange(rows.shape[0], device=device) * _ROW_SEED_STEP
+            seeds = _stagger(seeds)
     tokens: Tensor = _SAMPLE(
         rows,
         _for_rows("temperature", temperature, _checks.FLOATS, logits),
@@ -61,6 +59,16 @@ def accept(draft: Tensor, sampled: Tensor) -> Tensor:
     _checks.beside("sampled", sampled, (*draft.shape[:-1], draft.shape[-1] + 1), "draft", draft)
     count: Tensor = _ACCEPT(as_rows(draft.int()), as_rows(sampled.int()))
     return count.long().view(draft.shape[:-1])
+
+
+# An operator, since Inductor would work this out as an index, in 32 bits.
+@torch.library.custom_op("kiln::stagger_seeds", mutates_args=())
+def _stagger(seeds: Tensor) -> Tensor:
+    """Adds i * 2^32 to row i's seed, so that no two rows share a stream, nor two small seeds."""
+    return seeds + (torch.arange(len(seeds), device=seeds.device) << 32)
+
+
+_stagger.register_fake(torch.empty_like)
 
 
 def _for_rows(

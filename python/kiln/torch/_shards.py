@@ -18,7 +18,7 @@ _VECTOR = 4  # Elements of f32 in 16 bytes.
 def name_of(group: dist.ProcessGroup | None) -> str | None:
     if group is None:
         return None
-    if not hasattr(group, "group_name"):
+    if not isinstance(group, dist.ProcessGroup):
         raise ArgumentError(f"argument 'group' is {group!r}, not a process group of this rank")
     return group.group_name
 
