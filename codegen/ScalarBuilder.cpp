@@ -1,5 +1,7 @@
 #include "codegen/ScalarBuilder.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
+
 #include <limits>
 
 using namespace llvm;
