@@ -37,8 +37,10 @@ else()
 endif()
 
 # Built and run only on request: the runtime's own sources under ThreadSanitizer, with the
-# compiler's archives as they are.
-add_executable(runtime_tsan_test EXCLUDE_FROM_ALL ThreadsTest.cpp)
+# compiler's archives as they are. The one file of those is for the static in `hostKey`, whose guard
+# the sanitizer must see.
+add_executable(runtime_tsan_test EXCLUDE_FROM_ALL
+  ThreadsTest.cpp ${PROJECT_SOURCE_DIR}/codegen/Backend.cpp)
 foreach(target kiln kiln_cpu)
   get_target_property(folder ${target} SOURCE_DIR)
   get_target_property(sources ${target} SOURCES)
