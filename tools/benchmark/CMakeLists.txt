@@ -1,5 +1,6 @@
 if(TARGET kiln_cuda_header AND PROJECT_IS_TOP_LEVEL)
   add_executable(kiln-launch-benchmark LaunchBenchmark.cpp)
   target_include_directories(kiln-launch-benchmark PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(kiln-launch-benchmark PRIVATE -O2)
   target_link_libraries(kiln-launch-benchmark PRIVATE kiln_options kiln kiln_cuda_header ${CMAKE_DL_LIBS})
 endif()
