@@ -54,4 +54,11 @@ SmallVector<unsigned> reductionOrder(ReduceOp op, const Layout &layout) {
   return order;
 }
 
+unsigned spareBitOf(const Layout &layout, ArrayRef<unsigned> later) {
+  for (unsigned position : llvm::reverse(later))
+    if (layout.inRegisters() >> position & 1)
+      return 1U << position;
+  return 0;
+}
+
 } // namespace kiln::lowering

@@ -23,4 +23,8 @@ unsigned combinedBits(mlir::Operation *reduceOrScan);
 /// The order in which a reduction removes index bits, given the layout of its inputs.
 llvm::SmallVector<unsigned> reductionOrder(ir::ReduceOp op, const Layout &layout);
 
+/// Two lanes that combine several registers can each do half of them, which halves the shuffles.
+/// This is the register bit to share them out by: the last of the `later` steps' bits, or 0.
+unsigned spareBitOf(const Layout &layout, llvm::ArrayRef<unsigned> later);
+
 } // namespace kiln::lowering

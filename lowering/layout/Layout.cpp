@@ -113,4 +113,10 @@ Layout Layout::gathering(unsigned indexBits) const {
   return layout;
 }
 
+Layout Layout::scattering(unsigned spare, unsigned replaced) const {
+  Layout layout = without(spare);
+  std::ranges::replace(layout.threads, replaced, spare);
+  return layout;
+}
+
 } // namespace kiln::lowering

@@ -87,6 +87,9 @@ struct Layout {
   /// With some index bits that threads held moved into new, highest, register bits.
   Layout gathering(unsigned indexBits) const;
 
+  /// With the index bit `spare`, from registers, in the place of the thread-held bit `replaced`.
+  Layout scattering(unsigned spare, unsigned replaced) const;
+
   bool operator==(const Layout &) const = default;
 };
 

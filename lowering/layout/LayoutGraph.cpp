@@ -2,6 +2,7 @@
 
 #include "lowering/analysis/DataFlow.h"
 #include "lowering/analysis/Work.h"
+#include "lowering/passes/Passes.h"
 
 #include "llvm/ADT/EquivalenceClasses.h"
 #include "llvm/ADT/MapVector.h"
@@ -18,8 +19,10 @@ bool isTile(Value value) { return isa<TileType>(value.getType()); }
 
 /// A guess at how often `op` runs in one program.
 double frequencyOf(Operation *op) {
-  constexpr double kTripCount = 16, kTailShare = 1.0 / 8;
-  return std::pow(kTripCount, std::min(loopDepth(op), 4U)) * (isInTail(op) ? kTailShare : 1);
+  constexpr double kTripCount = 16, kRareShare = 1.0 / 64;
+  const bool isRare =
+      isInTail(op) && op->getParentOp()->getAttrOfType<StringAttr>(kTailSplitMark) == kRareTail;
+  return std::pow(kTripCount, std::min(loopDepth(op), 4U)) * (isRare ? kRareShare : 1);
 }
 
 } // namespace

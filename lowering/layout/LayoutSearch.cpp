@@ -13,12 +13,14 @@ namespace {
 // Costs are in instructions of one thread.
 constexpr double kMemoryInstruction = 4;
 constexpr double kSectorRead = 1;
+constexpr double kSectorPartlyRead = 2;
 constexpr double kSectorWritten = 2;
 /// A transpose that writes half sectors runs at a third of the speed of one that writes whole ones.
 constexpr double kSectorPartlyWritten = 8;
 constexpr double kWindowShift = 18;
+constexpr double kWindowMask = 60;
 constexpr double kShuffle = 4;
-constexpr double kSharedAccess = 3;
+constexpr double kSharedAccess = 2;
 constexpr double kBarrier = 60;
 
 /// A thread's run is 16 bytes at most, which is four bits of an index into bytes. Longer runs can
@@ -45,27 +47,30 @@ double accessCost(const AccessPattern &pattern, const Layout &layout) {
   const AccessPlan plan = pattern.plan(layout);
   const unsigned sectors = pattern.sectorsPerInstruction(layout);
   const unsigned bytes = plan.runBytes << llvm::popcount(layout.inLanes());
-  const double perSector = pattern.isLoad                   ? kSectorRead
-                           : bytes < sectors * kSectorBytes ? kSectorPartlyWritten
-                                                            : kSectorWritten;
-  return (layout.registerCount() >> plan.run.size()) *
-         (kMemoryInstruction + perSector * sectors +
-          (plan.method == AccessPlan::Method::Window ? kWindowShift : 0));
+  const bool isPartial = bytes < sectors * kSectorBytes;
+  const double perSector = pattern.isLoad ? (isPartial ? kSectorPartlyRead : kSectorRead)
+                                          : (isPartial ? kSectorPartlyWritten : kSectorWritten);
+  double perRun = kMemoryInstruction + perSector * sectors;
+  if (plan.method == AccessPlan::Method::Window)
+    perRun += kWindowShift + (plan.run.reach() & ~pattern.uniformMask ? kWindowMask : 0);
+  return (layout.registerCount() >> plan.run.size()) * perRun;
 }
 
 double combiningCost(Operation *op, Layout layout) {
   auto reduce = dyn_cast<ReduceOp>(op);
   const unsigned combined = combinedBits(op);
   double cost = 0;
-  for (unsigned bit : reduce ? reductionOrder(reduce, layout) : Order(bitsOf(combined))) {
-    const unsigned mask = 1U << bit;
+  const Order order = reduce ? reductionOrder(reduce, layout) : Order(bitsOf(combined));
+  for (ArrayRef<unsigned> later = order; !later.empty();) {
+    const unsigned mask = 1U << later.consume_front();
     if (layout.inWarps() & mask) {
       const Layout gathered = layout.gathering(layout.inWarps() & combined);
       cost += conversionCost(layout, gathered);
       layout = gathered;
     }
     const bool shuffles = layout.inLanes() & mask;
-    layout = layout.without(mask);
+    const unsigned spare = shuffles && reduce ? spareBitOf(layout, later) : 0;
+    layout = spare ? layout.scattering(spare, mask) : layout.without(mask);
     cost += layout.registerCount() * (1 + (shuffles ? kShuffle : 0));
   }
   return cost * op->getNumOperands();

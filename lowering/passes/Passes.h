@@ -5,8 +5,11 @@
 
 namespace kiln::lowering {
 
-/// Marks an `scf.if` whose first branch is for full tiles, and whose second is the rare one.
-inline constexpr llvm::StringLiteral kTailSplitMark = "kiln.tail_split";
+/// Marks an `scf.if` whose first branch is for full tiles. It says how often the second one runs:
+/// for the last of many tiles, or, where one tile covers an axis, perhaps every time.
+inline constexpr llvm::StringLiteral kTailSplitMark = "kiln.tail";
+inline constexpr llvm::StringLiteral kRareTail = "rare";
+inline constexpr llvm::StringLiteral kCommonTail = "common";
 
 inline unsigned warpBitsOf(ir::KernelOp kernel) { return llvm::Log2_32(*kernel.getWarps()); }
 

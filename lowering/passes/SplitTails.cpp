@@ -23,6 +23,8 @@ struct EdgeTest {
   Value index; ///< Null if the mask is a splat, and so its own witness.
   unsigned lowest = 0;
   unsigned highest = 0;
+  /// Whether the index is the same in every program and iteration, as `arange(BLOCK)` is.
+  bool isFixed = false;
 };
 
 /// Consecutive operations of a block that will be doubled, and the tests that will choose a copy.
@@ -104,9 +106,9 @@ std::optional<EdgeTest> TailSplitter::asEdgeTest(Value mask) const {
       offsets->max - offsets->min > llvm::maxIntN(bitWidth(facts.dtype)))
     return std::nullopt;
   // A pattern that is fixed when compiling, such as `arange(64) < 34`, has no full case.
-  if (facts.origin && facts.origin->terms.empty() && constantOf(bound))
+  EdgeTest test{.index = index, .isFixed = facts.origin && facts.origin->terms.empty()};
+  if (test.isFixed && constantOf(bound))
     return std::nullopt;
-  EdgeTest test{index};
   for (unsigned bit = 0; bit < facts.bits; ++bit)
     (facts.steps[bit] < 0 ? test.lowest : test.highest) |= 1U << bit;
   return test;
@@ -169,7 +171,7 @@ void TailSplitter::findStretches(Block &block) {
 }
 
 Value TailSplitter::buildWitness(TileBuilder &builder, Value test) const {
-  const auto [index, lowest, highest] = edgeTests.at(test);
+  const auto [index, lowest, highest, isFixed] = edgeTests.at(test);
   if (!index)
     return uniformScalarOf(test);
   auto compare = test.getDefiningOp<CompareOp>();
@@ -219,7 +221,9 @@ scf::IfOp TailSplitter::split(const Stretch &stretch) {
     isFull = builder.both(isFull, buildWitness(builder, test));
   auto branch = scf::IfOp::create(builder, ValueRange(escaping).getTypes(), isFull,
                                   /*addThenBlock=*/true, /*addElseBlock=*/true);
-  branch->setAttr(kTailSplitMark, builder.getUnitAttr());
+  const bool isCommon =
+      llvm::any_of(stretch.tests, [&](Value test) { return edgeTests.at(test).isFixed; });
+  branch->setAttr(kTailSplitMark, builder.getStringAttr(isCommon ? kCommonTail : kRareTail));
 
   builder.setInsertionPointToEnd(branch.thenBlock());
   IRMapping copies;

@@ -37,12 +37,11 @@ private:
   Values read(mlir::Value address, mlir::TypeRange types, mlir::Value predicate,
               mlir::ValueRange fallbacks);
 
-  // In WindowLoad.cpp. Each returns the 32-bit words of every run, one run after another.
-  struct Span;
-  Span buildSpan();
+  // In WindowLoad.cpp. The first three return the 32-bit words of every run, one run after another.
   Values readWindows();
   Values readChunks(llvm::ArrayRef<mlir::Value> isWanted);
-  Values readElementwise(const Span &span, llvm::ArrayRef<mlir::Value> isWanted);
+  Values readElementwise();
+  std::pair<mlir::Value, mlir::Value> buildSpan();
   mlir::Value chunkOf(unsigned number);
   mlir::Value misalignmentOf(unsigned number);
 

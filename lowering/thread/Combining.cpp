@@ -40,6 +40,28 @@ Halves split(ThreadBuilder &builder, const Fragment &whole, unsigned bit, bool k
   return halves;
 }
 
+/// Splits along a bit that is in lanes, leaving each lane with one value of the bit `spare`.
+Halves splitAndScatter(ThreadBuilder &builder, const Fragment &whole, unsigned bit, unsigned spare,
+                       bool keepsOrder) {
+  const unsigned lane = whole.layout.threads.preimage(bit);
+  const Value isLower = builder.threadHas(lane, 0);
+  const Halves bySpare = split(builder, whole, spare, keepsOrder);
+  const Layout layout = whole.layout.scattering(spare, bit);
+  Halves halves{{layout, {}}, {layout, {}}};
+  SmallVector<Values, 8> sent;
+  for (auto [clear, set] : llvm::zip(bySpare.lower.registers, bySpare.higher.registers))
+    sent.push_back(builder.selectEach(isLower, set, clear));
+  for (auto [clear, set, received] :
+       llvm::zip(bySpare.lower.registers, bySpare.higher.registers,
+                 builder.shuffle(ShuffleKind::Xor, builder.word(lane), sent))) {
+    halves.lower.registers.push_back(
+        builder.selectEach(isLower, clear, keepsOrder ? received : set));
+    halves.higher.registers.push_back(keepsOrder ? builder.selectEach(isLower, received, set)
+                                                 : received);
+  }
+  return halves;
+}
+
 /// The inverse of `split`.
 Fragment join(ThreadBuilder &builder, const Halves &halves, const Layout &layout, unsigned bit) {
   const Value isLower = builder.threadHas(layout.threads.preimage(bit), 0);
@@ -117,11 +139,15 @@ Fragment exclusivePrefixes(ThreadBuilder &builder, const Fragment &blocks, unsig
 
 Fragment lowerReduce(ThreadBuilder &builder, ReduceOp op, Fragment input, Combiner combine) {
   const bool keepsOrder = !commutesExactly(op);
-  for (const unsigned position : reductionOrder(op, input.layout)) {
-    const unsigned bit = 1U << position;
+  const SmallVector<unsigned> order = reductionOrder(op, input.layout);
+  for (ArrayRef<unsigned> later = order; !later.empty();) {
+    const unsigned bit = 1U << later.consume_front();
     if (input.layout.inWarps() & bit)
       input = gatherWarps(builder, input, combinedBits(op));
-    input = combineHalves(split(builder, input, bit, keepsOrder), combine);
+    const unsigned spare = input.layout.inLanes() & bit ? spareBitOf(input.layout, later) : 0;
+    input = combineHalves(spare ? splitAndScatter(builder, input, bit, spare, keepsOrder)
+                                : split(builder, input, bit, keepsOrder),
+                          combine);
   }
   return input;
 }

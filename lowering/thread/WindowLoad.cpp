@@ -5,8 +5,6 @@
 
 #include "lowering/thread/Accesses.h"
 
-#include "mlir/Dialect/SCF/IR/SCF.h"
-
 using namespace mlir;
 using namespace kiln::ir;
 
@@ -42,28 +40,17 @@ Values dropBytes(ThreadBuilder &builder, Values words, Value bytes, unsigned ali
 
 } // namespace
 
-/// The memory from a view's lowest element to its highest.
-struct ThreadAccess::Span {
-  Value start;
-  Value end;
-
-  Value holds(ThreadBuilder &builder, Value address, int64_t bytes) const {
-    return builder.bitAnd(builder.compare(Predicate::Ge, address, start),
-                          builder.compare(Predicate::Le, address, builder.sub(end, bytes)));
-  }
-};
-
-ThreadAccess::Span ThreadAccess::buildSpan() {
+/// The memory from a view's lowest element to just past its highest.
+std::pair<Value, Value> ThreadAccess::buildSpan() {
   const Value first = registersOf(view.getAddress())[0];
-  Span span{first, builder.add(first, pattern.elementBytes)};
+  Value start = first, end = builder.add(first, pattern.elementBytes);
   for (auto [extent, stride] : llvm::zip(view.getShape(), view.getStrides())) {
     const Value bytes = builder.mul(registersOf(stride)[0], pattern.elementBytes);
     const Value last = builder.sub(registersOf(extent)[0], 1);
-    span.start =
-        builder.add(span.start, builder.mul(last, builder.binary(BinaryKind::Min, bytes, 0)));
-    span.end = builder.add(span.end, builder.mul(last, builder.binary(BinaryKind::Max, bytes, 0)));
+    start = builder.add(start, builder.mul(last, builder.binary(BinaryKind::Min, bytes, 0)));
+    end = builder.add(end, builder.mul(last, builder.binary(BinaryKind::Max, bytes, 0)));
   }
-  return span;
+  return {start, end};
 }
 
 /// How far a run starts into its chunk. Runs whole chunks apart share this, and their shifts'
@@ -82,7 +69,7 @@ Value ThreadAccess::chunkOf(unsigned number) {
 }
 
 Values ThreadAccess::readWindows() {
-  const Span span = buildSpan();
+  const auto [start, end] = buildSpan();
   const unsigned windowBytes = plan.alignment == plan.runBytes ? plan.runBytes : 2 * plan.runBytes;
 
   // With no masks, the runs between an anchor's lowest and highest need no test.
@@ -103,13 +90,15 @@ Values ThreadAccess::readWindows() {
       any = builder.bitOr(any, maskOf(number));
     if (isBetweenOthers(run))
       continue;
-    const Value fits = span.holds(builder, chunkOf(run[0]), windowBytes);
+    const Value chunk = chunkOf(run[0]);
+    const Value fits =
+        builder.bitAnd(builder.compare(Predicate::Ge, chunk, start),
+                       builder.compare(Predicate::Le, chunk, builder.sub(end, windowBytes)));
     isSafe =
         builder.both(isSafe, any ? builder.bitOr(fits, builder.unary(UnaryKind::Not, any)) : fits);
   }
   return builder.branch(
-      isSafe, [&] { return readChunks(isWanted); },
-      [&] { return readElementwise(span, isWanted); });
+      isSafe, [&] { return readChunks(isWanted); }, [&] { return readElementwise(); });
 }
 
 Values ThreadAccess::readChunks(ArrayRef<Value> isWanted) {
@@ -133,33 +122,16 @@ Values ThreadAccess::readChunks(ArrayRef<Value> isWanted) {
   return words;
 }
 
-/// A rolled loop, to keep this rare path small. It shifts each element into the top of its run.
-Values ThreadAccess::readElementwise(const Span &span, ArrayRef<Value> isWanted) {
-  const unsigned wordsPerRun = plan.runBytes / kWordBytes;
+/// Not a loop, which would wait for each element in turn. A short tensor that every program reads,
+/// such as a norm's weight, sends one thread of each program this way.
+Values ThreadAccess::readElementwise() {
   const Type element = builder.getIntegerType(8 * pattern.elementBytes, /*isSigned=*/false);
-  const auto bytes = [&](unsigned count) { return builder.constant(DType::I64, count); };
-  auto loop =
-      scf::ForOp::create(builder, bytes(0), bytes(plan.runBytes), bytes(pattern.elementBytes),
-                         Values(runs.size() * wordsPerRun, builder.word(0)));
-
-  const OpBuilder::InsertionGuard guard(builder);
-  builder.setInsertionPointToStart(loop.getBody());
-  Values shifted;
-  for (auto [index, run, predicate] : llvm::enumerate(runs, isWanted)) {
-    const Value address = builder.add(
-        builder.add(anchors.at(anchorOf(run[0])), loop.getInductionVar()), offsetOf(run[0]));
-    const Value isReadable =
-        predicate ? builder.bitAnd(predicate, span.holds(builder, address, pattern.elementBytes))
-                  : Value();
-    Values words(loop.getRegionIterArgs().slice(index * wordsPerRun, wordsPerRun));
-    const Value next = read(address, element, isReadable, builder.constant(element, 0))[0];
-    words.push_back(builder.cast(next, DType::U32));
-    for (unsigned i = 0; i < wordsPerRun; ++i)
-      shifted.push_back(
-          funnel(builder, words[i], words[i + 1], builder.word(8 * pattern.elementBytes)));
-  }
-  scf::YieldOp::create(builder, shifted);
-  return loop.getResults();
+  const Value zero = builder.constant(element, 0);
+  Values elements;
+  for (const Run &run : runs)
+    for (unsigned number : run)
+      elements.append(read(addressOf(number), element, maskOf(number), zero));
+  return builder.toWords(elements);
 }
 
 } // namespace kiln::lowering
