@@ -25,7 +25,7 @@ Value limitOf(Value symbol) {
   if (auto grid = symbol.getDefiningOp<GridOp>())
     return grid->getOperand(cast<OpResult>(symbol).getResultNumber());
   scf::ForOp loop = scf::getForInductionVarOwner(symbol);
-  return loop ? loop.getUpperBound() : Value();
+  return loop && symbol == loop.getInductionVar() ? loop.getUpperBound() : Value();
 }
 
 } // namespace
