@@ -116,6 +116,7 @@ class ChartTest(unittest.TestCase):
         root = ElementTree.fromstring(chart(example()))
         labels = [text.text for text in root.iter(f"{SVG}text")]
         self.assertEqual(labels[1:5], ["scale", "50% Kiln", "80% Kiln FAST", "62% A<B"])
+        self.assertIn("30.0 ms, 3.9 GiB TRL", labels)
         widths = [float(bar.get("width")) for bar in root.iter(f"{SVG}rect")][1:]
         self.assertEqual(len(widths), 5)
         self.assertAlmostEqual(widths[0] / widths[1], 50 / 80, places=2)

@@ -19,7 +19,7 @@ PYTORCH = "PyTorch"
 TRITON = "Triton"
 
 # Processes that share a contender's compiles. One is enough for the rest.
-PROCESSES = {KILN: 2, TRL: 2, MODEL_OPTIMIZER: 2, COMPILED: 8, TRITON: 3}
+PROCESSES = {KILN: 2, TRL: 2, MODEL_OPTIMIZER: 2, COMPILED: 9, TRITON: 4}
 
 _SCHEDULE = ("warps", "unroll", "prefetch")
 _COMPILE_MODES = ("default", "max-autotune-no-cudagraphs")

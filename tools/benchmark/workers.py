@@ -37,8 +37,8 @@ def _attempt(step: _Step, row: Row, contender: str) -> Measurement:
     except (ModuleNotFoundError, FileNotFoundError) as error:
         return Measurement("missing", note=str(error))
     except Exception as error:
-        print(f"{row.name}, {contender}:", file=sys.stderr)
-        traceback.print_exc()
+        if step == "measure":
+            traceback.print_exc()
         first_line = str(error).strip().partition("\n")[0]
         return Measurement("failed", note=f"{type(error).__name__}: {first_line[:200]}")
 

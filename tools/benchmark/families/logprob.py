@@ -73,7 +73,7 @@ def rows(kiln: Kiln) -> list[DeviceRow]:
                 TRL: eager(_trl_forward),
                 LIGER: _liger_forward,
                 TRITON: triton_sweep(
-                    "logprob", block=(2048, 4096, 8192, 16384), warps=(2, 4, 8, 16)
+                    "logprob", block=(1024, 2048, 4096, 8192, 16384), warps=(2, 4, 8, 16)
                 ),
                 **pytorch_peers(forward),
             },

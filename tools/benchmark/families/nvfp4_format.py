@@ -52,8 +52,8 @@ def fake_quant(x: Tensor, global_amax: Tensor) -> Tensor:
 
 def pack(x: Tensor, global_amax: Tensor) -> tuple[Tensor, Tensor]:
     largest = block_amax(x)
-    values = round_e2m1(blocks(x) / steps(largest, global_amax)[..., None]).flatten(1)
-    codes = torch.bucketize(values.abs(), values.new_tensor(_LEVELS), out_int32=True) + 8 * (x < 0)
+    size = round_e2m1(blocks(x) / steps(largest, global_amax)[..., None]).flatten(1).abs()
+    codes = torch.where(size <= 2, 2 * size, (size + 2).clamp(max=7)).int() + 8 * (x < 0)
     return (codes[:, ::2] + 16 * codes[:, 1::2]).byte(), block_scales(largest, global_amax)
 
 

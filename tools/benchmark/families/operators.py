@@ -163,8 +163,8 @@ def _divergence_row(name: str, beta: float, speedup: float) -> DeviceRow:
 def rows() -> list[DeviceRow]:
     fused = {
         KILN: eager(_with_gradients(_kiln_logprob)),
-        TRL: sweep(_with_gradients(_trl_logprob), chunk=(8192, 32768)),
-        LIGER: sweep(_with_gradients(_liger_logprob), budget=(1, 8, 16)),
+        TRL: sweep(_with_gradients(_trl_logprob), chunk=(8192, 32768, 65536)),
+        LIGER: sweep(_with_gradients(_liger_logprob), budget=(8, 16, 64)),
     }
     return [
         _row(

@@ -62,7 +62,7 @@ def _rows_of(
             contenders={
                 **kiln.example("rmsnorm", "forward", _kiln_rmsnorm),
                 TRITON: triton_sweep(
-                    "rmsnorm", eps=(_EPS,), block=(1024, 2048, 4096, 8192), warps=(4, 8, 16, 32)
+                    "rmsnorm", eps=(_EPS,), block=(1024, 2048, 4096, 8192), warps=(2, 4, 8, 16, 32)
                 ),
                 LIGER: eager(_liger_rmsnorm),
                 **pytorch_peers(_rmsnorm),
@@ -75,7 +75,9 @@ def _rows_of(
             check=RowWise(_swiglu, relative=BF16_ROUNDING),
             contenders={
                 **kiln.example("swiglu", "swiglu", like_first_input),
-                TRITON: triton_sweep("swiglu", block=(512, 1024, 2048, 4096), warps=(2, 4, 8, 16)),
+                TRITON: triton_sweep(
+                    "swiglu", block=(256, 512, 1024, 2048, 4096), warps=(1, 2, 4, 8)
+                ),
                 LIGER: eager(_liger_swiglu),
                 **pytorch_peers(_swiglu),
             },
@@ -88,7 +90,7 @@ def _rows_of(
             contenders={
                 **kiln.example("transpose", "transpose", _kiln_transpose),
                 TRITON: triton_sweep(
-                    "transpose", rows=(32, 64, 128), cols=(32, 64, 128), warps=(4, 8)
+                    "transpose", rows=(64, 128, 256), cols=(32, 64, 128), warps=(4, 8, 16)
                 ),
                 **pytorch_peers(_transpose),
             },

@@ -19,7 +19,8 @@ def pack(x: Tensor) -> Tensor:
     scaled = values * torch.where(d == 0, 0, d.reciprocal())
     whole = scaled.trunc()
     codes = whole + (2 * (scaled - whole)).trunc()  # Halves round away from zero.
-    return torch.cat([d.half().view(torch.uint8), codes.char().view(torch.uint8)], 2)
+    bits = d.half().view(torch.int16)  # torch.compile fails on a view as bytes.
+    return torch.cat([(bits & 255).byte(), (bits >> 8).byte(), codes.char().view(torch.uint8)], 2)
 
 
 def _unpack(packed: Tensor) -> Tensor:
