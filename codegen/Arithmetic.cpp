@@ -79,22 +79,14 @@ Value *multiplyHigh(ScalarBuilder &b, Value *x, Value *y, bool isSigned) {
   return b.CreateTrunc(b.CreateLShr(product, width), x->getType());
 }
 
+/// Nothing underflows in a division whose operands are 0 or within these magnitudes.
+constexpr float kSmall = 0x1p-60F, kLarge = 0x1p60F;
+
 /// Whether `divideAll` may take its short way, judged after the fact.
-Value *isSafelyInRange(ScalarBuilder &b, ArrayRef<Value *> numerators, Value *divisor,
+Value *isSafelyInRange(ScalarBuilder &b, Value *noneIsSmall, Value *divisor,
                        ArrayRef<Value *> quotients) {
-  constexpr float kSmall = 0x1p-60F, kLarge = 0x1p60F;
-  Value *isSafe = b.CreateFCmpOGE(divisor, b.f32(kSmall));
+  Value *isSafe = b.CreateAnd(noneIsSmall, b.CreateFCmpOGE(divisor, b.f32(kSmall)));
   isSafe = b.CreateAnd(isSafe, b.CreateFCmpOLE(divisor, b.f32(kLarge)));
-
-  // Nothing underflows if each numerator is 0 or not small. The key drops the sign and puts 0 last.
-  const auto keyOf = [&](Value *x) {
-    return b.CreateSub(b.CreateShl(b.bitsOf(x), 1), b.getInt32(1));
-  };
-  Value *least = keyOf(numerators[0]);
-  for (Value *numerator : numerators.drop_front())
-    least = b.CreateBinaryIntrinsic(Intrinsic::umin, least, keyOf(numerator));
-  isSafe = b.CreateAnd(isSafe, b.CreateICmpUGE(least, keyOf(b.f32(kSmall))));
-
   // An overflow leaves its quotient infinite or NaN, and so this sum, which takes two at a time.
   Value *sum = quotients.back();
   for (size_t i = 0; i + 1 < quotients.size(); i += 2)
@@ -102,7 +94,8 @@ Value *isSafelyInRange(ScalarBuilder &b, ArrayRef<Value *> numerators, Value *di
   return b.CreateAnd(isSafe, b.CreateFCmpOLT(b.abs(sum), b.f32(INFINITY)));
 }
 
-Values divideAll(ScalarBuilder &b, ArrayRef<Value *> numerators, Value *divisor) {
+Values divideAll(ScalarBuilder &b, ArrayRef<Value *> numerators, Value *divisor,
+                 Value *noneIsSmall) {
   // From a correctly rounded reciprocal, one correction gives the correctly rounded quotient
   // (Markstein). The signs are arranged so that -0 over a positive divisor stays -0.
   Value *inverse = b.reciprocal(divisor);
@@ -113,7 +106,7 @@ Values divideAll(ScalarBuilder &b, ArrayRef<Value *> numerators, Value *divisor)
     quotients.push_back(b.fma(b.CreateFNeg(excess), inverse, estimate));
   }
   return b.ifElse(
-      isSafelyInRange(b, numerators, divisor, quotients), [&] { return quotients; },
+      isSafelyInRange(b, noneIsSmall, divisor, quotients), [&] { return quotients; },
       [&] {
         Values exact;
         for (Value *numerator : numerators)
@@ -252,10 +245,11 @@ Value *emitCompare(ScalarBuilder &b, ir::Predicate predicate, DType dtype, Value
 
 Values emitSharedDivision(ScalarBuilder &b, ArrayRef<Value *> numerators, Value *divisor) {
   Values operands(numerators);
-  operands.push_back(divisor);
-  return b.branching(
-      "divide_" + Twine(numerators.size()), operands, numerators.size(),
-      [&](ArrayRef<Value *> all) { return divideAll(b, all.drop_back(), all.back()); });
+  operands.append({divisor, b.areZeroOrAtLeast(numerators, kSmall)});
+  return b.branching("divide_" + Twine(numerators.size()), operands, numerators.size(),
+                     [&](ArrayRef<Value *> all) {
+                       return divideAll(b, all.drop_back(2), all[numerators.size()], all.back());
+                     });
 }
 
 } // namespace kiln::codegen

@@ -62,6 +62,11 @@ public:
     return isSingle(x) ? CreateMaximumNum(x, f32(limit)) : ScalarBuilder::atLeast(x, limit);
   }
 
+  Value *areZeroOrAtLeast(ArrayRef<Value *> values, float least) override {
+    Value *paired = pairs.areZeroOrAtLeast(values, least);
+    return paired ? paired : ScalarBuilder::areZeroOrAtLeast(values, least);
+  }
+
   Value *floorPlus(Value *x, float factor, float shift) override {
     return factor == 1 ? single(Intrinsic::nvvm_add_rm_f, {x, f32(shift)})
                        : single(Intrinsic::nvvm_fma_rm_f, {x, f32(factor), f32(shift)});

@@ -54,6 +54,28 @@ Value *HalfPairs::combine(Intrinsic::ID id, Value *x, Value *y) {
   return result;
 }
 
+Value *HalfPairs::areZeroOrAtLeast(ArrayRef<Value *> values, float least) {
+  if (all_of(values, [&](Value *value) { return halves.lookup(value).dtype == DType::F16; }))
+    return b.getTrue();
+  if (values.size() % 2 != 0)
+    return nullptr;
+  // Adding 0x7FFF turns 0 into a NaN, which this maximum passes over. It turns any other magnitude
+  // into the negative of the one just below.
+  Value *highest = nullptr;
+  for (size_t i = 0; i < values.size(); i += 2) {
+    Value *pair = pairOf(values[i], values[i + 1], DType::BF16);
+    if (!pair)
+      return nullptr;
+    Value *word =
+        b.CreateBitCast(b.CreateUnaryIntrinsic(Intrinsic::nvvm_fabs, pair), b.getInt32Ty());
+    Value *key = b.CreateBitCast(b.CreateAdd(word, b.getInt32(0x7FFF7FFF)), pair->getType());
+    highest = highest ? b.CreateMaximumNum(highest, key) : key;
+  }
+  Value *low = b.CreateExtractElement(highest, uint64_t{0});
+  Value *last = b.bitsOf(b.CreateMaximumNum(low, b.CreateExtractElement(highest, 1)));
+  return b.CreateFCmpULE(b.widen(last, DType::BF16), b.f32(-least));
+}
+
 Type *HalfPairs::pairType(DType dtype) {
   return FixedVectorType::get(dtype == DType::F16 ? b.getHalfTy() : b.getBFloatTy(), 2);
 }

@@ -1,4 +1,4 @@
-// Finds minima and maxima of widened `f16` and `bf16` values two at a time, in their own words.
+// Compares widened `f16` and `bf16` values two at a time, in their own words.
 #pragma once
 
 #include "codegen/ScalarBuilder.h"
@@ -18,6 +18,8 @@ public:
 
   /// `llvm.minimum` or `llvm.maximum` of two `f32` values, or null if they come from no words.
   Value *combine(llvm::Intrinsic::ID id, Value *x, Value *y);
+  /// As in `ScalarBuilder`, or null if the values are not the halves of words, in order.
+  Value *areZeroOrAtLeast(ArrayRef<Value *> values, float least);
 
 private:
   struct Half {

@@ -133,6 +133,15 @@ Value *ScalarBuilder::atLeast(Value *x, float limit) {
   return CreateSelect(CreateFCmpOGT(x, bound), x, bound);
 }
 
+Value *ScalarBuilder::areZeroOrAtLeast(ArrayRef<Value *> values, float least) {
+  // The key drops the sign, and puts 0 last.
+  const auto keyOf = [&](Value *x) { return CreateSub(CreateShl(bitsOf(x), 1), getInt32(1)); };
+  Value *lowest = keyOf(values[0]);
+  for (Value *value : values.drop_front())
+    lowest = CreateBinaryIntrinsic(Intrinsic::umin, lowest, keyOf(value));
+  return CreateICmpUGE(lowest, keyOf(f32(least)));
+}
+
 Value *ScalarBuilder::floorPlus(Value *x, float factor, float shift) {
   if (factor != 1) // A product of two `f32` is exact in `f64`.
     x = CreateFMul(CreateFPExt(x, getDoubleTy()), ConstantFP::get(getDoubleTy(), factor));

@@ -59,6 +59,9 @@ public:
   /// These two give the limit, which is not 0, for a NaN.
   virtual Value *atMost(Value *x, float limit);
   virtual Value *atLeast(Value *x, float limit);
+  /// False if some `f32` here has a magnitude between 0 and `least`, which is below any `f16`'s.
+  /// It may be false for `least` itself too.
+  virtual Value *areZeroOrAtLeast(ArrayRef<Value *> values, float least);
 
   /// `floor(x * factor) + shift` with the product exact, where that is between 2^23 and 2^24.
   virtual Value *floorPlus(Value *x, float factor, float shift);

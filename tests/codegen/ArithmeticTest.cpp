@@ -219,6 +219,25 @@ TEST_P(OnDevice, DivisionByASharedValueIsIeees) {
         << std::hexfloat << singleOf(in[0][i]) << " / " << singleOf(in[1][i]);
 }
 
+TEST_P(OnDevice, DivisionOfEveryHalfByASharedValueIsIeees) {
+  // Each pattern comes among ones and zeros, so that it alone decides which way its group goes.
+  Column inputs;
+  for (uint64_t pattern = 0; pattern < 1 << 16; ++pattern)
+    for (uint64_t place = 0; place < 8; ++place)
+      inputs.push_back(place == pattern % 7 ? pattern : place % 3 / 2 * 0x3C00);
+  const std::array divisors = {0x1.8p-50F, 0x1.cp58F};
+  for (DType dtype : {DType::BF16, DType::F16}) {
+    const std::vector<Column> results = evaluate(
+        device(), dtype, {inputs},
+        {{DType::F32, "f32(a) / (1.5 * 2.0 ** -50)"}, {DType::F32, "f32(a) / (1.75 * 2.0 ** 58)"}});
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const auto x = static_cast<float>(valueOf(inputs[i], dtype));
+      for (size_t column = 0; column < divisors.size(); ++column)
+        ASSERT_TRUE(areSame(singleOf(results[column][i]), x / divisors[column])) << x;
+    }
+  }
+}
+
 TEST_P(OnDevice, FloatAtomicsOrderZerosAndKeepNans) {
   const Kernel kernel = Module::fromString(R"(
 kernel extremes(x: f32[N], inout low: f32[N], inout high: f32[N]):
