@@ -162,6 +162,19 @@ void optimise(Module &module, TargetMachine &machine, ModulePassManager passes) 
   passes.run(module, modules);
 }
 
+/// LLVM takes 64-bit integers to be as cheap as narrower ones, and undoes a truncation that loses
+/// nothing. On a GPU they cost twice as much. So the optimiser is told that they are not native,
+/// and the back end is not told which truncations are exact.
+void optimiseKeepingIntegersNarrow(Module &module, TargetMachine &machine) {
+  module.setDataLayout("e-i64:64-n16:32");
+  optimise(module, machine, gpuPasses());
+  module.setDataLayout(machine.createDataLayout());
+  for (Function &function : module)
+    for (Instruction &instruction : instructions(function))
+      if (isa<TruncInst>(instruction))
+        instruction.dropPoisonGeneratingFlags();
+}
+
 } // namespace
 
 Expected<std::string> runBackend(Module &module, std::optional<unsigned> architecture,
@@ -178,8 +191,10 @@ Expected<std::string> runBackend(Module &module, std::optional<unsigned> archite
     return machine.takeError();
   module.setTargetTriple((*machine)->getTargetTriple());
   module.setDataLayout((*machine)->createDataLayout());
-  optimise(module, **machine, architecture ? gpuPasses() : hostPasses());
-  if (architecture) {
+  if (!architecture) {
+    optimise(module, **machine, hostPasses());
+  } else {
+    optimiseKeepingIntegersNarrow(module, **machine);
     for_each(module, scheduleForRegisters);
     expandBranchingCalls(module);
   }

@@ -283,6 +283,8 @@ std::unique_ptr<ScalarBuilder> createGpuBuilder(Module &module, unsigned archite
 std::string registerClassOf(Type *type) {
   if (type->isIntegerTy(1))
     return "b";
+  if (type->isIntegerTy(16))
+    return "h";
   const bool isWide = type->getScalarSizeInBits() == 64;
   if (type->isFloatingPointTy())
     return isWide ? "d" : "f";

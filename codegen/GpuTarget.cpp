@@ -41,7 +41,10 @@ public:
   }
 
   MemoryInstruction &data(ArrayRef<Value *> words) {
-    return list(map_to_vector(words, [&](Value *word) { return bind(inRegister(word)); }));
+    return list(map_to_vector(words, [&](Value *word) {
+      // Widening a 16-bit value would cost an instruction.
+      return bind(word->getType()->isIntegerTy(16) ? word : inRegister(word));
+    }));
   }
 
   /// Constants that the address adds move into the instruction, so neighbours share a register.
@@ -78,7 +81,7 @@ public:
   }
 
 private:
-  /// Loads and stores of 8 and 16 bits take a 32-bit register.
+  /// Values of 8 and 16 bits may take a 32-bit register.
   Value *inRegister(Value *word) {
     return word->getType()->getScalarSizeInBits() < 32 ? b.CreateZExt(word, b.getInt32Ty()) : word;
   }
