@@ -90,12 +90,12 @@ Values sample(const Array &logits, const std::vector<Request> &requests, const H
   return run("sampling.sample", call, how).at("token").values();
 }
 
-/// Draws `count` times from one row, at successive offsets.
+/// Draws `count` times from one row, at successive offsets. Few warps are quicker on the CPU.
 Values sampleOften(const Values &row, const Request &request, int64_t count) {
   std::vector<Request> requests(count, request);
   for (int64_t i = 0; i < count; ++i)
     requests[i].offset = i;
-  return sample(stack(std::vector(count, list(DType::BF16, row))), requests);
+  return sample(stack(std::vector(count, list(DType::BF16, row))), requests, {.warps = 4});
 }
 
 void expectStatedDraws(const Array &logits, std::vector<Request> requests, const How &how = {}) {
