@@ -58,6 +58,10 @@ class Kernel:
     def __repr__(self) -> str:
         return f"<kiln.Kernel {self._native.declaration()}>"
 
+    def __deepcopy__(self, _memo: object) -> "Kernel":
+        """A kernel never changes, so a model that holds one can be copied."""
+        return self
+
     def launch(self, /, *positional: object, **named: object) -> None:
         """Runs the kernel, allocating nothing: on CUDA if any tensor is there, else on the CPU.
 

@@ -1,5 +1,6 @@
 """The `kiln` package by itself, on NumPy's arrays."""
 
+import copy
 import json
 import subprocess
 import sys
@@ -96,6 +97,10 @@ def test_reflection():
     assert (scale.constant("BLOCK"), scale.constant("BLOCK", BLOCK=64)) == (128, 64)
     assert scale.outputs(M=2, N=5, T="f16") == [kiln.Output("y", "f16", (2, 5))]
     assert [output.shape for output in split.outputs(N=9, rest=...)] == [(4,), ()]
+
+
+def test_a_copied_model_keeps_its_kernel():
+    assert copy.deepcopy({"kernel": scale})["kernel"] is scale
 
 
 def test_compile_needs_no_tensors():

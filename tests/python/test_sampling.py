@@ -32,6 +32,12 @@ def test_a_row_depends_on_its_own_values_alone(device):
     assert torch.equal(kt.sample(logits, **options), kt.sample(logits.flip(0), **flipped).flip(0))
 
 
+def test_a_number_gives_each_row_a_seed_of_its_own(device):
+    logits, seed = torch.zeros(8, 8, device=device), 2**64 - 2**33
+    seeds = torch.tensor([(seed + i * 2**32) % 2**64 for i in range(8)], dtype=torch.uint64)
+    assert torch.equal(kt.sample(logits, seed=seed), kt.sample(logits, seed=seeds.to(device)))
+
+
 def test_without_a_seed_it_follows_pytorchs_generator(device):
     logits = torch.zeros(32, 8, device=device)
     torch.manual_seed(5)

@@ -1,5 +1,6 @@
 """Drawing tokens, and accepting drafted ones."""
 
+import numbers
 from collections.abc import Sequence
 
 import torch
@@ -80,6 +81,13 @@ def _for_rows(
         _checks.per_row(name, value, dtypes, "logits", logits)
         return value.detach().to(dtype).flatten().contiguous()
     _checks.number(name, value)
-    if dtype == torch.int64 and (isinstance(value, float) or abs(value) > _LARGEST_I64):
-        raise ArgumentError(f"argument '{name}' is {value}, but it must be an integer of 64 bits")
+    if dtype == torch.int64:
+        limit = 2**64 if torch.uint64 in dtypes else 2**63
+        if (
+            not isinstance(value, (int, numbers.Integral, torch.SymInt))
+            or not -_LARGEST_I64 <= value < limit
+        ):
+            raise ArgumentError(f"argument '{name}' is {value}, but it must be a 64-bit integer")
+        if value > _LARGEST_I64:
+            value -= 2**64
     return logits.new_full(logits.shape[:-1], value, dtype=dtype).flatten()
