@@ -11,60 +11,35 @@ namespace {
 
 using frontend::Parameter;
 
-bool isNumber(const kiln_argument &argument) {
-  return argument.kind >= KILN_ARGUMENT_BOOL && argument.kind <= KILN_ARGUMENT_REAL;
-}
-
 bool isType(const kiln_argument &argument) {
   return argument.kind == KILN_ARGUMENT_DTYPE && isDType(argument.value.dtype);
 }
 
-enum class Fault : uint8_t { None, Shape, Rank, DType, Device, ReadOnly };
-
-/// Apart from its messages, since every launch runs it.
-Fault findFault(const Parameter &parameter, const kiln_tensor *tensor) {
-  if (!tensor || tensor->rank < 0 || (tensor->rank > 0 && !tensor->shape))
-    return Fault::Shape;
+llvm::Error checkTensor(const Parameter &parameter, const kiln_tensor *tensor) {
+  auto fail = [&](const llvm::Twine &what) {
+    return refuse("argument '" + parameter.name + "' " + what);
+  };
+  if (!hasShape(tensor))
+    return fail("is a tensor with no shape");
   if (static_cast<size_t>(tensor->rank) != parameter.shape.size())
-    return Fault::Rank;
+    return fail(llvm::formatv("has shape {0}, of rank {1}, but '{2}' has rank {3}",
+                              formatShape(llvm::ArrayRef(tensor->shape, tensor->rank)),
+                              tensor->rank, parameter.text, parameter.shape.size()));
   if (!isDType(tensor->dtype) || tensor->dtype == KILN_F4E2M1)
-    return Fault::DType;
+    return fail("has dtype " + llvm::Twine(tensor->dtype) + ", which no tensor can have");
   if ((tensor->device.kind != KILN_CPU && tensor->device.kind != KILN_CUDA) ||
       tensor->device.index < 0)
-    return Fault::Device;
+    return fail(llvm::formatv("is on device {0} of kind {1}, which does not exist",
+                              tensor->device.index, tensor->device.kind));
   if ((tensor->flags & KILN_TENSOR_READ_ONLY) != 0 && parameter.access != Parameter::Access::In)
-    return Fault::ReadOnly;
-  return Fault::None;
+    return fail("is read-only, but the kernel writes '" + parameter.text + "'");
+  return llvm::Error::success();
 }
 
-std::string describe(Fault fault, const Parameter &parameter, const kiln_tensor *tensor) {
-  switch (fault) {
-  case Fault::Rank:
-    return llvm::formatv("has shape {0}, of rank {1}, but '{2}' has rank {3}",
-                         formatShape(llvm::ArrayRef(tensor->shape, tensor->rank)), tensor->rank,
-                         parameter.text, parameter.shape.size());
-  case Fault::DType:
-    return llvm::formatv("has dtype {0}, which no tensor can have", tensor->dtype);
-  case Fault::Device:
-    return llvm::formatv("is on device {0} of kind {1}, which does not exist", tensor->device.index,
-                         tensor->device.kind);
-  case Fault::ReadOnly:
-    return "is read-only, but the kernel writes '" + parameter.text + "'";
-  default:
-    return "is a tensor with no shape";
-  }
-}
-
-[[gnu::cold, gnu::noinline]] llvm::Error refuseTensor(Fault fault, const Parameter &parameter,
-                                                      const kiln_tensor *tensor) {
-  return refuse("argument '" + parameter.name + "' " + describe(fault, parameter, tensor));
-}
-
-[[gnu::cold, gnu::noinline]] llvm::Error refuseKind(const KernelHandle &handle, unsigned slot,
-                                                    const kiln_argument &argument,
-                                                    const char *wanted) {
+llvm::Error refuseKind(const KernelHandle &handle, unsigned slot, const kiln_argument &argument,
+                       const char *wanted) {
   std::string text = llvm::formatv("argument '{0}' is {1}, but it must be {2}",
-                                   handle.slotNames()[slot], runtime::describe(argument), wanted);
+                                   handle.slotNames()[slot], describe(argument), wanted);
   if (slot < handle.firstTypeSlot())
     text += ", for '" + handle.signature().parameters[slot].text + "'";
   return refuse(text);
@@ -76,7 +51,8 @@ llvm::Error givenTwice(const char *name) {
 
 } // namespace
 
-llvm::Error Call::match(llvm::ArrayRef<kiln_argument> arguments) {
+llvm::Error Call::match(llvm::ArrayRef<kiln_argument> given) {
+  arguments = given;
   const unsigned parameterCount = handle.firstTypeSlot();
   bool afterName = false;
   for (unsigned position = 0; position < arguments.size(); ++position) {
@@ -123,9 +99,7 @@ llvm::Error Call::checkKind(unsigned slot, const kiln_argument &argument) const 
     return expect(isNumber(argument), "a number");
   if (argument.kind != KILN_ARGUMENT_TENSOR)
     return expect(false, "a tensor");
-  const Fault fault = findFault(parameter, argument.value.tensor);
-  return fault == Fault::None ? llvm::Error::success()
-                              : refuseTensor(fault, parameter, argument.value.tensor);
+  return checkTensor(parameter, argument.value.tensor);
 }
 
 llvm::Error Call::addFileConstant(const kiln_argument &argument) {

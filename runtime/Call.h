@@ -9,13 +9,19 @@
 
 namespace kiln::runtime {
 
-/// Borrows the kernel and the arguments.
-class Call {
+/// A call as it arrives, which is all that the launch of a known shape needs. It borrows both.
+struct RawCall {
+  const KernelHandle &handle;
+  llvm::ArrayRef<kiln_argument> arguments;
+};
+
+class Call : public RawCall {
 public:
-  explicit Call(const KernelHandle &handle) : handle(handle), slots(handle.slotNames().size()) {}
+  explicit Call(const KernelHandle &handle)
+      : RawCall{handle, {}}, slots(handle.slotNames().size()) {}
 
   /// Puts each argument in its slot, and checks that it is the kind of thing that belongs there.
-  llvm::Error match(llvm::ArrayRef<kiln_argument> arguments);
+  llvm::Error match(llvm::ArrayRef<kiln_argument> given);
 
   /// Checks that there is a value for everything that a launch needs one for.
   llvm::Error requireValues() const;
@@ -31,10 +37,14 @@ public:
     return slots[parameter] || !handle.signature().parameters[parameter].optional;
   }
 
+  /// Where among the arguments a slot's is, if it was given.
+  std::optional<unsigned> positionOf(unsigned slot) const {
+    return slots[slot] ? std::optional(slots[slot] - arguments.data()) : std::nullopt;
+  }
+
   /// That of the first tensor that is on a GPU, else the CPU.
   kiln_device device() const;
 
-  const KernelHandle &handle;
   /// Null for what was not given.
   llvm::SmallVector<const kiln_argument *, 40> slots;
   /// The arguments that replace a `const` of the kernel's file.
@@ -44,6 +54,10 @@ private:
   llvm::Error checkKind(unsigned slot, const kiln_argument &argument) const;
   llvm::Error addFileConstant(const kiln_argument &argument);
 };
+
+inline bool isNumber(const kiln_argument &argument) {
+  return argument.kind >= KILN_ARGUMENT_BOOL && argument.kind <= KILN_ARGUMENT_REAL;
+}
 
 /// Of a number or a dtype.
 inline uint64_t valueBits(const kiln_argument &argument) {

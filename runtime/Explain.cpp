@@ -41,27 +41,35 @@ json::Value text(llvm::StringRef bytes) {
 json::Object place(const frontend::Module &module, const lowering::SourcePosition &position,
                    const std::string &operation) {
   return json::Object{{"file", text(position.file)},
-          {"line", position.line},
-          {"column", position.column},
-          {"source", text(module.sourceLine(position.file, position.line).trim())},
-          {"operation", operation}};
+                      {"line", position.line},
+                      {"column", position.column},
+                      {"source", text(module.sourceLine(position.file, position.line).trim())},
+                      {"operation", operation}};
+}
+
+/// Takes a word, or a number, and the blanks before it.
+bool consume(llvm::StringRef &text, llvm::StringRef word) {
+  text = text.ltrim();
+  return text.consume_front(word);
+}
+bool consume(llvm::StringRef &text, unsigned &number) {
+  text = text.ltrim();
+  return !text.consumeInteger(10, number);
 }
 
 /// Puts each source line, as a comment, before the PTX that came from it.
 std::string interleave(const frontend::Module &module, llvm::StringRef ptx) {
   std::map<unsigned, llvm::StringRef> files;
   for (llvm::StringRef line : llvm::split(ptx, '\n'))
-    if (unsigned file = 0; (line = line.ltrim()).consume_front(".file") &&
-                           !(line = line.ltrim()).consumeInteger(10, file))
+    if (unsigned file = 0; consume(line, ".file") && consume(line, file))
       files[file] = line.split('"').second.rsplit('"').first;
 
   std::string result;
   std::pair<unsigned, unsigned> shown;
   for (llvm::StringRef line : llvm::split(ptx.rtrim(), '\n')) {
-    llvm::StringRef rest = line.ltrim();
+    llvm::StringRef rest = line;
     std::pair<unsigned, unsigned> at;
-    if (!rest.consume_front(".loc") || (rest = rest.ltrim()).consumeInteger(10, at.first) ||
-        (rest = rest.ltrim()).consumeInteger(10, at.second))
+    if (!consume(rest, ".loc") || !consume(rest, at.first) || !consume(rest, at.second))
       result += line.str() + "\n";
     else if (at.second != 0 && std::exchange(shown, at) != at)
       result += llvm::formatv("// {0}:{1}: {2}\n", files[at.first], at.second,

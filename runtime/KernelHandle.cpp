@@ -49,10 +49,8 @@ KernelHandle::KernelHandle(std::shared_ptr<const frontend::Module> module,
   llvm::XXH128_hash_t hash = llvm::xxh3_128bits(llvm::arrayRefFromStringRef(text));
   identity = {hash.low64, hash.high64};
 
-  for (const frontend::Parameter &parameter : signature().parameters) {
+  for (const frontend::Parameter &parameter : signature().parameters)
     names.emplace_back(parameter.name);
-    axes += parameter.shape.size();
-  }
   for (const frontend::TypeParameter &type : signature().typeParameters)
     names.emplace_back(type.name);
   for (const std::string &extent : signature().extents)

@@ -26,15 +26,16 @@ public:
   const std::array<uint64_t, 2> &id() const { return identity; }
 
   /// Whatever an argument can name has a slot: the parameters, the type parameters, the extents.
-  /// A zero byte follows each name.
   llvm::ArrayRef<llvm::StringRef> slotNames() const { return names; }
   std::optional<unsigned> findSlot(llvm::StringRef name) const;
   llvm::Error unknownName(llvm::StringRef name) const;
   unsigned firstTypeSlot() const { return parameterCount; }
   unsigned firstExtentSlot() const { return parameterCount + typeCount; }
 
-  /// Of all the tensor parameters together.
-  size_t axisCount() const { return axes; }
+  bool isScalar(unsigned slot) const {
+    return slot < parameterCount &&
+           signature().parameters[slot].kind == frontend::Parameter::Kind::Scalar;
+  }
 
 private:
   KernelHandle(std::shared_ptr<const frontend::Module> module, const frontend::Kernel &kernel,
@@ -48,7 +49,6 @@ private:
   std::vector<llvm::StringRef> names;
   unsigned parameterCount = signature().parameters.size();
   unsigned typeCount = signature().typeParameters.size();
-  size_t axes = 0;
 };
 
 /// Such as "logprob.forward".

@@ -72,7 +72,7 @@ llvm::Expected<Plan> makePlan(const Call &call, void *stream, Checks checks, std
   return plan;
 }
 
-llvm::Error run(const Plan &plan, const Call &call, void *stream) {
+llvm::Error run(const Plan &plan, const RawCall &call, void *stream) {
   const Variant &variant = *plan.variant;
   Values values = plan.values;
   const bool newScalars = KILN_TRY(plan.fillIn(call, values));
@@ -89,16 +89,19 @@ llvm::Error run(const Plan &plan, const Call &call, void *stream) {
     return llvm::Error::success();
   }
   llvm::SmallVector<void *, 80> parameters;
-  for (unsigned argument : variant.passed)
-    parameters.push_back(&values[argument]);
+  parameters.resize_for_overwrite(variant.passed.size());
+  llvm::transform(variant.passed, parameters.begin(),
+                  [first = values.data()](unsigned argument) { return first + argument; });
   return variant.gpu->launch(grid, parameters.data(), stream);
 }
 
-llvm::Error launch(const Call &call, void *stream) {
+llvm::Error launch(const RawCall &call, void *stream) {
   const PlanKey key(call);
   std::shared_ptr<const Plan> plan = PlanCache::instance().find(key);
   if (!plan) {
-    plan = std::make_shared<const Plan>(KILN_TRY(makePlan(call, stream)));
+    Call matched(call.handle);
+    KILN_TRY(matched.match(call.arguments));
+    plan = std::make_shared<const Plan>(KILN_TRY(makePlan(matched, stream)));
     PlanCache::instance().insert(key, plan);
   }
   return run(*plan, call, stream);
@@ -113,8 +116,8 @@ llvm::Expected<std::vector<std::string>> launchChecked(const Call &call) {
   std::vector<CheckedTensor> tensors;
   tensors.reserve(plan.tensors.size());
   for (const Plan::Tensor &tensor : plan.tensors)
-    tensors.push_back(describeForChecker(call.handle.signature().parameters[tensor.parameter],
-                                         *call.tensor(tensor.parameter)));
+    tensors.push_back(
+        describeForChecker(call.handle.signature().parameters[tensor.parameter], tensor.in(call)));
   llvm::Expected<std::vector<std::string>> warnings = plan.variant->cpu->runChecked(
       plan.grid, passedValues(*plan.variant, plan.values).data(), tensors);
   if (!warnings)

@@ -13,9 +13,9 @@ llvm::Expected<Plan> makePlan(const Call &call, void *stream, Checks checks = Ch
                               std::string *codeKey = nullptr);
 
 /// Launches a call that has the plan's exact shape. It allocates only to report an error.
-llvm::Error run(const Plan &plan, const Call &call, void *stream);
+llvm::Error run(const Plan &plan, const RawCall &call, void *stream);
 
-llvm::Error launch(const Call &call, void *stream);
+llvm::Error launch(const RawCall &call, void *stream);
 
 /// Gives the warnings.
 llvm::Expected<std::vector<std::string>> launchChecked(const Call &call);

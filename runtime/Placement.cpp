@@ -23,18 +23,18 @@ bool currentContextReaches(const cuda::Calls &driver, const void *pointer) {
          reached == cuda::toAddress(pointer);
 }
 
-llvm::Error fail(const Call &call, const Plan::Tensor &tensor, const llvm::Twine &what) {
+llvm::Error fail(const RawCall &call, const Plan::Tensor &tensor, const llvm::Twine &what) {
   return refuse(llvm::Twine("argument '") + call.handle.slotNames()[tensor.parameter] + "' " +
                 what);
 }
 
 /// A GPU's pointer that was passed as the CPU's would otherwise crash the process.
-llvm::Error checkOnHost(const Plan &plan, const Call &call) {
+llvm::Error checkOnHost(const Plan &plan, const RawCall &call) {
   const cuda::Calls *driver = cuda::Driver::ifLoaded();
   if (!driver)
     return llvm::Error::success();
   for (const Plan::Tensor &tensor : plan.tensors) {
-    const void *data = call.tensor(tensor.parameter)->data;
+    const void *data = tensor.in(call).data;
     if (tensor.span.empty())
       continue;
     if (Memory memory(*driver, data);
@@ -73,9 +73,9 @@ private:
 constinit KnownAddresses knownAddresses;
 
 /// For a tensor that is not plainly memory of the current context.
-llvm::Error checkReachable(const cuda::Driver &driver, const Plan &plan, const Call &call,
+llvm::Error checkReachable(const cuda::Driver &driver, const Plan &plan, const RawCall &call,
                            const Plan::Tensor &tensor, void *stream) {
-  const kiln_tensor &view = *call.tensor(tensor.parameter);
+  const kiln_tensor &view = tensor.in(call);
   const Memory memory(driver, view.data);
   if (memory.type == 0) {
     // What a graph allocates has an address while it is captured, but no memory yet.
@@ -95,7 +95,7 @@ llvm::Error checkReachable(const cuda::Driver &driver, const Plan &plan, const C
 
 } // namespace
 
-llvm::Error Placement::enter(const Plan &plan, const Call &call, void *stream) {
+llvm::Error Placement::enter(const Plan &plan, const RawCall &call, void *stream) {
   if (plan.device.kind == KILN_CPU)
     return checkOnHost(plan, call);
   llvm::Expected<const cuda::Driver &> driver = cuda::Driver::get();
@@ -105,7 +105,7 @@ llvm::Error Placement::enter(const Plan &plan, const Call &call, void *stream) {
   cuda::Context context = nullptr;
   llvm::SmallVector<const Plan::Tensor *, 16> foreign;
   for (const Plan::Tensor &tensor : plan.tensors) {
-    const kiln_tensor &view = *call.tensor(tensor.parameter);
+    const kiln_tensor &view = tensor.in(call);
     if (tensor.span.empty() ||
         (context && view.device.kind == KILN_CUDA && knownAddresses.contains(view.data, context)))
       continue;

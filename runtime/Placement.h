@@ -8,7 +8,7 @@ namespace kiln::runtime {
 /// For a launch on a GPU, keeps the tensors' context current while it lives.
 class Placement {
 public:
-  llvm::Error enter(const Plan &plan, const Call &call, void *stream);
+  llvm::Error enter(const Plan &plan, const RawCall &call, void *stream);
 
 private:
   std::optional<cuda::ContextScope> scope;

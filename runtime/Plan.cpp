@@ -18,10 +18,12 @@ std::string geometryOf(const View &view) {
 const char *verbFor(Overlap found) { return found == Overlap::Yes ? "overlaps" : "may overlap"; }
 
 /// For two tensors whose spans meet, of which the first is written.
-llvm::Error checkPair(const Call &call, unsigned output, unsigned other) {
+llvm::Error checkPair(const RawCall &call, const Plan::Tensor &first, const Plan::Tensor &next) {
   const frontend::Signature &signature = call.handle.signature();
-  const View written(*call.tensor(output));
-  const View second(*call.tensor(other));
+  const unsigned output = first.parameter;
+  const unsigned other = next.parameter;
+  const View written(first.in(call));
+  const View second(next.in(call));
   const bool mayBeSame = llvm::any_of(signature.inplace, [&](frontend::InplacePair pair) {
     return std::minmax(pair.output, pair.input) == std::minmax(output, other);
   });
@@ -56,10 +58,10 @@ llvm::Error Plan::layOut(const Call &call, const Binding &binding,
     }
     const Parameter &parameter = kernel.signature().parameters[slot];
     if (argument.role == Role::Address)
-      tensors.push_back({slot, index, parameter.access != Parameter::Access::In, {}});
+      tensors.push_back({slot, index, parameter.access != Parameter::Access::In});
     if (argument.role != Role::Scalar)
       continue;
-    scalars.push_back({slot, index, argument.dtype, std::nullopt});
+    scalars.push_back({slot, index, argument.dtype});
     if (!parameter.defaultValue)
       continue;
     // A default that cannot be evaluated is a fault only where it is needed.
@@ -75,12 +77,19 @@ llvm::Error Plan::layOut(const Call &call, const Binding &binding,
 llvm::Error Plan::fit(const Call &call) {
   for (Tensor &tensor : tensors)
     KILN_TRY(fitTensor(call, tensor));
+  for (Scalar &scalar : scalars) {
+    scalar.position = call.positionOf(scalar.parameter);
+    if (!scalar.position && !scalar.defaultBits)
+      return refuse("argument '" + call.handle.slotNames()[scalar.parameter] + "' is missing");
+    values[scalar.argument] = scalar.defaultBits.value_or(0);
+  }
   return fillIn(call, values).takeError();
 }
 
 llvm::Error Plan::fitTensor(const Call &call, Tensor &tensor) {
   const Parameter &parameter = call.handle.signature().parameters[tensor.parameter];
-  const View view(*call.tensor(tensor.parameter));
+  tensor.position = *call.positionOf(tensor.parameter);
+  const View view(tensor.in(call));
   auto fail = [&](const llvm::Twine &what) {
     return refuse("argument '" + parameter.name + "' " + what);
   };
@@ -105,17 +114,15 @@ llvm::Error Plan::fitTensor(const Call &call, Tensor &tensor) {
   return llvm::Error::success();
 }
 
-llvm::Expected<bool> Plan::fillIn(const Call &call, Values &into) const {
+llvm::Expected<bool> Plan::fillIn(const RawCall &call, Values &into) const {
   for (const Tensor &tensor : tensors)
-    into[tensor.argument] = reinterpret_cast<uintptr_t>(call.tensor(tensor.parameter)->data);
+    into[tensor.argument] = reinterpret_cast<uintptr_t>(tensor.in(call).data);
   bool changed = false;
   for (const Scalar &scalar : scalars) {
-    const kiln_argument *given = call.slots[scalar.parameter];
-    const std::string &name = call.handle.signature().parameters[scalar.parameter].name;
-    if (!given && !scalar.defaultBits)
-      return refuse("argument '" + name + "' is missing");
-    const uint64_t bits =
-        given ? KILN_TRY(toScalar(*given, scalar.dtype, name)) : *scalar.defaultBits;
+    if (!scalar.position)
+      continue;
+    const uint64_t bits = KILN_TRY(toScalar(call.arguments[*scalar.position], scalar.dtype,
+                                            call.handle.slotNames()[scalar.parameter]));
     changed |= bits != values[scalar.argument];
     into[scalar.argument] = bits;
   }
@@ -126,25 +133,26 @@ llvm::Error Plan::evaluate(const frontend::Header &header) {
   return header.evaluate(values).moveInto(grid);
 }
 
-llvm::Error checkOverlaps(const Plan &plan, const Call &call) {
+llvm::Error checkOverlaps(const Plan &plan, const RawCall &call) {
   struct Range {
     uintptr_t begin, end;
   };
   llvm::SmallVector<Range, 16> ranges;
+  ranges.resize_for_overwrite(plan.tensors.size());
+  Range *const first = ranges.data();
+  Range *next = first;
   for (const Plan::Tensor &tensor : plan.tensors) {
-    const auto address = reinterpret_cast<uintptr_t>(call.tensor(tensor.parameter)->data);
+    const auto address = reinterpret_cast<uintptr_t>(tensor.in(call).data);
     const Range range{address + tensor.span.begin, address + tensor.span.end};
-    for (size_t i = 0; i < ranges.size(); ++i) {
-      if (range.begin >= ranges[i].end || ranges[i].begin >= range.end)
+    for (const Range *other = first; other != next; ++other) {
+      if (range.begin >= other->end || other->begin >= range.end)
         continue;
-      const Plan::Tensor &earlier = plan.tensors[i];
-      if (tensor.written) {
-        KILN_TRY(checkPair(call, tensor.parameter, earlier.parameter));
-      } else if (earlier.written) {
-        KILN_TRY(checkPair(call, earlier.parameter, tensor.parameter));
-      }
+      const Plan::Tensor &earlier = plan.tensors[other - first];
+      if (tensor.written || earlier.written)
+        KILN_TRY(tensor.written ? checkPair(call, tensor, earlier)
+                                : checkPair(call, earlier, tensor));
     }
-    ranges.push_back(range);
+    *next++ = range;
   }
   return llvm::Error::success();
 }

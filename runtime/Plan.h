@@ -15,14 +15,20 @@ struct Plan {
     unsigned parameter;
     unsigned argument; ///< Of its address.
     bool written;
-    Span span;
+    unsigned position = 0; ///< Among the call's arguments.
+    Span span = {};
+
+    const kiln_tensor &in(const RawCall &call) const {
+      return *call.arguments[position].value.tensor;
+    }
   };
 
   struct Scalar {
     unsigned parameter;
     unsigned argument;
     ir::DType dtype;
-    std::optional<uint64_t> defaultBits;
+    std::optional<uint64_t> defaultBits = {};
+    std::optional<unsigned> position = {};
   };
 
   /// Finds the place of each parameter among `arguments`, and then fits the plan to the call.
@@ -34,7 +40,7 @@ struct Plan {
   llvm::Error fit(const Call &call);
 
   /// Writes a call's addresses and scalars, and says whether any scalar is not as in `values`.
-  llvm::Expected<bool> fillIn(const Call &call, Values &into) const;
+  llvm::Expected<bool> fillIn(const RawCall &call, Values &into) const;
 
   /// Sets the grid, or refuses a false `require`.
   llvm::Error evaluate(const frontend::Header &header);
@@ -52,6 +58,6 @@ private:
 };
 
 /// Refuses an output that shares an element with another argument, unless `inplace` allows it.
-llvm::Error checkOverlaps(const Plan &plan, const Call &call);
+llvm::Error checkOverlaps(const Plan &plan, const RawCall &call);
 
 } // namespace kiln::runtime

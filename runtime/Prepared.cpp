@@ -9,8 +9,6 @@
 namespace kiln::runtime {
 namespace {
 
-using frontend::Parameter;
-
 llvm::Error notCovered(const llvm::Twine &why) {
   return refuse("the prepared code does not cover these arguments: " + why);
 }
@@ -96,10 +94,10 @@ void Prepared::keep(llvm::ArrayRef<kiln_argument> arguments) {
 llvm::Error Prepared::launch(void *stream) const { return run(originalPlan, original, stream); }
 
 llvm::Error Prepared::launch(llvm::ArrayRef<kiln_argument> arguments, void *stream) const {
+  if (const RawCall raw{handle, arguments}; PlanKey(raw) == *key)
+    return run(originalPlan, raw, stream);
   Call call(handle);
   KILN_TRY(call.match(arguments));
-  if (PlanKey(call) == *key)
-    return run(originalPlan, call, stream);
   Plan plan = originalPlan;
   KILN_TRY(replan(call, plan));
   return run(plan, call, stream);

@@ -40,12 +40,9 @@ public:
   llvm::Error fill(const Plan &plan, const Call &call) {
     for (const Plan::Tensor &tensor : plan.tensors)
       if (tensor.written && !tensor.span.empty())
-        KILN_TRY(addCopy(static_cast<char *>(call.tensor(tensor.parameter)->data), tensor.span));
-    for (auto [argument, name] : llvm::zip_equal(call.slots, call.handle.slotNames()))
-      if (argument)
-        addArgument(*argument, name.data()); // NOLINT(bugprone-suspicious-stringview-data-usage)
-    for (const kiln_argument *constant : call.fileConstants)
-      arguments.push_back(*constant);
+        KILN_TRY(addCopy(static_cast<char *>(tensor.in(call).data), tensor.span));
+    for (const kiln_argument &argument : call.arguments)
+      addArgument(argument);
     return device.kind == KILN_CPU ? llvm::Error::success() : newBlock(kFlushBytes, flushBlock);
   }
 
@@ -98,8 +95,7 @@ private:
   }
 
   /// An input at an output's address is the same view, in place, and moves with it.
-  void addArgument(kiln_argument argument, const char *name) {
-    argument.name = name;
+  void addArgument(kiln_argument argument) {
     if (argument.kind == KILN_ARGUMENT_TENSOR) {
       kiln_tensor &tensor = tensors.emplace_back(*argument.value.tensor);
       for (const Copy &entry : copies)
@@ -209,8 +205,7 @@ llvm::json::Object describe(const Trial &trial) {
 llvm::Expected<std::string> tune(const Call &call) {
   const KernelHandle unscheduled = call.handle.with({});
   Call original(unscheduled);
-  original.slots = call.slots;
-  original.fileConstants = call.fileConstants;
+  KILN_TRY(original.match(call.arguments));
   std::string key;
   const Plan plan = KILN_TRY(makePlan(original, nullptr, Checks::Off, &key));
   const kiln_device device = plan.device;

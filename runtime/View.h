@@ -15,6 +15,10 @@ inline bool isDType(kiln_dtype dtype) { return dtype >= KILN_BOOL && dtype <= KI
 inline ir::DType toInternal(kiln_dtype dtype) { return static_cast<ir::DType>(dtype - KILN_BOOL); }
 inline kiln_dtype toPublic(ir::DType dtype) { return static_cast<kiln_dtype>(dtype) + KILN_BOOL; }
 
+inline bool hasShape(const kiln_tensor *tensor) {
+  return tensor && (tensor->rank == 0 || (tensor->rank > 0 && tensor->shape));
+}
+
 /// Such as "[4, 32]".
 std::string formatShape(llvm::ArrayRef<int64_t> shape);
 

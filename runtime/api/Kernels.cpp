@@ -161,8 +161,9 @@ kiln_status kiln_constant_value(const kiln_kernel *kernel, const kiln_argument *
 
 kiln_status kiln_launch(const kiln_kernel *kernel, const kiln_argument *arguments, size_t count,
                         void *stream) {
-  return withCall(__func__, kernel, arguments, count,
-                  [&](const Call &call) { return launch(call, stream); });
+  if (!kernel || (!arguments && count > 0))
+    return failOnNull(__func__);
+  return finish(launch({kernel->handle, {arguments, count}}, stream));
 }
 
 kiln_status kiln_launch_checked(const kiln_kernel *kernel, const kiln_argument *arguments,

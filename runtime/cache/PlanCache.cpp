@@ -3,61 +3,108 @@
 #include "runtime/ForkGuard.h"
 #include "runtime/ShapeClass.h"
 
-#include "llvm/Support/MathExtras.h"
-#include "llvm/Support/xxhash.h"
-
-#include <cstring>
+#include <bit>
 
 namespace kiln::runtime {
 namespace {
 
 std::atomic<PlanCache *> theCache = nullptr;
 
-/// Two words, and two more for each axis.
-uint64_t *writeTensor(uint64_t *next, uint64_t head, const kiln_tensor &tensor) {
-  const auto address = reinterpret_cast<uintptr_t>(tensor.data);
-  *next++ = head | uint64_t(tensor.dtype) << 32 | (address % kVectorBytes) << 40 |
-            uint64_t(address == 0) << 48 | uint64_t(tensor.strides == nullptr) << 49;
-  *next++ = uint64_t(tensor.device.kind) << 32 | tensor.device.index;
-  for (int32_t axis = 0; axis < tensor.rank; ++axis) {
-    *next++ = tensor.shape[axis];
-    *next++ = tensor.strides ? tensor.strides[axis] : 0;
-  }
-  return next;
+/// A word that says what follows it. An argument of the kind `k` opens with `k` itself.
+enum Mark : uint64_t { kName = uint64_t{1} << 32, kTensor = kName << 1, kScalar = kName << 2 };
+
+uint64_t pack(int32_t low, int32_t high) {
+  return static_cast<uint32_t>(low) | uint64_t{static_cast<uint32_t>(high)} << 32;
 }
+
+/// Fills a key and hashes it in one pass. Every launch runs it, so it is written to stay in
+/// registers.
+class KeyWriter {
+public:
+  explicit KeyWriter(llvm::SmallVectorImpl<uint64_t> &words) : words(words) {}
+
+  /// Makes room for `count` calls of `add`.
+  [[gnu::always_inline]] void reserve(size_t count) {
+    if (count <= static_cast<size_t>(end - next)) [[likely]]
+      return;
+    const size_t used = next - words.data();
+    words.resize_for_overwrite(used);
+    words.reserve(used + count);
+    next = words.data() + used;
+    end = words.data() + words.capacity();
+  }
+
+  [[gnu::always_inline]] void add(uint64_t word) {
+    *next++ = word;
+    sum = std::rotl(sum, 13) + word;
+  }
+
+  [[gnu::always_inline]] void addName(llvm::StringRef name) {
+    reserve(2 + name.size() / sizeof(uint64_t));
+    add(kName | name.size());
+    for (size_t at = 0; at < name.size(); at += sizeof(uint64_t)) {
+      uint64_t letters = 0;
+      for (char letter : name.substr(at, sizeof letters))
+        letters = letters << 8 | static_cast<uint8_t>(letter);
+      add(letters);
+    }
+  }
+
+  [[gnu::always_inline]] void addTensor(const kiln_tensor &tensor) {
+    const auto address = reinterpret_cast<uintptr_t>(tensor.data);
+    reserve(3 + 2 * static_cast<size_t>(tensor.rank));
+    add(kTensor | (tensor.flags & KILN_TENSOR_READ_ONLY) << 8 | uint64_t{!tensor.strides} << 9 |
+        uint64_t{address == 0} << 10 | address % kVectorBytes);
+    add(pack(tensor.dtype, tensor.rank));
+    add(pack(tensor.device.kind, tensor.device.index));
+    const int64_t *strides = tensor.strides ? tensor.strides : tensor.shape;
+    const int64_t *shape = tensor.shape;
+    for (int64_t axis = 0, rank = tensor.rank; axis < rank; ++axis) {
+      add(shape[axis]);
+      add(strides[axis]);
+    }
+  }
+
+  /// Gives the hash.
+  [[gnu::always_inline]] uint64_t finish() {
+    words.resize_for_overwrite(next - words.data());
+    const uint64_t mixed = (sum ^ sum >> 32) * 0x9E3779B97F4A7C15;
+    return mixed ^ mixed >> 32;
+  }
+
+private:
+  llvm::SmallVectorImpl<uint64_t> &words;
+  uint64_t *next = words.data();
+  uint64_t *end = words.data() + words.capacity();
+  uint64_t sum = 0;
+};
 
 } // namespace
 
-PlanKey::PlanKey(const Call &call) {
-  const KernelHandle &handle = call.handle;
-  llvm::ArrayRef<frontend::Parameter> parameters = handle.signature().parameters;
-  words.resize_for_overwrite(2 * (1 + call.slots.size() + handle.axisCount()));
-  uint64_t *next = llvm::copy(handle.id(), words.begin());
-  for (auto [slot, argument] : llvm::enumerate(call.slots)) {
-    if (!argument)
+PlanKey::PlanKey(const RawCall &call) {
+  KeyWriter writer(words);
+  writer.reserve(2);
+  writer.add(call.handle.id()[0]);
+  writer.add(call.handle.id()[1]);
+  for (const kiln_argument &argument : call.arguments) {
+    if (argument.name)
+      writer.addName(argument.name);
+    if (argument.kind == KILN_ARGUMENT_TENSOR && hasShape(argument.value.tensor)) {
+      writer.addTensor(*argument.value.tensor);
       continue;
-    const uint64_t head = slot << 8 | argument->kind;
-    if (argument->kind == KILN_ARGUMENT_TENSOR) {
-      next = writeTensor(next, head, *argument->value.tensor);
-    } else if (slot < parameters.size() &&
-               parameters[slot].kind != frontend::Parameter::Kind::Const) {
-      *next++ = slot << 8 | uint64_t(argument->kind == KILN_ARGUMENT_PRESENT);
-    } else {
-      *next++ = head;
-      *next++ = valueBits(*argument);
     }
+    const std::optional<unsigned> slot =
+        argument.name ? call.handle.findSlot(argument.name) : &argument - call.arguments.data();
+    writer.reserve(2);
+    if (isNumber(argument) && slot && call.handle.isScalar(*slot)) {
+      writer.add(kScalar);
+      continue;
+    }
+    writer.add(static_cast<uint32_t>(argument.kind));
+    if (isNumber(argument) || argument.kind == KILN_ARGUMENT_DTYPE)
+      writer.add(valueBits(argument));
   }
-  words.truncate(next - words.begin());
-
-  for (const kiln_argument *constant : call.fileConstants) {
-    const size_t length = std::strlen(constant->name);
-    words.append({uint64_t{1} << 63 | length << 8 | constant->kind, valueBits(*constant)});
-    const size_t start = words.size();
-    words.resize(start + llvm::divideCeil(length, sizeof(uint64_t)));
-    std::memcpy(words.data() + start, constant->name, length);
-  }
-  hash = llvm::xxh3_64bits(
-      llvm::ArrayRef(reinterpret_cast<const uint8_t *>(words.data()), words.size_in_bytes()));
+  hash = writer.finish();
 }
 
 PlanCache &PlanCache::instance() {

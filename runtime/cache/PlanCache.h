@@ -7,15 +7,17 @@
 
 namespace kiln::runtime {
 
-/// All of a call but its addresses, of which only the low bits count, and its scalars' values.
+/// All of a call but its addresses, of which only the low bits count, and its scalars' values. It
+/// is made before any check: a plan is stored only for a call that passed, and so would an equal
+/// one.
 class PlanKey {
 public:
-  explicit PlanKey(const Call &call);
+  explicit PlanKey(const RawCall &call);
 
   bool operator==(const PlanKey &other) const { return hash == other.hash && words == other.words; }
 
-  llvm::SmallVector<uint64_t, 160> words;
-  uint64_t hash;
+  llvm::SmallVector<uint64_t, 192> words;
+  uint64_t hash = 0;
 };
 
 /// A table of fixed size, in which a new plan replaces the oldest of a small set.

@@ -24,6 +24,12 @@ TEST_F(ArgumentsTest, GoByPositionOrByName) {
   EXPECT_THAT(output.read(), ElementsAre(10, 22, 34, 16, 28, 40));
 }
 
+TEST_F(ArgumentsTest, ThatDifferOnlyInTheirNamesShareNoPlan) {
+  scale.launch({{"x", x}, {"y", y}});
+  scale.launch({{"y", x}, {"x", y}});
+  EXPECT_EQ(input.read(), ramp(6, 4));
+}
+
 TEST_F(ArgumentsTest, ReplaceConstantsOfTheFile) {
   for (double offset : {1.0, 5.0}) {
     scale.launch({x, y, {"OFFSET", offset}});
@@ -79,6 +85,11 @@ TEST_F(ArgumentsTest, AreCheckedAgainWhenTheShapeIsKnown) {
   scale.launch({x, y, 1});
   EXPECT_THAT(refusalOf(scale, {x, y, -1}), HasSubstr("the factor must be positive"));
   EXPECT_THAT(refusalOf(scale, {x, y, true}), HasSubstr("not of type f32"));
+  EXPECT_THAT(refusalOf(scale, {x, y, DType::F32}), HasSubstr("must be a number"));
+  EXPECT_THAT(refusalOf(scale, {x, Tensor(static_cast<const float *>(output.data()), {2, 3}), 1}),
+              HasSubstr("read-only"));
+  EXPECT_THAT(refusalOf(scale, {x, Tensor(static_cast<float *>(nullptr), {2, 3}), 1}),
+              HasSubstr("null pointer"));
   EXPECT_THAT(refusalOf(scale, {x, input.view({2, 3}, {3, 1}, 4), 1}), HasSubstr("overlaps"));
   EXPECT_EQ(output.read(), ramp(6));
 }

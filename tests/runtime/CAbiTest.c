@@ -25,7 +25,8 @@ int main(void) {
   EXPECT(kiln_module_from_string(source, strlen(source), NULL, &module) == KILN_OK);
 
   /* An older caller's struct ends early, and what follows it must not be read. */
-  const kiln_kernel_options older = {offsetof(kiln_kernel_options, fixed_extents), 2, NULL, 99};
+  const kiln_kernel_options older = {
+      .size = offsetof(kiln_kernel_options, fixed_extents), .warps = 2, .unroll = 99};
   EXPECT(kiln_module_kernel(module, NULL, &older, &kernel) == KILN_OK);
   kiln_module_free(module);
 

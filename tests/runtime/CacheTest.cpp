@@ -39,6 +39,30 @@ TEST_F(CacheTest, CountsEachLevel) {
   EXPECT_EQ(now.variants, 1);
 }
 
+TEST_F(CacheTest, KeepsThePlansOfManyShapes) {
+  const Array<float> memory(16 * 600);
+  for (int round = 0; round < 2; ++round)
+    for (int64_t width = 16; width <= 16 * 600; width += 16)
+      scale.launch({memory.view({1, width}), memory.view({1, width}), {"BLOCK", 1024}});
+  EXPECT_GT(cacheStatistics().planHits - start.planHits, 570);
+}
+
+TEST_F(CacheTest, TellsApartCallsWithVeryManyArguments) {
+  std::string source = "kernel last(out y: f32[]";
+  std::vector<Argument> arguments = {output.view({})};
+  for (int i = 0; i < 60; ++i) {
+    source += ", x" + std::to_string(i) + ": f32[N]";
+    arguments.emplace_back("x" + std::to_string(i), input.view({2}));
+  }
+  const Kernel last = kernelFrom(source + "):\n    grid(1)\n    store(y[()], load(x59[1]))\n");
+  for (int stride : {3, 5, 3}) {
+    arguments.back() = {"x59", input.view({2}, {stride})};
+    last.launch(arguments);
+    EXPECT_EQ(output.read()[0], stride);
+  }
+  EXPECT_EQ(cacheStatistics().planHits - start.planHits, 1);
+}
+
 TEST_F(CacheTest, LogsEachCompileWithItsReason) {
   setenv("KILN_LOG", "compile", 1);
   ::testing::internal::CaptureStderr();

@@ -43,7 +43,7 @@ std::multiset<const char *> bytesOf(const Tensor &tensor) {
 
 TEST_F(OverlapTest, IsExactOnRandomViews) {
   alignas(16) static std::array<int32_t, 4096> memory;
-  std::mt19937 random(1);
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): a failure must repeat.
   auto pick = [&](int least, int most) {
     return std::uniform_int_distribution(least, most)(random);
   };
