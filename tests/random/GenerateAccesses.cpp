@@ -65,8 +65,10 @@ Expr Generator::accessRegion(const std::string &name, const Region &region, Expr
   std::vector<Expr> indices;
   for (const Coordinate &coordinate : region.coordinates) {
     Expr lane = lanes(region.shape, coordinate.firstAxis, coordinate.endAxis);
-    if (again && (!coordinate.isGrid || region.writeName.empty()) && random.percent(25))
-      lane = lane + (countOf(lane.type.shape) < 16 ? integer(-1) : smallOffset());
+    if (again && (!coordinate.isGrid || region.writeName.empty()) && random.percent(35))
+      lane = lane + (countOf(lane.type.shape) < 16 || random.percent(40)
+                         ? integer(random.oneOf({-1, 1}))
+                         : smallOffset());
     else if (again && random.percent(70))
       lane = permuted(lane);
     for (Expr &index : coordinate.mapping.indices(coordinate.base, lane))
