@@ -172,6 +172,8 @@ void Generator::store(Expr value) {
 
 /// Comes back to elements that this program writes.
 void Generator::revisit() {
+  if (scope.inLoop && random.percent(25))
+    return recurrence();
   std::vector<Region> written;
   std::ranges::copy_if(scope.regions, std::back_inserter(written),
                        [](const Region &region) { return !region.writeName.empty(); });
@@ -202,19 +204,37 @@ void Generator::revisit() {
   }
 }
 
-/// A row of this program's own, written and read through tiles of any shape at any offset.
-void Generator::scratch() {
-  std::vector<Expr> extents, rows;
+/// A new `inout` tensor with a row for each program, and the indices of this program's row.
+std::pair<std::string, std::vector<Expr>> Generator::ownRow(Element element, const Expr &length) {
+  std::vector<Expr> extents, indices;
   for (const Walk &walk : scope.walks)
     if (walk.isGrid) {
       extents.push_back(walk.steps);
-      rows.push_back(walk.step);
+      indices.push_back(walk.step);
     }
+  extents.push_back(length);
+  return {newTensor(Role::InOut, element, extents, Fill::Ordinary), indices};
+}
+
+/// Each step of a loop reads what its neighbours write, or stops just short of it.
+void Generator::recurrence() {
+  const Walk walk = scope.walks.back();
+  Type type{random.oneOf({F32, F32, I32, U8, I64}), walk.block == 1 ? Dims() : Dims{walk.block}};
+  auto [tensor, from] = ownRow(type.element, walk.extent);
+  std::vector<Expr> to = from;
+  to.push_back(walk.base + lanes(type.shape, 0, type.shape.size()));
+  from.push_back(to.back() + integer(random.oneOf<int64_t>(
+                                 {-1, -1, 1, 0, -4, -walk.block, walk.block, 1 - walk.block})));
+  write(access("store", tensor, to, {}, access("load", tensor, from, {}, {}) + operand(type, 0)));
+}
+
+/// Writes and reads one row through tiles of any shape at any offset.
+void Generator::scratch() {
   int64_t length = countOf(home);
-  extents.push_back(random.percent(50) ? integer(length)
-                                       : newExtent(length + random.oneOf({0, 1, 16, 37})));
+  Expr extent =
+      random.percent(50) ? integer(length) : newExtent(length + random.oneOf({0, 1, 16, 37}));
   Element element = tensorElement();
-  std::string tensor = newTensor(Role::InOut, element, extents, Fill::Ordinary);
+  auto [tensor, rows] = ownRow(element, extent);
 
   for (int64_t count = random.between(2, 4), i = 0; i < count; ++i) {
     Dims shape = anyShape();
@@ -224,7 +244,7 @@ void Generator::scratch() {
                                 integer(spare), scope.walks.back().step});
     if (random.percent(12)) { // A scatter: the order comes from data.
       lane = op("^", {lane, op("&", cast(leaf({integerElement()}, 0), I64), countOf(shape) - 1)});
-      mask = op("<", {lane + offset, extents.back()});
+      mask = op("<", {lane + offset, extent});
     }
     std::vector<Expr> indices = rows;
     indices.push_back(lane + offset);

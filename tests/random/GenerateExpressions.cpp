@@ -211,6 +211,9 @@ Expr Generator::arithmetic(const Type &type, int depth) {
         random.percent(60)
             ? integer(random.oneOf({random.below(8), random.below(widthOf(element) + 2)}), element)
             : op("%", value(type, 0), random.oneOf({5, widthOf(element) + 3, -3}));
+    if (random.percent(20)) // A short count but for one high bit, which hardware may not look at.
+      count = op("|", {count, op("<<", cast(predicate(type.shape, 0), element),
+                                 random.between(4, widthOf(element) - 1))});
     return op(random.oneOf({"<<", ">>"}), {first, count});
   }
   default:

@@ -158,6 +158,8 @@ private:
   void write(Expr access);
   void store(Expr value);
   void revisit();
+  std::pair<std::string, std::vector<Expr>> ownRow(Element element, const Expr &length);
+  void recurrence();
   void scratch();
   void atomic();
   void packedStores();
