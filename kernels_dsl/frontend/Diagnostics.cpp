@@ -19,8 +19,6 @@ constexpr llvm::StringLiteral kTexts[] = {
 constexpr size_t kLineReach = 120;
 constexpr size_t kExcerptBytes = 60;
 
-
-
 /// The start of the character that holds byte `offset`.
 size_t characterStart(llvm::StringRef text, size_t offset) {
   while (offset > 0 && offset < text.size() && (text[offset] & 0xC0) == 0x80)
@@ -74,8 +72,7 @@ llvm::Error diagnose(const Source &source, llvm::StringRef place, Diag diag, Wor
 }
 
 llvm::Error diagnoseFile(llvm::StringRef path, Diag diag, Words words) {
-  return llvm::make_error<SourceError>(diag,
-                                       path.str() + ": error: " + fillIn(diag, words));
+  return llvm::make_error<SourceError>(diag, path.str() + ": error: " + fillIn(diag, words));
 }
 
 llvm::Error diagnoseRequest(Diag diag, Words words) {

@@ -60,7 +60,10 @@ def check_page(kiln, text, folder):
             if result.returncode == status and matches(shown, result.stdout):
                 yield line, None
             else:
-                yield line, f"`{command}` exits with {result.returncode}, and prints:\n{result.stdout}"
+                yield (
+                    line,
+                    f"`{command}` exits with {result.returncode}, and prints:\n{result.stdout}",
+                )
 
 
 def main():

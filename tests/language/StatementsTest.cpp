@@ -88,6 +88,10 @@ return state[0], state[1][0], i)",
                        {0, 10, 5, 4}));
 }
 
+TEST(Loops, CarryValuesPastTheirOwnBounds) {
+  EXPECT_TRUE(computes("a = zero\nfor i in range(2): a = 1000 if a < 70 else 5\nreturn a,", {5}));
+}
+
 TEST(Loops, BreakAndContinue) {
   EXPECT_TRUE(gives(R"(
 def digits(sequence, zero):

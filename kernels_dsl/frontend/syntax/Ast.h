@@ -48,7 +48,7 @@ constexpr bool isComparison(Operator op) { return op >= Operator::Equal && op <=
 
 /// The source from the start of `first` to the end of `last`.
 inline llvm::StringRef spanning(llvm::StringRef first, llvm::StringRef last) {
-  return {first.data(), static_cast<size_t>(last.end() - first.begin())};
+  return {first.begin(), static_cast<size_t>(last.end() - first.begin())};
 }
 
 struct Expr;
