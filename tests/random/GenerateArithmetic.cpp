@@ -5,6 +5,12 @@ namespace kiln::fuzz {
 
 using enum Element;
 
+/// The end of a loop or of a grid axis. Its own counter stays below it, but other values need not.
+Expr Generator::someLimit() {
+  Walk walk = random.percent(60) ? scope.walks.back() : random.oneOf(scope.walks);
+  return random.percent(65) ? walk.extent : walk.steps;
+}
+
 /// Any integer that does not come from data, and that broadcasts to `shape`.
 Expr Generator::indexTerm(const Dims &shape, Element type) {
   Walk walk = random.oneOf(scope.walks);
@@ -20,7 +26,7 @@ Expr Generator::indexTerm(const Dims &shape, Element type) {
   case 3:
     return cast(walk.base, type);
   case 4:
-    return cast(walk.extent, type);
+    return cast(someLimit(), type);
   case 5:
     return cast(newScalar(I64, random.between(-3, 9)), type) * random.oneOf({int64_t{1}, power});
   case 6:
@@ -113,30 +119,41 @@ Expr Generator::earlyStop(const Expr &extent, int64_t block) {
 }
 
 void Generator::newCursor() {
-  Dims shape = anyShape();
+  Dims shape = random.percent(45) ? Dims() : anyShape();
   Expr start = lanes(shape, 0, shape.size()) + random.oneOf({integer(0), scope.walks[0].base});
-  Expr name = named(newName("at"), {random.oneOf({I64, I64, I32, U8}), shape});
+  Expr name = named(newName("at"), {random.oneOf({I64, I64, I64, I64, I32, U8}), shape});
   emit({Statement::Kind::Assign, {name.name}, {cast(start, name.type.element)}});
   scope.cursors.push_back(name);
 }
 
-/// Loads through a cursor, and moves it.
+/// Loads through a cursor or compares it, and moves it.
 void Generator::useCursor() {
   if (scope.cursors.empty())
     newCursor();
-  Expr cursor = random.oneOf(scope.cursors);
-  int64_t count = countOf(cursor.type.shape);
+  Expr cursor = random.percent(60) ? scope.cursors.back() : random.oneOf(scope.cursors);
+  Element element = cursor.type.element;
   Type type{tensorElement(), cursor.type.shape};
-  Expr extent = extentFor(count, 4);
-  Expr mask =
-      random.percent(75) ? Expr() : op("<", {cursor, indexTerm({}, cursor.type.element) * count});
-  define(access("load", newTensor(Role::In, type.element, {extent}, Fill::Ordinary), {cursor}, mask,
-                otherFor(type)));
+  Expr index = cursor;
+  if (type.shape.empty() && random.percent(40)) {
+    type.shape = {home.back()};
+    index = cursor + cast(arange(home.back()), element);
+  }
+  int64_t count = countOf(type.shape);
+  Expr extent = random.percent(60) ? someLimit() : extentFor(count, 4);
+  Expr inside = op(random.oneOf({"<", "<", ">=", "!="}), {index, cast(someLimit(), element)});
+  if (random.percent(25))
+    define(inside);
+  else
+    define(access("load", newTensor(Role::In, type.element, {extent}, Fill::Ordinary), {index},
+                  random.percent(75) ? Expr() : inside, otherFor(type)));
 
-  Expr moved = random.percent(60)
-                   ? op("+", cursor, random.oneOf<int64_t>({count, count, count / 2 + 1, 2, -4}))
+  // Some steps take it past the limit before its loop ends.
+  int64_t limit = extentValue(program, extent);
+  Expr moved = random.percent(70)
+                   ? op("+", cursor,
+                        random.oneOf<int64_t>({count, count / 2 + 1, 2, -4, limit, limit / 2 + 1}))
                    : bent(cursor, 1);
-  emit({Statement::Kind::Assign, {cursor.name}, {cast(moved, cursor.type.element)}});
+  emit({Statement::Kind::Assign, {cursor.name}, {cast(moved, element)}});
 }
 
 } // namespace kiln::fuzz

@@ -63,6 +63,8 @@ Expr Generator::operand(const Type &type, int depth) {
 }
 
 Expr Generator::constant(Element type) {
+  if (type == I64 && random.percent(30))
+    return someLimit();
   // Folders and strength reduction act on these.
   Bits bits =
       random.percent(45)

@@ -96,7 +96,9 @@ Generator::Mapping Generator::mappingFor(const Coordinate &coordinate, const Dim
       plain ? 0
             : random.weighted({0, 10, 18, 12, 12, 20, 10, oneToOne ? 0 : 25, oneToOne ? 0 : 45})) {
   case 1:
-    extent = newExtent(std::max<int64_t>(1, size + random.oneOf({-16, -3, -1, 0, 1, 16})));
+    extent = random.percent(30)
+                 ? someLimit()
+                 : newExtent(std::max<int64_t>(1, size + random.oneOf({-16, -3, -1, 0, 1, 16})));
     break;
   case 2: {
     Expr offset = smallOffset();
@@ -198,7 +200,9 @@ Expr Generator::bound(const std::vector<Coordinate> &coordinates, const Dims &sh
   Expr i = position(coordinate, shape);
   if (random.percent(12))
     i = i + smallOffset();
-  Expr limit = random.percent(35) ? coordinate.extent : number(size - cut);
+  Expr limit = random.percent(30)   ? coordinate.extent
+               : random.percent(10) ? someLimit()
+                                    : number(size - cut);
   if (!random.percent(plainness) && random.percent(40)) {
     i = bent(i, random.between(1, 3));
     limit = random.percent(50) ? cast(limit, i.type.element) : indexTerm(shape, i.type.element);

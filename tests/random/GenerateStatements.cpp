@@ -126,7 +126,7 @@ void Generator::update() {
 
 Expr Generator::condition() {
   const Walk walk = random.percent(60) ? scope.walks.back() : random.oneOf(scope.walks);
-  switch (random.weighted({25, 20, 15, 35, 5})) {
+  switch (random.weighted({25, 20, 15, 35, 10, 5})) {
   case 0:
     return op(random.oneOf({"==", "!="}), op("%", walk.step, random.between(2, 3)),
               random.below(2));
@@ -136,6 +136,10 @@ Expr Generator::condition() {
     return op(random.oneOf({"<=", ">", "<"}), {walk.base + integer(walk.block), walk.extent});
   case 3:
     return predicate({}, 1);
+  case 4:
+    return op(
+        random.oneOf({"<", "<", "!=", ">="}),
+        {random.percent(50) ? leaf({Element::I64}, 0) : walk.step + smallOffset(), someLimit()});
   default:
     return op("or", {op("not", {condition()}), condition()});
   }
@@ -175,7 +179,7 @@ void Generator::loop() {
     define(random.percent(50) ? broadcast(constant(anyElement()), anyShape())
                               : value(anyType(), 1));
 
-  bool hasCursor = random.percent(20);
+  bool hasCursor = random.percent(favourite == &Generator::useCursor ? 90 : 25);
   if (hasCursor)
     newCursor();
 

@@ -140,6 +140,7 @@ private:
   Expr maskFor(const std::vector<Coordinate> &coordinates, const Dims &shape);
 
   // GenerateArithmetic.cpp
+  Expr someLimit();
   Expr indexTerm(const Dims &shape, Element type);
   static Expr nearWrap(Element type, int64_t distance);
   Expr bent(Expr index, int64_t steps);
