@@ -42,7 +42,9 @@ public:
 
   MemoryInstruction &data(ArrayRef<Value *> words) {
     return list(map_to_vector(words, [&](Value *word) {
-      // Widening a 16-bit value would cost an instruction.
+      // A narrow store takes the low bits of any register, so neither cast needs an instruction.
+      if (auto *cut = dyn_cast<TruncInst>(word); cut && cut->getSrcTy()->isIntegerTy(32))
+        return bind(cut->getOperand(0));
       return bind(word->getType()->isIntegerTy(16) ? word : inRegister(word));
     }));
   }

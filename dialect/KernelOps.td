@@ -46,7 +46,7 @@ def Kiln_ViewOp : Kiln_Op<"view", [Pure, SameVariadicOperandSize, HasParent<"Ker
   let description = [{
     Element `[i, j]` lies `i * strides[0] + j * strides[1]` elements after `address`. A view that
     is written shares memory with no other, except those that `inplace` names: each of those is
-    either the very same view or apart from it. Naming a pair on one side is enough.
+    either the very same view or apart from it. Both views of such a pair name each other.
   }];
   let arguments = (ins StrAttr:$name, Kiln_Access:$access, I64:$address, Variadic<I64>:$shape,
                        Variadic<I64>:$strides, OptionalAttr<StrArrayAttr>:$inplace);

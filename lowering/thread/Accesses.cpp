@@ -29,14 +29,41 @@ ThreadAccess::ThreadAccess(ThreadBuilder &builder, AccessOpInterface access,
     Run &run = runs.emplace_back();
     for (unsigned position = 0; position < 1U << plan.run.size(); ++position)
       run.push_back(number | layout.registers.preimage(plan.run(position)));
-    if (anchorOf(number) != number)
-      continue;
-    Value address = registersOf(view.getAddress())[0];
+  }
+  buildAnchors(analysis);
+}
+
+void ThreadAccess::buildAnchors(const IndexAnalysis &analysis) {
+  const auto weigh = [&](Value sum, function_ref<Value(Value)> amountOf) {
     for (auto [index, stride] : llvm::zip(access.getIndices(), view.getStrides())) {
       const Value bytes = builder.mul(registersOf(stride)[0], pattern.elementBytes);
-      address = builder.add(address, builder.mul(registersOf(index)[number], bytes));
+      sum = builder.add(sum, builder.mul(amountOf(index), bytes));
     }
-    anchors[number] = address;
+    return sum;
+  };
+  // Along these register bits every index moves by a constant, so one addition reaches the next
+  // row.
+  unsigned strided = layout.registerCount() - 1;
+  for (Value index : access.getIndices())
+    strided &= layout.registers.preimage(analysis[index].regular);
+
+  DenseMap<unsigned, Value> steps;
+  for (unsigned number = 0; number < layout.registerCount(); ++number) {
+    if (anchorOf(number) != number)
+      continue;
+    const unsigned bit = llvm::bit_floor(number & strided);
+    if (!bit) {
+      anchors[number] = weigh(registersOf(view.getAddress())[0],
+                              [&](Value index) { return registersOf(index)[number]; });
+      continue;
+    }
+    Value &step = steps[bit];
+    if (!step)
+      step = weigh(builder.constant(DType::I64, 0), [&](Value index) {
+        return builder.constant(DType::I64, analysis[index].offsetAt(layout.registers(bit)));
+      });
+    const Value previous = anchors.at(number ^ bit);
+    anchors[number] = builder.add(previous, step);
   }
 }
 

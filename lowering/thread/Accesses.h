@@ -30,6 +30,7 @@ private:
 
   /// A register's address is its anchor's plus a constant. Anchors are few, so most instructions
   /// need no arithmetic for their address.
+  void buildAnchors(const IndexAnalysis &analysis);
   unsigned anchorOf(unsigned number) const;
   int64_t offsetOf(unsigned number) const;
   mlir::Value addressOf(unsigned number);
