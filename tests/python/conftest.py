@@ -1,5 +1,8 @@
 """Every test that takes `device` runs on the CPU, and on a GPU where there is one."""
 
+import hashlib
+from pathlib import Path
+
 import pytest
 import torch
 
@@ -8,6 +11,13 @@ pytest.register_assert_rewrite("reference")
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="run the tests marked slow too")
+
+
+def pytest_configure():
+    # Inductor's cache cannot tell that an operator's fake or backward function has changed.
+    sources = sorted((Path(__file__).parents[2] / "python/kiln/torch").glob("*.py"))
+    digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources))
+    torch.compiler.config.cache_key_tag = digest.hexdigest()
 
 
 def pytest_runtest_setup(item):

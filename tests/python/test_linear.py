@@ -124,8 +124,8 @@ def test_peak_memory_is_far_below_that_of_the_logits(cuda):
 
 def test_opcheck(device):
     student, target = head(2, 3, device=device), targets(2, 3, width=WIDTH, device=device)
-    options = torch.float32, 0.7, 1.0, None, False, 0, None, False
-    torch.library.opcheck(torch.ops.kiln.linear_logprob, (*student, target, *options))
+    options = torch.float32, target, False, 0, None, 0.7, 1.0, None, False
+    torch.library.opcheck(torch.ops.kiln.linear_logprob, (*student, *options))
     teacher = [x.detach() for x in head(2, 3, device=device)]
     options = torch.float32, torch.float32, 0.5, 0.7, 1.0, None, 1.0, None, False
     torch.library.opcheck(torch.ops.kiln.linear_divergence, (*student, *teacher, *options))

@@ -52,12 +52,26 @@ def test_any_leading_dimensions(device, leading):
 
 @pytest.mark.parametrize("length", [5, 257])
 def test_shifted_logits_give_the_bits_of_a_copy(device, length):
-    logits, tokens = leaf(2, length, 9, device=device), targets(2, length, width=9, device=device)
+    logits, tokens = leaf(2, length, 8, device=device), targets(2, length, width=8, device=device)
     results = []
     for view in (logits[:, :-1], logits[:, :-1].contiguous()):
         logprob = kt.logprob(view, tokens[:, 1:]).logprob
         results.append((logprob, *torch.autograd.grad(logprob.sum(), logits)))
     torch.testing.assert_close(*results, rtol=0, atol=0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("width", [8, 9])
+def test_shifted_logits_of_any_length_share_their_kernels(device, width):
+    def run(rows, length):
+        x, tokens = leaf(rows, length, width, device=device), torch.ones(rows, length).long()
+        inputs = x[:, :-1], tokens.to(device)[:, 1:]
+        assert_matches(kt.logprob(*inputs), reference.logprob(*inputs), [x])
+        inputs = x[:, :-1], torch.randn_like(x)[:, :-1]
+        assert_matches(kt.divergence(*inputs, beta=1), reference.divergence(*inputs, 1), [x])
+        return kiln.cache_statistics().variants
+
+    assert run(2, 5) == run(1, 2) == run(2, 258)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -97,7 +111,7 @@ def test_fast_is_near(device):
 def test_opcheck(device):
     x, target = leaf(2, 3, WIDTH, device=device), targets(2, 3, width=WIDTH, device=device)
     ops = torch.ops.kiln
-    torch.library.opcheck(ops.logprob, (x, target, 0.7, 1.0, None, False, 0, None, True))
+    torch.library.opcheck(ops.logprob, (x, target, True, 0, None, 0.7, 1.0, None, False))
     scalars = 0.5, 0.7, 1.0, None, 1.0, None, False
     torch.library.opcheck(ops.divergence, (x, torch.randn_like(x), *scalars))
     torch.library.opcheck(ops.log_softmax, (x, False, None))

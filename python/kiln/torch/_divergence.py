@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple
 
 import torch
@@ -9,19 +10,25 @@ from torch import Tensor
 
 from kiln import ArgumentError, Module
 from kiln.torch import _checks
-from kiln.torch._autograd import gradients
-from kiln.torch._rows import launch_rows, per_row
+from kiln.torch._operators import Scalars, gradients
+from kiln.torch._rows import VECTOR, launch_rows, per_row
 
 FORWARD, BACKWARD = map(Module.from_library("divergence").kernel, ("forward", "backward"))
 
 # An operator returns the fields of a `Divergence`, and then what the backward kernel needs.
 Fields = tuple[Tensor, Tensor, Tensor]
-_SAVED = int(FORWARD.constant("SAVED"))
 
-# The kernels' scalars, in the order in which the operators take them.
-_SCALARS = (
-    *("beta", "temperature", "student_scale", "student_softcap"),
-    *("teacher_scale", "teacher_softcap", "FAST"),
+# Widened, so that any slice of the saved rows is aligned, and so shares one kernel.
+SAVED = math.ceil(FORWARD.constant("SAVED") / VECTOR) * VECTOR
+
+SCALARS = Scalars(
+    beta="float",
+    temperature="float",
+    student_scale="float",
+    student_softcap="float?",
+    teacher_scale="float",
+    teacher_softcap="float?",
+    FAST="bool",
 )
 
 
@@ -62,15 +69,11 @@ def check_scalars(beta: float, *others: float | None) -> None:
     _checks.number("beta", beta)
     if not 0.0 <= beta <= 1.0:
         raise ArgumentError(f"argument 'beta' is {beta}, but it must be between 0 and 1")
-    _checks.positive(**dict(zip(_SCALARS[1:-1], others, strict=True)))
-
-
-def named(*scalars: float | None) -> dict[str, object]:
-    return dict(zip(_SCALARS, scalars, strict=True))
+    _checks.positive(**dict(zip(SCALARS.names[1:-1], others, strict=True)))
 
 
 def empty_fields(rows: Tensor) -> Fields:
-    return per_row(rows), per_row(rows), per_row(rows, _SAVED)
+    return per_row(rows), per_row(rows), per_row(rows, SAVED).zero_()
 
 
 def save(ctx: Any, fields: Fields, *inputs: Tensor | None) -> None:
@@ -78,45 +81,21 @@ def save(ctx: Any, fields: Fields, *inputs: Tensor | None) -> None:
     ctx.mark_non_differentiable(*fields[1:])
 
 
-@torch.library.custom_op("kiln::divergence", mutates_args=())
-def _forward(
-    student: Tensor,
-    teacher: Tensor,
-    beta: float,
-    temperature: float,
-    s_scale: float,
-    s_softcap: float | None,
-    t_scale: float,
-    t_softcap: float | None,
-    fast: bool,
-) -> Fields:
+@SCALARS.operator("divergence", "Tensor student, Tensor teacher", results=3)
+def _forward(student: Tensor, teacher: Tensor, *scalars: object) -> Fields:
     value, entropy, saved = empty_fields(student)
+    outputs = {"divergence": value, "entropy": entropy, "saved": saved, "SAVED": SAVED}
     launch_rows(
-        FORWARD,
-        value.shape,
-        student=student,
-        teacher=teacher,
-        divergence=value,
-        entropy=entropy,
-        saved=saved,
-        **named(beta, temperature, s_scale, s_softcap, t_scale, t_softcap, fast),
+        FORWARD, value.shape, student=student, teacher=teacher, **outputs, **SCALARS.named(scalars)
     )
     return value, entropy, saved
 
 
-@torch.library.custom_op("kiln::divergence_backward", mutates_args=())
+@SCALARS.operator(
+    "divergence_backward", "Tensor student, Tensor teacher, Tensor saved, Tensor grad"
+)
 def _backward(
-    student: Tensor,
-    teacher: Tensor,
-    saved: Tensor,
-    grad: Tensor,
-    beta: float,
-    temperature: float,
-    s_scale: float,
-    s_softcap: float | None,
-    t_scale: float,
-    t_softcap: float | None,
-    fast: bool,
+    student: Tensor, teacher: Tensor, saved: Tensor, grad: Tensor, *scalars: object
 ) -> Tensor:
     grad_student = student.new_empty(student.shape)
     launch_rows(
@@ -125,9 +104,10 @@ def _backward(
         student=student,
         teacher=teacher,
         saved=saved,
+        SAVED=SAVED,
         grad_divergence=grad.contiguous(),
         grad_student=grad_student,
-        **named(beta, temperature, s_scale, s_softcap, t_scale, t_softcap, fast),
+        **SCALARS.named(scalars),
     )
     return grad_student
 

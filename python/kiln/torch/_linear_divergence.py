@@ -12,10 +12,23 @@ import torch
 from torch import Tensor
 
 from kiln.torch import _checks, _divergence
-from kiln.torch._autograd import gradients
-from kiln.torch._divergence import Divergence, Fields
-from kiln.torch._projection import Head, Tiling, backpropagate, check_head, empty_gradients
+from kiln.torch._divergence import SCALARS, Divergence, Fields
+from kiln.torch._operators import gradients
+from kiln.torch._projection import (
+    Gradients,
+    Head,
+    Tiling,
+    backpropagate,
+    check_head,
+    empty_gradients,
+)
 from kiln.torch._rows import as_rows
+
+_HEADS = (
+    "Tensor student_hidden, Tensor student_weight, Tensor? student_bias, "
+    "Tensor teacher_hidden, Tensor teacher_weight, Tensor? teacher_bias, "
+    "ScalarType student_dtype, ScalarType teacher_dtype"
+)
 
 
 def linear_divergence(
@@ -57,77 +70,49 @@ def linear_divergence(
     return Divergence(*fields[:2])
 
 
-@torch.library.custom_op("kiln::linear_divergence", mutates_args=())
-def _forward(
-    s_hidden: Tensor,
-    s_weight: Tensor,
-    s_bias: Tensor | None,
-    t_hidden: Tensor,
-    t_weight: Tensor,
-    t_bias: Tensor | None,
-    s_dtype: torch.dtype,
-    t_dtype: torch.dtype,
-    beta: float,
-    temperature: float,
-    s_scale: float,
-    s_softcap: float | None,
-    t_scale: float,
-    t_softcap: float | None,
-    fast: bool,
-) -> Fields:
-    student = Head.of(s_hidden, s_weight, s_bias, s_dtype).part(slice(None))
-    teacher = Head.of(t_hidden, t_weight, t_bias, t_dtype).part(slice(None))
+def _heads(arguments: tuple[Any, ...]) -> tuple[Head, Head, dict[str, object]]:
+    """Reads `_HEADS` and the scalars."""
+    student, teacher, dtypes = arguments[0:3], arguments[3:6], arguments[6:8]
+    scalars = SCALARS.named(arguments[8:]) | {"SAVED": _divergence.SAVED}
+    return Head.of(dtypes[0], *student), Head.of(dtypes[1], *teacher), scalars
+
+
+@SCALARS.operator("linear_divergence", _HEADS, results=3)
+def _forward(*arguments: Any) -> Fields:
+    student, teacher, scalars = _heads(arguments)
+    student, teacher = student.part(slice(None)), teacher.part(slice(None))
     tiling = Tiling.by_rows(*student.shape)
     s_buffer, t_buffer = tiling.buffer(student.hidden), tiling.buffer(teacher.hidden)
-    value, entropy, saved = _divergence.empty_fields(s_hidden)
+    value, entropy, saved = _divergence.empty_fields(arguments[0])
     for rows in tiling.rows:
         _divergence.FORWARD.launch(
             *_promoted(student.project(rows, s_buffer), teacher.project(rows, t_buffer)),
             divergence=value.view(-1)[rows],
             entropy=entropy.view(-1)[rows],
             saved=as_rows(saved)[rows],
-            **_divergence.named(beta, temperature, s_scale, s_softcap, t_scale, t_softcap, fast),
+            **scalars,
         )
     return value, entropy, saved
 
 
-@torch.library.custom_op("kiln::linear_divergence_backward", mutates_args=())
-def _backward(
-    s_hidden: Tensor,
-    s_weight: Tensor,
-    s_bias: Tensor | None,
-    t_hidden: Tensor,
-    t_weight: Tensor,
-    t_bias: Tensor | None,
-    saved: Tensor,
-    grad: Tensor,
-    s_dtype: torch.dtype,
-    t_dtype: torch.dtype,
-    beta: float,
-    temperature: float,
-    s_scale: float,
-    s_softcap: float | None,
-    t_scale: float,
-    t_softcap: float | None,
-    fast: bool,
-    needed: list[bool],
-) -> tuple[Tensor, Tensor, Tensor]:
-    student = Head.of(s_hidden, s_weight, s_bias, s_dtype)
-    teacher = Head.of(t_hidden, t_weight, t_bias, t_dtype)
+@SCALARS.operator(
+    "linear_divergence_backward", f"bool[] needed, Tensor grad, Tensor saved, {_HEADS}", results=3
+)
+def _backward(needed: list[bool], grad: Tensor, saved: Tensor, *arguments: Any) -> Gradients:
+    student, teacher, scalars = _heads(arguments)
+    saved, grad = as_rows(saved), grad.contiguous().view(-1)
     tiling = Tiling.by_columns(*student.shape)
-    t_buffer, grad = tiling.buffer(teacher.hidden), grad.contiguous().view(-1)
+    t_buffer = tiling.buffer(teacher.hidden)
 
     def differentiate(logits: Tensor, rows: slice, columns: slice) -> None:
         s_logits, t_logits = _promoted(logits, teacher.part(columns).project(rows, t_buffer))
         _divergence.BACKWARD.launch(
-            *(s_logits, t_logits, as_rows(saved)[rows], grad[rows]),
-            grad_student=s_logits,
-            **_divergence.named(beta, temperature, s_scale, s_softcap, t_scale, t_softcap, fast),
+            s_logits, t_logits, saved[rows], grad[rows], grad_student=s_logits, **scalars
         )
         if s_logits is not logits:
             logits.copy_(s_logits)
 
-    grads = empty_gradients(s_hidden, s_weight, s_bias, needed)
+    grads = empty_gradients(needed, *arguments[:3])
     backpropagate(student, tiling, differentiate, grads)
     return grads
 
@@ -143,12 +128,10 @@ def _setup(ctx: Any, inputs: tuple[Any, ...], output: Fields) -> None:
 
 
 def _differentiate(ctx: Any, grad: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
-    needed = ctx.needs_input_grad[:3]
-    return gradients(ctx, *_backward(*ctx.saved_tensors, grad, *ctx.options, needed))
+    *heads, saved = ctx.saved_tensors
+    return gradients(ctx, *_backward(ctx.needs_input_grad[:3], grad, saved, *heads, *ctx.options))
 
 
 _forward.register_fake(lambda hidden, *_: _divergence.empty_fields(hidden))
 _forward.register_autograd(_differentiate, setup_context=_setup)
-_backward.register_fake(
-    lambda hidden, weight, bias, *rest: empty_gradients(hidden, weight, bias, rest[-1])
-)
+_backward.register_fake(lambda needed, _grad, _saved, *rest: empty_gradients(needed, *rest[:3]))

@@ -4,15 +4,23 @@ from __future__ import annotations
 
 from typing import Any
 
-import torch
 import torch.distributed as dist
 from torch import Tensor
 
 from kiln.torch import _checks, _logprob, _shards
-from kiln.torch._autograd import gradients
-from kiln.torch._logprob import Fields, Logprob
-from kiln.torch._projection import Head, Tiling, backpropagate, check_head, empty_gradients
+from kiln.torch._logprob import SCALARS, SHARD, Fields, Logprob
+from kiln.torch._operators import gradients
+from kiln.torch._projection import (
+    Gradients,
+    Head,
+    Tiling,
+    backpropagate,
+    check_head,
+    empty_gradients,
+)
 from kiln.torch._rows import as_rows
+
+_HEAD = "Tensor hidden, Tensor weight, Tensor? bias, ScalarType dtype"
 
 
 def linear_logprob(
@@ -38,31 +46,19 @@ def linear_logprob(
     _checks.per_row("target", target, _checks.INTEGERS, "hidden", hidden)
     _checks.positive(temperature=temperature, logit_scale=logit_scale, softcap=softcap)
     shard = _shards.start_of(group, vocab_start), _shards.name_of(group)
-    scoring = temperature, logit_scale, softcap, fast
-    fields = _forward(hidden, weight, bias, target.long(), dtype, *scoring, *shard, extras)
+    scalars = temperature, logit_scale, softcap, fast
+    fields = _forward(hidden, weight, bias, dtype, target.long(), extras, *shard, *scalars)
     return _logprob.result(fields, extras)
 
 
-@torch.library.custom_op("kiln::linear_logprob", mutates_args=())
-def _forward(
-    hidden: Tensor,
-    weight: Tensor,
-    bias: Tensor | None,
-    target: Tensor,
-    dtype: torch.dtype,
-    temperature: float,
-    logit_scale: float,
-    softcap: float | None,
-    fast: bool,
-    vocab_start: int,
-    group: str | None,
-    extras: bool,
-) -> Fields:
-    head, target = Head.of(hidden, weight, bias, dtype), target.contiguous()
+@SCALARS.operator("linear_logprob", f"{_HEAD}, Tensor target, bool extras, {SHARD}", results=6)
+def _forward(hidden: Tensor, weight: Tensor, bias: Tensor | None, *rest: Any) -> Fields:
+    dtype, target, extras, start, group, *values = rest
+    head, scalars = Head.of(dtype, hidden, weight, bias), SCALARS.named(values)
     # The backward pass has the same tiles, so it sees the very same logits.
     tiling = Tiling.by_columns(*head.shape)
     buffer = tiling.buffer(head.hidden)
-    state = _logprob.empty_state(hidden, extras)
+    state, target = _logprob.empty_state(hidden, extras), target.contiguous()
     states, targets = as_rows(state), target.view(-1)
     for columns in tiling.columns:
         part = head.part(columns)
@@ -72,65 +68,51 @@ def _forward(
                 targets[rows],
                 previous=states[rows] if columns.start > 0 else None,
                 state=states[rows],
-                vocab_start=vocab_start + columns.start,
-                **_logprob.scoring(temperature, logit_scale, softcap, fast),
+                vocab_start=start + columns.start,
+                **scalars,
             )
     fields = _logprob.empty_fields(hidden, extras)
-    _logprob.finish(state, target, fields, fast, group)
+    _logprob.finish(state, target, fields, scalars["FAST"], group)
     return fields
 
 
-@torch.library.custom_op("kiln::linear_logprob_backward", mutates_args=())
-def _backward(
-    hidden: Tensor,
-    weight: Tensor,
-    bias: Tensor | None,
-    target: Tensor,
-    entropy: Tensor,
-    log_z: Tensor,
-    grad_logprob: Tensor | None,
-    grad_entropy: Tensor | None,
-    grad_log_z: Tensor | None,
-    dtype: torch.dtype,
-    temperature: float,
-    logit_scale: float,
-    softcap: float | None,
-    fast: bool,
-    vocab_start: int,
-    group: str | None,
-    needed: list[bool],
-) -> tuple[Tensor, Tensor, Tensor]:
-    vectors = _logprob.upstream(target, entropy, log_z, grad_logprob, grad_entropy, grad_log_z)
+@SCALARS.operator(
+    "linear_logprob_backward", f"bool[] needed, Tensor?[] vectors, {_HEAD}, {SHARD}", results=3
+)
+def _backward(needed: list[bool], vectors: list[Tensor | None], *rest: Any) -> Gradients:
+    hidden, weight, bias, dtype, start, group, *values = rest
+    upstream, scalars = _logprob.upstream(vectors), SCALARS.named(values)
 
     def differentiate(logits: Tensor, rows: slice, columns: slice) -> None:
         _logprob.BACKWARD.launch(
             logits,
             grad_logits=logits,
-            vocab_start=vocab_start + columns.start,
-            **{name: vector.view(-1)[rows] for name, vector in vectors.items()},
-            **_logprob.scoring(temperature, logit_scale, softcap, fast),
+            vocab_start=start + columns.start,
+            **{name: vector.view(-1)[rows] for name, vector in upstream.items()},
+            **scalars,
         )
 
-    head, grads = (
-        Head.of(hidden, weight, bias, dtype),
-        empty_gradients(hidden, weight, bias, needed),
-    )
+    head = Head.of(dtype, hidden, weight, bias)
+    grads = empty_gradients(needed, hidden, weight, bias)
     backpropagate(head, Tiling.by_columns(*head.shape), differentiate, grads, group)
     return grads
 
 
+def _fake(hidden: Tensor, *rest: Any) -> Fields:
+    _weight, _bias, _dtype, _target, extras, *_ = rest
+    return _logprob.empty_fields(hidden, extras)
+
+
 def _setup(ctx: Any, inputs: tuple[Any, ...], output: Fields) -> None:
-    hidden, weight, bias, target, *ctx.options, _extras = inputs
-    _logprob.save(ctx, output, hidden, weight, bias, target)
+    hidden, weight, bias, ctx.dtype, target, _extras, *ctx.options = inputs
+    _logprob.save(ctx, output, target, hidden, weight, bias)
 
 
 def _differentiate(ctx: Any, *grads: Tensor | None) -> tuple[Tensor | None, ...]:
-    upstream, needed = grads[: _logprob.DIFFERENTIABLE], ctx.needs_input_grad[:3]
-    return gradients(ctx, *_backward(*ctx.saved_tensors, *upstream, *ctx.options, needed))
+    needed, tensors = ctx.needs_input_grad[:3], _logprob.saved(ctx, grads)
+    return gradients(ctx, *_backward(needed, *tensors, ctx.dtype, *ctx.options))
 
 
-_forward.register_fake(lambda hidden, *rest: _logprob.empty_fields(hidden, extras=rest[-1]))
+_forward.register_fake(_fake)
 _forward.register_autograd(_differentiate, setup_context=_setup)
-_backward.register_fake(
-    lambda hidden, weight, bias, *rest: empty_gradients(hidden, weight, bias, rest[-1])
-)
+_backward.register_fake(lambda needed, _vectors, *rest: empty_gradients(needed, *rest[:3]))

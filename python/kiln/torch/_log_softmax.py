@@ -11,7 +11,7 @@ from torch import Tensor
 
 from kiln import Module
 from kiln.torch import _checks, _shards
-from kiln.torch._autograd import gradients
+from kiln.torch._operators import gradients
 from kiln.torch._rows import as_rows, launch_rows, per_row
 
 _WHOLE, _SHARD_STATS, _APPLY_STATS = map(

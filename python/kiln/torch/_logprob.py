@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -10,7 +11,7 @@ from torch import Tensor
 
 from kiln import Module
 from kiln.torch import _checks, _shards
-from kiln.torch._autograd import gradients
+from kiln.torch._operators import Scalars, gradients
 from kiln.torch._rows import as_rows, launch_rows, per_row
 
 _MODULE = Module.from_library("logprob")
@@ -19,8 +20,11 @@ FOLD, BACKWARD = map(_MODULE.kernel, ("fold", "backward"))
 
 # An operator always returns the six fields of a `Logprob`. Extras that are not wanted are empty.
 Fields = tuple[Tensor, Tensor, Tensor, Tensor, Tensor, Tensor]
-DIFFERENTIABLE = 3
+_DIFFERENTIABLE = 3
 _BRIEF_STATE, _FULL_STATE = 5, 11
+
+SCALARS = Scalars(temperature="float", logit_scale="float", softcap="float?", FAST="bool")
+SHARD = "SymInt vocab_start, str? group"
 
 
 class Logprob(NamedTuple):
@@ -55,14 +59,12 @@ def logprob(
     _checks.per_row("target", target, _checks.INTEGERS, "logits", logits)
     _checks.positive(temperature=temperature, logit_scale=logit_scale, softcap=softcap)
     shard = _shards.start_of(group, vocab_start), _shards.name_of(group)
-    fields = _forward(
-        logits, target.long(), temperature, logit_scale, softcap, fast, *shard, extras
-    )
-    return result(fields, extras)
+    scalars = temperature, logit_scale, softcap, fast
+    return result(_forward(logits, target.long(), extras, *shard, *scalars), extras)
 
 
 def result(fields: Fields, extras: bool) -> Logprob:
-    return Logprob(*fields) if extras else Logprob(*fields[:DIFFERENTIABLE])
+    return Logprob(*fields) if extras else Logprob(*fields[:_DIFFERENTIABLE])
 
 
 def empty_fields(rows: Tensor, extras: bool) -> Fields:
@@ -79,18 +81,7 @@ def empty_state(rows: Tensor, extras: bool) -> Tensor:
     return per_row(rows, _FULL_STATE if extras else _BRIEF_STATE)
 
 
-def scoring(
-    temperature: float, logit_scale: float, softcap: float | None, fast: bool
-) -> dict[str, object]:
-    return {
-        "temperature": temperature,
-        "logit_scale": logit_scale,
-        "softcap": softcap,
-        "FAST": fast,
-    }
-
-
-def finish(state: Tensor, target: Tensor, fields: Fields, fast: bool, group: str | None) -> None:
+def finish(state: Tensor, target: Tensor, fields: Fields, fast: object, group: str | None) -> None:
     """Fills `fields` from the state of this rank's columns, and those of the other ranks."""
     if group is not None:
         _MERGE.launch(_shards.all_gather(as_rows(state), group), as_rows(state), FAST=fast)
@@ -98,103 +89,64 @@ def finish(state: Tensor, target: Tensor, fields: Fields, fast: bool, group: str
     launch_rows(_FINISH, target.shape, state=state, target=target, **outputs)
 
 
-def save(ctx: Any, fields: Fields, *inputs: Tensor | None) -> None:
-    """Saves the inputs, and then the entropy and log_z."""
-    ctx.save_for_backward(*inputs, *fields[1:DIFFERENTIABLE])
-    ctx.mark_non_differentiable(*fields[DIFFERENTIABLE:])
+def save(ctx: Any, fields: Fields, target: Tensor, *inputs: Tensor | None) -> None:
+    ctx.save_for_backward(target, fields[1], fields[2], *inputs)
+    ctx.mark_non_differentiable(*fields[_DIFFERENTIABLE:])
     ctx.set_materialize_grads(False)
 
 
-def upstream(
-    target: Tensor,
-    entropy: Tensor,
-    log_z: Tensor,
-    grad_logprob: Tensor | None,
-    grad_entropy: Tensor | None,
-    grad_log_z: Tensor | None,
-) -> dict[str, Tensor]:
+def saved(ctx: Any, grads: Sequence[Tensor | None]) -> tuple[Any, ...]:
+    """A list of the tensors that `upstream` takes, and then the inputs that `save` was given."""
+    target, entropy, log_z, *inputs = ctx.saved_tensors
+    return [target, entropy, log_z, *grads[:_DIFFERENTIABLE]], *inputs
+
+
+def upstream(vectors: Sequence[Tensor | None]) -> dict[str, Tensor]:
     """The arguments of the backward kernel that have one value for each row."""
-    vectors = {
-        "target": target,
-        "log_z": log_z,
-        "grad_logprob": torch.zeros_like(log_z) if grad_logprob is None else grad_logprob,
-        "entropy": None if grad_entropy is None else entropy,
-        "grad_entropy": grad_entropy,
-        "grad_log_z": grad_log_z,
-    }
+    names = "target", "entropy", "log_z", "grad_logprob", "grad_entropy", "grad_log_z"
     # Gradients come with all kinds of strides, and each kind would compile a variant.
-    return {name: vector.contiguous() for name, vector in vectors.items() if vector is not None}
+    given = {name: v.contiguous() for name, v in zip(names, vectors, strict=True) if v is not None}
+    if "grad_logprob" not in given:
+        given["grad_logprob"] = torch.zeros_like(given["log_z"])
+    return given
 
 
 def _outputs(fields: Fields, extras: bool) -> dict[str, Tensor | None]:
     return result(fields, extras)._asdict()
 
 
-@torch.library.custom_op("kiln::logprob", mutates_args=())
+@SCALARS.operator("logprob", f"Tensor logits, Tensor target, bool extras, {SHARD}", results=6)
 def _forward(
-    logits: Tensor,
-    target: Tensor,
-    temperature: float,
-    logit_scale: float,
-    softcap: float | None,
-    fast: bool,
-    vocab_start: int,
-    group: str | None,
-    extras: bool,
+    logits: Tensor, target: Tensor, extras: bool, start: int, group: str | None, *scalars: object
 ) -> Fields:
     fields, target = empty_fields(logits, extras), target.contiguous()
-    inputs = {
-        "logits": logits,
-        "target": target,
-        **scoring(temperature, logit_scale, softcap, fast),
-    }
+    inputs = {"logits": logits, "target": target, **SCALARS.named(scalars)}
     if group is None:
         launch_rows(_FORWARD, target.shape, **inputs, **_outputs(fields, extras))
     else:
         state = empty_state(logits, extras)
-        launch_rows(FOLD, target.shape, **inputs, state=state, vocab_start=vocab_start)
-        finish(state, target, fields, fast, group)
+        launch_rows(FOLD, target.shape, **inputs, state=state, vocab_start=start)
+        finish(state, target, fields, inputs["FAST"], group)
     return fields
 
 
-@torch.library.custom_op("kiln::logprob_backward", mutates_args=())
-def _backward(
-    logits: Tensor,
-    target: Tensor,
-    entropy: Tensor,
-    log_z: Tensor,
-    grad_logprob: Tensor | None,
-    grad_entropy: Tensor | None,
-    grad_log_z: Tensor | None,
-    temperature: float,
-    logit_scale: float,
-    softcap: float | None,
-    fast: bool,
-    vocab_start: int,
-) -> Tensor:
+@SCALARS.operator("logprob_backward", "Tensor?[] vectors, Tensor logits, SymInt vocab_start")
+def _backward(vectors: list[Tensor | None], logits: Tensor, start: int, *scalars: object) -> Tensor:
     grad_logits = logits.new_empty(logits.shape)
-    launch_rows(
-        BACKWARD,
-        target.shape,
-        logits=logits,
-        grad_logits=grad_logits,
-        vocab_start=vocab_start,
-        **upstream(target, entropy, log_z, grad_logprob, grad_entropy, grad_log_z),
-        **scoring(temperature, logit_scale, softcap, fast),
-    )
+    arguments = {"vocab_start": start, **upstream(vectors), **SCALARS.named(scalars)}
+    launch_rows(BACKWARD, logits.shape[:-1], logits=logits, grad_logits=grad_logits, **arguments)
     return grad_logits
 
 
 def _setup(ctx: Any, inputs: tuple[Any, ...], output: Fields) -> None:
-    logits, target, *ctx.options, _group, _extras = inputs
-    save(ctx, output, logits, target)
+    logits, target, _extras, ctx.start, _group, *ctx.scalars = inputs
+    save(ctx, output, target, logits)
 
 
 def _differentiate(ctx: Any, *grads: Tensor | None) -> tuple[Tensor | None, ...]:
-    grad_logits = _backward(*ctx.saved_tensors, *grads[:DIFFERENTIABLE], *ctx.options)
-    return gradients(ctx, grad_logits)
+    return gradients(ctx, _backward(*saved(ctx, grads), ctx.start, *ctx.scalars))
 
 
-_forward.register_fake(lambda logits, *options: empty_fields(logits, extras=options[-1]))
+_forward.register_fake(lambda logits, _target, extras, *_: empty_fields(logits, extras))
 _forward.register_autograd(_differentiate, setup_context=_setup)
-_backward.register_fake(lambda logits, *_: logits.new_empty(logits.shape))
+_backward.register_fake(lambda _vectors, logits, *_: logits.new_empty(logits.shape))

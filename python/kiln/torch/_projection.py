@@ -21,6 +21,9 @@ _LEAST_TILES = 4
 _ROW_STEP = 128
 _COLUMN_STEP = 256
 
+# Of the hidden state, the weight and the bias.
+Gradients = tuple[Tensor, Tensor, Tensor]
+
 
 @dataclass(frozen=True)
 class Tiling:
@@ -66,7 +69,7 @@ class Head:
     bias: Tensor | None
 
     @staticmethod
-    def of(hidden: Tensor, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> Head:
+    def of(dtype: torch.dtype, hidden: Tensor, weight: Tensor, bias: Tensor | None) -> Head:
         return Head(as_rows(hidden.to(dtype)), weight, bias)
 
     @property
@@ -103,8 +106,8 @@ def check_head(prefix: str, hidden: Tensor, weight: Tensor, bias: Tensor | None)
 
 
 def empty_gradients(
-    hidden: Tensor, weight: Tensor, bias: Tensor | None, needed: Sequence[bool]
-) -> tuple[Tensor, Tensor, Tensor]:
+    needed: Sequence[bool], hidden: Tensor, weight: Tensor, bias: Tensor | None
+) -> Gradients:
     """An operator cannot return None, so a gradient that is not needed has no elements."""
 
     def like(tensor: Tensor | None, wanted: bool) -> Tensor:
@@ -119,10 +122,10 @@ def backpropagate(
     head: Head,
     tiling: Tiling,
     differentiate: Callable[[Tensor, slice, slice], None],
-    grads: tuple[Tensor, Tensor, Tensor],
+    grads: Gradients,
     group: str | None = None,
 ) -> None:
-    """Fills the `grads` of the hidden state, the weight and the bias, where they have elements.
+    """Fills those of `grads` that have elements.
 
     `differentiate(logits, rows, columns)` must turn a tile of logits into its gradient, in place.
     Each gradient is summed in f32, and rounded once.

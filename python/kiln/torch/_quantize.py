@@ -8,8 +8,8 @@ from torch._library.custom_ops import CustomOpDef
 
 from kiln import Module
 from kiln.torch import _checks
-from kiln.torch._autograd import gradients
 from kiln.torch._custom_op import custom_op
+from kiln.torch._operators import gradients
 from kiln.torch._rows import as_rows
 
 _NVFP4_BLOCK = 16
@@ -17,7 +17,7 @@ _F32 = (torch.float32,)
 _BYTES = (torch.uint8,)
 
 
-def _operators(family: str) -> dict[str, CustomOpDef]:
+def _register(family: str) -> dict[str, CustomOpDef]:
     module = Module.from_library(family)
     return {
         name: custom_op(f"kiln::{family}_{name}", module.kernel(name))
@@ -25,7 +25,7 @@ def _operators(family: str) -> dict[str, CustomOpDef]:
     }
 
 
-_NVFP4, _Q8_0 = _operators("nvfp4"), _operators("q8_0")
+_NVFP4, _Q8_0 = _register("nvfp4"), _register("q8_0")
 # The straight-through estimator.
 _NVFP4["fake_quant"].register_autograd(gradients)
 _NVFP4["fake_quant_static"].register_autograd(gradients)

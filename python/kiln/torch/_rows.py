@@ -12,6 +12,10 @@ from kiln import Kernel
 # A launch of fewer rows leaves much of a GPU idle, so it is quicker to copy them all together.
 _LEAST_ROWS = 256
 
+# A kernel has one variant for addresses and strides that are multiples of this, and one for others.
+_VECTOR_BYTES = 16
+VECTOR = _VECTOR_BYTES // torch.float32.itemsize
+
 
 def as_rows(tensor: Tensor, trailing: int = 1) -> Tensor:
     """Merges all but the `trailing` axes."""
@@ -28,12 +32,14 @@ def launch_rows(kernel: Kernel, leading: Sequence[int], /, **arguments: object) 
     """Launches on tensors whose shapes all start with `leading`, as if those axes were one.
 
     Outputs must be contiguous. An input that cannot be viewed so, such as `logits[:, :-1]`, is not
-    copied if it is large: the kernel runs once for each index of its first axis.
+    copied if it is large and aligned: the kernel runs once for each index of its first axis.
     """
     rank = len(leading)
     tensors = {name: value for name, value in arguments.items() if isinstance(value, Tensor)}
-    if math.prod(leading[1:]) >= _LEAST_ROWS and not all(
-        _merges(tensor, rank) for tensor in tensors.values()
+    if (
+        math.prod(leading[1:]) >= _LEAST_ROWS
+        and not all(_merges(tensor, rank) for tensor in tensors.values())
+        and all(_has_aligned_parts(tensor) for tensor in tensors.values() if tensor.dim() > rank)
     ):
         for index in range(leading[0]):
             part = {name: tensor[index] for name, tensor in tensors.items()}
@@ -50,3 +56,7 @@ def _merges(tensor: Tensor, rank: int) -> bool:
         tensor.stride(outer) == tensor.stride(inner) * tensor.shape[inner]
         for outer, inner in itertools.pairwise(axes)
     )
+
+
+def _has_aligned_parts(tensor: Tensor) -> bool:
+    return tensor.stride(0) * tensor.element_size() % _VECTOR_BYTES == 0

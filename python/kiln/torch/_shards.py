@@ -11,8 +11,7 @@ import torch.distributed as dist
 from torch import Tensor
 
 from kiln import ArgumentError
-
-_VECTOR = 4  # Elements of f32 in 16 bytes.
+from kiln.torch._rows import VECTOR
 
 
 def name_of(group: dist.ProcessGroup | None) -> str | None:
@@ -44,7 +43,7 @@ def all_gather(table: Tensor, group_name: str) -> Tensor:
     group = _resolve(group_name)
     # With padding, the stack's stride has one alignment at every batch size, and so one kernel.
     size = table.numel()
-    mine = table.new_zeros(size + _VECTOR - size % _VECTOR)
+    mine = table.new_zeros(size + VECTOR - size % VECTOR)
     mine[:size] = table.view(size)
     stack = table.new_empty(group.size(), mine.numel())
     dist.all_gather(list(stack), mine, group)
