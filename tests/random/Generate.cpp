@@ -58,6 +58,13 @@ Program Generator::generate() {
     tensor.view = viewFor(tensor);
   if (!program.tensors.empty() && random.percent(15))
     program.typeParameter = random.oneOf(program.tensors).element;
+  if (!program.tensors.empty() && random.percent(20)) {
+    TensorParameter tensor = random.oneOf(program.tensors);
+    bool byExtent = !tensor.extents.empty() && program.requirements.empty() && random.percent(50);
+    program.tidiedFirst = byExtent && tensor.extents.back().kind == Expr::Kind::Name
+                              ? tensor.extents.back().name
+                              : tensor.name;
+  }
   if (program.warps == 0)
     chooseWarps();
   return std::move(program);

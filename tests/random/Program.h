@@ -152,7 +152,10 @@ struct Program {
   int unroll = 0; ///< Likewise.
   std::optional<bool> prefetch;
   std::string otherTarget; ///< A GPU that it is also compiled for, if any.
-  bool checked = false;    ///< Whether it also runs in check mode.
+  /// A tensor or an extent, if any, that is tidier in an earlier call. That call's code may assume
+  /// more, and its guards must keep this launch from it.
+  std::string tidiedFirst;
+  bool checked = false; ///< Whether it also runs in check mode.
 
   const TensorParameter &tensor(const std::string &name) const;
 };

@@ -132,8 +132,9 @@ private:
       attempt(program.unroll, 1);
     if (program.prefetch != false)
       attempt(program.prefetch, {false});
-    if (!program.otherTarget.empty())
-      attempt(program.otherTarget, {});
+    for (std::string *extra : {&program.otherTarget, &program.tidiedFirst})
+      if (!extra->empty())
+        attempt(*extra, {});
     if (program.checked)
       attempt(program.checked, false);
     while (program.warps > 1 && attempt(program.warps, program.warps / 2)) {

@@ -98,6 +98,17 @@ Kernel kernelOf(const Program &program) {
   return Module::fromString(printSource(program), "random.kiln").kernel("k", options);
 }
 
+/// Compiles for a launch in which `tidiedFirst` is aligned and contiguous, or a multiple of 16.
+void prepareTidier(const Kernel &kernel, Program program, Device device) {
+  for (TensorParameter &tensor : program.tensors)
+    if (tensor.name == program.tidiedFirst)
+      tensor.view = {};
+  for (ScalarParameter &scalar : program.scalars)
+    if (scalar.name == program.tidiedFirst)
+      scalar.bits = (scalar.bits + 15) / 16 * 16;
+  kernel.prepare(Launch(program, Memory(program), device).arguments);
+}
+
 /// Check mode must find no fault, and warn of just the outputs that are left partly unwritten.
 std::optional<Fault> runChecked(const Kernel &kernel, const Program &program,
                                 const Evaluation &expected) {
@@ -120,6 +131,8 @@ std::optional<Fault> run(const Program &program, const Evaluation &expected, Tar
     Device device = target == Target::Cuda ? Device::cuda() : Device::cpu();
     Kernel kernel = kernelOf(program);
     Launch launch(program, expected.before, device);
+    if (!program.tidiedFirst.empty())
+      prepareTidier(kernel, program, device);
     if (!program.otherTarget.empty() && !device.isCuda())
       kernel.compile(launch.arguments, {.target = program.otherTarget});
     kernel.launch(launch.arguments);
@@ -156,6 +169,8 @@ std::string describe(const Program &program) {
     text += *program.prefetch ? ", prefetch: on" : ", prefetch: off";
   if (!program.otherTarget.empty())
     text += ", also for " + program.otherTarget;
+  if (!program.tidiedFirst.empty())
+    text += ", after a call with a tidier " + program.tidiedFirst;
   for (const ScalarParameter &scalar : program.scalars)
     if (scalar.role != ScalarParameter::Role::Absent)
       text += ", " + scalar.name + " = " + printNumber(scalar.element, scalar.bits) +
