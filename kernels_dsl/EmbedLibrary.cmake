@@ -11,8 +11,8 @@ endforeach()
 file(WRITE ${OUTPUT} "#include \"kernels_dsl/Library.h\"
 
 llvm::ArrayRef<kiln::frontend::LibraryFile> kiln::frontend::libraryFiles() {
-  static constexpr std::initializer_list<LibraryFile> kFiles = {
+  static constexpr LibraryFile kFiles[] = {
 ${entries}  };
-  return {kFiles.begin(), kFiles.end()};
+  return kFiles;
 }
 ")

@@ -111,7 +111,7 @@ double divideIntegers(const Value &lhs, const Value &rhs) {
 llvm::Expected<Value> checked(Context &context, APInt integer, llvm::StringRef whole) {
   if (isTooLarge(integer))
     return context.error(whole, Diag::ConstantTooLarge, {excerpt(whole), kMaxConstantBits});
-  return std::move(integer);
+  return integer;
 }
 
 } // namespace
