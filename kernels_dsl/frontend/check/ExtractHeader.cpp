@@ -121,6 +121,7 @@ private:
     for (auto [slot, operand] : llvm::zip(node.operands, op->getOperands()))
       slot = known[operand];
     if (auto constant = llvm::dyn_cast<ir::ConstantOp>(op)) {
+      node.dtype = dtypeOf(constant);
       auto number = llvm::dyn_cast<mlir::FloatAttr>(constant.getValue());
       node.immediate =
           number ? number.getValue().bitcastToAPInt().getZExtValue() : *ir::constantOf(constant);
