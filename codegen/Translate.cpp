@@ -138,7 +138,7 @@ private:
         continue;
       results.push_back(other);
       numerators.push_back(get(other.getLhs()));
-      if (results.size() == (getenv("KILN_GROUP") ? 8 : kMostSharedDivisions))
+      if (results.size() == kMostSharedDivisions)
         break;
     }
     if (results.size() >= kFewestSharedDivisions)
