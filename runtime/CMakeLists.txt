@@ -20,6 +20,7 @@ add_library(kiln SHARED
   Emit.cpp
   Explain.cpp
   ForkGuard.cpp
+  HeaderText.cpp
   KernelHandle.cpp
   Launch.cpp
   Placement.cpp

@@ -1,5 +1,6 @@
 #include "runtime/Explain.h"
 
+#include "runtime/HeaderText.h"
 #include "runtime/ShapeClass.h"
 #include "runtime/Variant.h"
 
@@ -92,7 +93,8 @@ std::string launchComment(const Request &request, const Compiled &compiled) {
     out << llvm::formatv("  {0,2}  {1,-7}  {2,-20}  {3}\n", index,
                          argument.role == Role::Address ? "pointer" : ir::nameOf(argument.dtype),
                          describe(argument), meaningOf(request.kernel.signature(), argument));
-  out << "Grid: " << compiled.header.gridText << "\n"
+  const HeaderText header = spellHeader(compiled.header, request);
+  out << "Grid: " << header.grid << "\n"
       << "  If its second or third size is above " << cuda::kMaxGridYZ
       << ", launch (x * y * z, 1, 1) instead.\n"
       << "Block: " << code.warps * ir::kWarpSize << " threads (" << code.warps * ir::kWarpSize
@@ -101,6 +103,10 @@ std::string launchComment(const Request &request, const Compiled &compiled) {
       << "Assumptions:";
   for (const std::string &line : assumptionsOf(request))
     out << "\n  " << line;
+  for (const std::string &condition : header.conditions)
+    out << "\n  " << condition;
+  if (!header.definitions.empty())
+    out << "\nWhere:\n  " << llvm::join(header.definitions, "\n  ");
 
   std::string comment;
   for (llvm::StringRef line : llvm::split(body, '\n')) {

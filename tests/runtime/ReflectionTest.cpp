@@ -83,9 +83,9 @@ TEST_F(ReflectionTest, CheckSeesBothSidesOfAnOptional) {
 TEST_F(ReflectionTest, PtxSaysHowToLaunchIt) {
   EXPECT_THAT(scale.compile(),
               AllOf(StartsWith("// "), HasSubstr(".target sm_90"), HasSubstr("Entry: scale"),
-                    HasSubstr("Grid: grid(M, cdiv(V, BLOCK))"), HasSubstr("Block: 32 threads"),
-                    HasSubstr("V is a multiple of 256"), HasSubstr("x is 16-byte aligned"),
-                    Not(HasSubstr("M is a multiple"))));
+                    HasSubstr("Grid: grid(M, cdiv(V, 32))"), HasSubstr("//   factor > 0.0\n"),
+                    HasSubstr("Block: 32 threads"), HasSubstr("V is a multiple of 256"),
+                    HasSubstr("x is 16-byte aligned"), Not(HasSubstr("M is a multiple"))));
   EXPECT_THAT(scale.compile({}, {Emit::Ptx, "sm_80", true}),
               AllOf(HasSubstr(".target sm_80"), HasSubstr("i64      x.stride(1)"),
                     Not(HasSubstr("is a multiple"))));
@@ -93,6 +93,19 @@ TEST_F(ReflectionTest, PtxSaysHowToLaunchIt) {
               AllOf(HasSubstr("V = 50257"), HasSubstr("x.stride(0) = 50257")));
   EXPECT_THAT(failureOf([&] { scale.compile({}, {Emit::Ptx, "sm_75"}); }),
               HasSubstr("no target 'sm_75'"));
+}
+
+TEST_F(ReflectionTest, PtxGivesTheGridWithoutTheSourcesNames) {
+  std::string source = "kernel k(out y: f32[N], parts: i32):\n"
+                       "    each = maximum(N // i64(parts), 4 * 2)\n"
+                       "    big = N\n";
+  for (int i = 0; i < 40; ++i)
+    source += "    big = big ^ (big >> 1)\n";
+  source += "    require big != 7, 'no'\n    grid(each - 1, 1, 2)\n    store(y[0], 1.0)\n";
+  const std::string ptx = kernelFrom(source).compile();
+  EXPECT_THAT(ptx, AllOf(HasSubstr("Grid: grid(max(N // i64(parts), 8) - 1, 1, 2)"),
+                         HasSubstr("// Where:\n")));
+  EXPECT_LT(ptx.size(), 20000);
 }
 
 TEST_F(ReflectionTest, PtxOfTensorsIsTheirVariant) {
