@@ -156,7 +156,10 @@ public:
       return nullptr;
     // Neighbours in a word come to the same conversion, which is then shared.
     const auto [word, byte] = findInWord(code);
-    Value *pair = CreateTrunc(CreateLShr(word, byte / 2 * 16), getInt16Ty());
+    // LLVM would name the word's upper half in place of shifting. ptxas 13.0 then converts a wrong
+    // immediate, if it finds late that the word is constant.
+    Value *pair = emitInstruction(*this, "cvt.u16.u32 $0, $1;", getInt16Ty(),
+                                  CreateLShr(word, byte / 2 * 16));
     Value *halves = CreateIntrinsic(Intrinsic::nvvm_e4m3x2_to_f16x2_rn, {pair});
     return CreateFPExt(CreateExtractElement(halves, byte % 2), getFloatTy());
   }
@@ -283,6 +286,8 @@ std::unique_ptr<ScalarBuilder> createGpuBuilder(Module &module, unsigned archite
 std::string registerClassOf(Type *type) {
   if (type->isIntegerTy(1))
     return "b";
+  if (type->isIntegerTy(16))
+    return "h";
   if (type->isIntegerTy(16))
     return "h";
   const bool isWide = type->getScalarSizeInBits() == 64;

@@ -7,7 +7,7 @@ namespace kiln::codegen {
 
 std::unique_ptr<ScalarBuilder> createGpuBuilder(llvm::Module &module, unsigned architecture);
 
-/// The constraint of inline PTX for a predicate, or a value of 32 or 64 bits.
+/// The constraint of inline PTX for a predicate, or a value of 16 bits or more.
 std::string registerClassOf(llvm::Type *type);
 
 /// A pure instruction that LLVM has no name for.
