@@ -288,8 +288,6 @@ std::string registerClassOf(Type *type) {
     return "b";
   if (type->isIntegerTy(16))
     return "h";
-  if (type->isIntegerTy(16))
-    return "h";
   const bool isWide = type->getScalarSizeInBits() == 64;
   if (type->isFloatingPointTy())
     return isWide ? "d" : "f";
