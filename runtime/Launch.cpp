@@ -18,6 +18,25 @@ Values passedValues(const Variant &variant, const Values &values) {
   return passed;
 }
 
+llvm::Error dispatch(const Plan &plan, const RawCall &call, const frontend::Grid &grid,
+                     const Values &values, void *stream) {
+  const Variant &variant = *plan.variant;
+  Placement placement;
+  KILN_TRY(placement.enter(plan, call, stream));
+  CodeCache::touch(variant);
+  if (grid[0] == 0 || grid[1] == 0 || grid[2] == 0)
+    return llvm::Error::success();
+  if (variant.cpu) {
+    variant.cpu->run(grid, passedValues(variant, values).data());
+    return llvm::Error::success();
+  }
+  llvm::SmallVector<void *, 80> parameters;
+  parameters.resize_for_overwrite(variant.passed.size());
+  auto *first = const_cast<uint64_t *>(values.data()); // The driver only reads them.
+  llvm::transform(variant.passed, parameters.begin(), [first](unsigned at) { return first + at; });
+  return variant.gpu->launch(grid, parameters.data(), stream);
+}
+
 /// Does the driver's slow work now, while the tensors' context is current and a wait is expected.
 llvm::Error settleOnGpu(const cuda::Code &code, void *stream) {
   llvm::Expected<const cuda::Driver &> driver = cuda::Driver::get();
@@ -53,7 +72,6 @@ llvm::Expected<Plan> makePlan(const Call &call, void *stream, Checks checks, std
   const std::vector<ir::Argument> arguments = kernel.arguments(binding.specialization);
   Plan plan;
   KILN_TRY(plan.layOut(call, binding, arguments));
-  KILN_TRY(checkOverlaps(plan, call));
   const Target target = KILN_TRY(Target::of(plan.device));
   Placement placement;
   KILN_TRY(placement.enter(plan, call, stream));
@@ -73,26 +91,18 @@ llvm::Expected<Plan> makePlan(const Call &call, void *stream, Checks checks, std
 }
 
 llvm::Error run(const Plan &plan, const RawCall &call, void *stream) {
-  const Variant &variant = *plan.variant;
+  const bool moved = !plan.hasAddressesOf(call);
+  auto isGiven = [](const Plan::Scalar &scalar) { return scalar.position.has_value(); };
+  if (!moved && llvm::none_of(plan.scalars, isGiven))
+    return dispatch(plan, call, plan.grid, plan.values, stream);
+
   Values values = plan.values;
   const bool newScalars = KILN_TRY(plan.fillIn(call, values));
-  const frontend::Grid grid = newScalars ? KILN_TRY(variant.header.evaluate(values)) : plan.grid;
-  KILN_TRY(checkOverlaps(plan, call));
-  Placement placement;
-  KILN_TRY(placement.enter(plan, call, stream));
-
-  CodeCache::touch(variant);
-  if (llvm::is_contained(grid, 0))
-    return llvm::Error::success();
-  if (variant.cpu) {
-    variant.cpu->run(grid, passedValues(variant, values).data());
-    return llvm::Error::success();
-  }
-  llvm::SmallVector<void *, 80> parameters;
-  parameters.resize_for_overwrite(variant.passed.size());
-  llvm::transform(variant.passed, parameters.begin(),
-                  [first = values.data()](unsigned argument) { return first + argument; });
-  return variant.gpu->launch(grid, parameters.data(), stream);
+  const frontend::Grid grid =
+      newScalars ? KILN_TRY(plan.variant->header.evaluate(values)) : plan.grid;
+  if (moved)
+    KILN_TRY(checkOverlaps(plan, call));
+  return dispatch(plan, call, grid, values, stream);
 }
 
 llvm::Error launch(const RawCall &call, void *stream) {

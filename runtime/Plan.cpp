@@ -83,7 +83,8 @@ llvm::Error Plan::fit(const Call &call) {
       return refuse("argument '" + call.handle.slotNames()[scalar.parameter] + "' is missing");
     values[scalar.argument] = scalar.defaultBits.value_or(0);
   }
-  return fillIn(call, values).takeError();
+  KILN_TRY(fillIn(call, values));
+  return checkOverlaps(*this, call);
 }
 
 llvm::Error Plan::fitTensor(const Call &call, Tensor &tensor) {

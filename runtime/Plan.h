@@ -35,12 +35,19 @@ struct Plan {
   llvm::Error layOut(const Call &call, const Binding &binding,
                      llvm::ArrayRef<ir::Argument> arguments);
 
-  /// Checks the addresses and spans of a call's tensors, and takes their strides and its scalars.
-  /// Like the two below, it allocates only to report an error.
+  /// Checks the addresses, spans and overlaps of a call's tensors, and takes the call's values.
+  /// Like the three below, it allocates only to report an error.
   llvm::Error fit(const Call &call);
 
   /// Writes a call's addresses and scalars, and says whether any scalar is not as in `values`.
   llvm::Expected<bool> fillIn(const RawCall &call, Values &into) const;
+
+  /// Whether a call has the very addresses that the plan was fitted to, and so its overlaps.
+  bool hasAddressesOf(const RawCall &call) const {
+    return llvm::all_of(tensors, [&](const Tensor &tensor) {
+      return values[tensor.argument] == reinterpret_cast<uintptr_t>(tensor.in(call).data);
+    });
+  }
 
   /// Sets the grid, or refuses a false `require`.
   llvm::Error evaluate(const frontend::Header &header);

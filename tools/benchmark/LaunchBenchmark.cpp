@@ -95,6 +95,7 @@ private:
 
 void measureLaunches() {
   const Tensors t;
+  const Tensors u;
   CUcontext context = nullptr;
   CUstream stream = nullptr;
   KILN_CU(cuDevicePrimaryCtxRetain, &context, 0);
@@ -113,6 +114,9 @@ void measureLaunches() {
       {"driver_seconds", [&] { bare(stream); }},
       {"kiln_seconds",
        [&] { kernel.launch({t.logits, t.target, t.logprob, t.logZ, t.entropy}, stream); }},
+      // The plan was made for `t`, so these addresses are tested for overlap at each launch.
+      {"kiln_other_addresses_seconds",
+       [&] { kernel.launch({u.logits, u.target, u.logprob, u.logZ, u.entropy}, stream); }},
       {"prepared_seconds", [&] { prepared.launch(stream); }}};
   // The ways take turns, so that a drift in the machine's speed touches all alike.
   for (int batch = 0; batch < kBatches; ++batch) {
