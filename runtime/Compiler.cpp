@@ -17,15 +17,15 @@ namespace {
 
 /// One compile's IR. While it lives, constants fold alike whatever floating-point mode the
 /// caller's thread is in.
-class Session {
+class Workspace {
 public:
-  Session() {
+  Workspace() {
     std::fegetenv(&callersMode);
     std::fesetenv(FE_DFL_ENV);
   }
-  Session(const Session &) = delete;
-  Session &operator=(const Session &) = delete;
-  ~Session() { std::fesetenv(&callersMode); }
+  Workspace(const Workspace &) = delete;
+  Workspace &operator=(const Workspace &) = delete;
+  ~Workspace() { std::fesetenv(&callersMode); }
 
   llvm::Expected<frontend::Header> runFrontEnd(const frontend::Kernel &kernel,
                                                const frontend::Specialization &specialization) {
@@ -68,17 +68,17 @@ llvm::Expected<codegen::Code> emit(mlir::ModuleOp module, Product product,
 llvm::Expected<Compiled> compile(const Request &request, Product product,
                                  llvm::function_ref<llvm::Error(const frontend::Header &)> accept) {
   Stopwatch frontEndTime;
-  Session session;
+  Workspace workspace;
   Compiled compiled;
-  KILN_TRY(session.runFrontEnd(request.kernel, request.specialization).moveInto(compiled.header));
+  KILN_TRY(workspace.runFrontEnd(request.kernel, request.specialization).moveInto(compiled.header));
   KILN_TRY(accept(compiled.header));
   const lowering::PassTime frontEnd{"front end", frontEndTime.milliseconds()};
 
-  KILN_TRY(lowering::lower(session.module(), request.assumptions, stageFor(product),
+  KILN_TRY(lowering::lower(workspace.module(), request.assumptions, stageFor(product),
                            &compiled.report, request.schedule.loops()));
 
   Stopwatch codegenTime;
-  KILN_TRY(emit(session.module(), product, request.architecture).moveInto(compiled.code));
+  KILN_TRY(emit(workspace.module(), product, request.architecture).moveInto(compiled.code));
   std::vector<lowering::PassTime> &times = compiled.report.passTimes;
   times.insert(times.begin(), frontEnd);
   times.push_back({"code generation", codegenTime.milliseconds()});
@@ -87,7 +87,7 @@ llvm::Expected<Compiled> compile(const Request &request, Product product,
 
 llvm::Error checkBody(const frontend::Kernel &kernel,
                       const frontend::Specialization &specialization) {
-  return Session().runFrontEnd(kernel, specialization).takeError();
+  return Workspace().runFrontEnd(kernel, specialization).takeError();
 }
 
 } // namespace kiln::runtime

@@ -83,6 +83,15 @@ void LayoutGraph::describe(Operation *op, const IndexAnalysis &analysis) {
   if (!isa<KilnDialect>(op->getDialect()) || recomputable.contains(op))
     return;
   const double weight = frequencyOf(op);
+  const auto warm = [&](unsigned group) {
+    tileGroups[group].heat = std::max(tileGroups[group].heat, weight);
+  };
+  for (OpOperand &use : op->getOpOperands())
+    if (isTile(use.get()))
+      warm(groupOf(use));
+  for (Value result : llvm::make_filter_range(op->getResults(), isTile))
+    warm(groupOf(result));
+
   if (auto access = dyn_cast<AccessOpInterface>(op); access && isTile(access.getData())) {
     OpOperand *stored =
         isa<LoadOp>(op) ? nullptr : &op->getOpOperand(1 + access.getIndices().size());

@@ -30,6 +30,8 @@ struct GroupLink {
 /// elements and get one layout, so a loop never converts what it carries.
 struct TileGroup {
   unsigned bits = 0;
+  /// How often the most frequent operation on it runs.
+  double heat = 0;
   /// Instructions for each element. Here, as everywhere, weighted by how often they run.
   double work = 0;
   std::vector<GroupAccess> accesses;

@@ -175,7 +175,7 @@ LayoutChoice Search::run() {
     double traffic = 0;
     for (const GroupAccess &access : groups[group].accesses)
       traffic += access.weight;
-    return std::tuple(groups[group].bits, traffic, ~group);
+    return std::tuple(groups[group].heat, groups[group].bits, traffic, ~group);
   });
 
   for (unsigned seed : seeds) {

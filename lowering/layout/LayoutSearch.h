@@ -11,8 +11,9 @@ struct LayoutChoice {
   llvm::DenseMap<mlir::Operation *, Layout> ofAccess;
 };
 
-/// Takes the largest group with no layout yet, and tries a few coalesced layouts on it. Each one
-/// implies layouts for the smaller groups that it links to. The cheapest whole is kept for good.
+/// Of the groups with no layout yet, takes the largest in the deepest loop, and tries a few
+/// coalesced layouts on it. Each one implies layouts for the smaller groups that it links to. The
+/// cheapest whole is kept for good.
 LayoutChoice searchLayouts(const LayoutGraph &graph, unsigned warpBits);
 
 } // namespace kiln::lowering
