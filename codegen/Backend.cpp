@@ -148,6 +148,20 @@ private:
   bool isLong;
 };
 
+/// The host's instruction scheduler takes time quadratic in the length of a block.
+void splitLongBlocks(Function &function) {
+  constexpr unsigned kLongestBlock = 1000;
+  SmallVector<Instruction *> cuts;
+  for (BasicBlock &block : function) {
+    unsigned length = 0;
+    for (Instruction &instruction : make_range(block.getFirstNonPHIOrDbgOrAlloca(), block.end()))
+      if (++length % kLongestBlock == 0)
+        cuts.push_back(&instruction);
+  }
+  for (Instruction *cut : reverse(cuts))
+    cut->getParent()->splitBasicBlock(cut);
+}
+
 void optimise(Module &module, TargetMachine &machine, ModulePassManager passes) {
   LoopAnalysisManager loops;
   FunctionAnalysisManager functions;
@@ -193,6 +207,7 @@ Expected<std::string> runBackend(Module &module, std::optional<unsigned> archite
   module.setDataLayout((*machine)->createDataLayout());
   if (!architecture) {
     optimise(module, **machine, hostPasses());
+    for_each(module, splitLongBlocks);
   } else {
     optimiseKeepingIntegersNarrow(module, **machine);
     for_each(module, scheduleForRegisters);
