@@ -188,6 +188,9 @@ void Generator::chooseWarps() {
   int fewest = log2Of(std::clamp<int64_t>(largest / 32 / perThread, 1, 32));
   int64_t power = random.percent(55) ? fewest : random.between(fewest, 5);
   program.warps = largest <= 4096 && random.percent(12) ? 0 : 1 << power;
+  // Copies of so long a loop would keep the driver's compiler busy for minutes.
+  if (largest >> power > 32 * 64)
+    program.unroll = 1;
 }
 
 std::string Generator::newName(const std::string &prefix) {
