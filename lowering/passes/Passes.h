@@ -46,7 +46,7 @@ void splitTails(ir::KernelOp kernel);
 /// Replaces narrow stores that together fill a range of memory with a `kiln.merged_store`.
 void mergeStores(ir::KernelOp kernel);
 
-/// Makes each innermost loop that loads tiles do `factor` iterations at a time.
+/// Makes each innermost loop that loads tiles do `factor` iterations at a time, unless it is long.
 void unrollLoops(ir::KernelOp kernel, unsigned factor);
 
 /// Makes each innermost loop start its next iteration's loads before it works on this one's.

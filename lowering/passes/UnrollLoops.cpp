@@ -3,6 +3,7 @@
 #include "dialect/TileBuilder.h"
 #include "lowering/analysis/DataFlow.h"
 #include "lowering/analysis/IndexAnalysis.h"
+#include "lowering/analysis/Work.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
@@ -12,6 +13,20 @@ using namespace kiln::ir;
 
 namespace kiln::lowering {
 namespace {
+
+/// A longer body gains nothing, and the driver can take minutes over it.
+constexpr int64_t kMaxInstructions = 8192;
+
+int64_t instructionsOfAllThreads(scf::ForOp loop) {
+  int64_t count = 0;
+  loop.getBody()->walk([&](Operation *op) {
+    if (auto access = dyn_cast<AccessOpInterface>(op))
+      count += elementCount(access.getData().getType());
+    else if (op->hasTrait<PerElement>())
+      count += instructionsPerElement(op) * elementCount(op->getResult(0).getType());
+  });
+  return count;
+}
 
 /// Puts a loop of `factor` iterations at a time before `loop`, which keeps those left over.
 void unroll(scf::ForOp loop, int64_t step, unsigned factor) {
@@ -45,11 +60,13 @@ void unroll(scf::ForOp loop, int64_t step, unsigned factor) {
 
 void unrollLoops(KernelOp kernel, unsigned factor) {
   const IndexAnalysis analysis(kernel);
+  const int64_t threads = kWarpSize * kernel.getWarps().value_or(kMaxWarps);
   const auto loops = llvm::filter_to_vector(findStreamingLoops(kernel), [&](scf::ForOp loop) {
     // Bounds this far from the ends of `i64` cannot wrap, whatever is added here.
     const Interval stop = analysis[loop.getUpperBound()].range;
     return llvm::isInt<32>(constantOf(loop.getStep()).value_or(INT64_MAX)) &&
-           stop.min >= -kExtentLimit && stop.max <= kExtentLimit;
+           stop.min >= -kExtentLimit && stop.max <= kExtentLimit &&
+           factor * instructionsOfAllThreads(loop) <= kMaxInstructions * threads;
   });
   for (scf::ForOp loop : loops)
     unroll(loop, *constantOf(loop.getStep()), factor);
