@@ -1,5 +1,6 @@
 #include "runtime/cuda/Assemble.h"
 
+#include "dialect/Arguments.h"
 #include "dialect/CompilerBug.h"
 #include "runtime/Failure.h"
 
@@ -126,12 +127,14 @@ llvm::Expected<Cubin> assembleWithDriver(const Driver &driver, const std::string
                                          std::optional<unsigned> capability) {
   // Only the driver's linker hands back a cubin. It compiles relocatable code, for which a stated
   // block size means "one block an SM will do", and that can treble the registers. So the size is
-  // stated only where the code would not fit without it.
+  // stated only where the code would not fit without it, and for the largest blocks. Those seldom
+  // fit, and a kernel picks them to have an SM, and its share of L2, to itself.
   constexpr llvm::StringLiteral kBlockSize = "\n.reqntid ";
   const size_t at = ptx.find(kBlockSize);
   unsigned threads = 0;
   if (at != std::string::npos &&
-      !llvm::StringRef(ptx).substr(at + kBlockSize.size()).consumeInteger(10, threads)) {
+      !llvm::StringRef(ptx).substr(at + kBlockSize.size()).consumeInteger(10, threads) &&
+      threads < ir::kMaxWarps * ir::kWarpSize) {
     Cubin cubin = KILN_TRY(link(driver, std::string(ptx).insert(at + 1, "// "), capability));
     if (threads * cubin.registers.value_or(kMostRegisters) <= kRegistersPerBlock)
       return cubin;
