@@ -11,20 +11,43 @@ using namespace kiln::ir;
 namespace kiln::lowering {
 namespace {
 
-/// `0 <= index < extent`. The test is made on the index as the user wrote it, before it was
-/// stretched to the access's shape, so that it is one operation with the user's own `i < N`.
+/// Applies `make` to an index as the user wrote it, and stretches the result as the index was.
+Value beforeStretching(TileBuilder &builder, Value index, function_ref<Value(Value)> make) {
+  Operation *op = index.getDefiningOp();
+  if (!isa_and_present<SplatOp, BroadcastOp, ReshapeOp>(op))
+    return make(index);
+  const Value made = beforeStretching(builder, op->getOperand(0), make);
+  if (made == op->getOperand(0))
+    return index;
+  const ArrayRef<int64_t> shape = shapeOf(index.getType());
+  return isa<ReshapeOp>(op) ? builder.reshape(made, shape) : builder.broadcast(made, shape);
+}
+
+/// `0 <= index < extent`, built so that it is one operation with the user's own `i < N`.
 Value buildRangeTest(TileBuilder &builder, Value index, Value extent) {
-  SmallVector<Operation *> stretches;
-  while (isa_and_present<SplatOp, BroadcastOp, ReshapeOp>(index.getDefiningOp()))
-    index = stretches.emplace_back(index.getDefiningOp())->getOperand(0);
-  const Value notNegative = builder.compare(Predicate::Ge, index, 0);
-  const Value limit = builder.splatLike(extent, index.getType());
-  Value test = builder.bitAnd(notNegative, builder.compare(Predicate::Lt, index, limit));
-  for (Operation *op : llvm::reverse(stretches)) {
-    const ArrayRef<int64_t> shape = shapeOf(op->getResult(0).getType());
-    test = isa<ReshapeOp>(op) ? builder.reshape(test, shape) : builder.broadcast(test, shape);
-  }
-  return test;
+  return beforeStretching(builder, index, [&](Value written) {
+    const Value notNegative = builder.compare(Predicate::Ge, written, 0);
+    const Value limit = builder.splatLike(extent, written.getType());
+    return builder.bitAnd(notNegative, builder.compare(Predicate::Lt, written, limit));
+  });
+}
+
+/// Neighbours in `i % N` are not known to be adjacent, since it is all 0 where `N` is 0. On an axis
+/// of extent `N` that case is masked anyway, so it can take the least `N` that is not 0.
+Value withPositiveDivisor(TileBuilder &builder, Value index, Value extent) {
+  auto argument = dyn_cast<BlockArgument>(extent);
+  if (!argument)
+    return index;
+  auto kernel = cast<KernelOp>(argument.getOwner()->getParentOp());
+  const int64_t least = kernel.getArgumentMultiples()[argument.getArgNumber()];
+  return beforeStretching(builder, index, [&](Value written) {
+    auto rest = written.getDefiningOp<BinaryOp>();
+    if (!rest || rest.getKind() != BinaryKind::Mod || uniformScalarOf(rest.getRhs()) != extent)
+      return written;
+    const Value divisor = builder.binary(BinaryKind::Max, extent, least);
+    return builder.binary(BinaryKind::Mod, rest.getLhs(),
+                          builder.splatLike(divisor, written.getType()));
+  });
 }
 
 /// The values that are computed from loaded data. One that is merely chosen by it does not count,
@@ -57,9 +80,11 @@ void maskAccess(AccessOpInterface access, const DenseSet<Value> &mustBeInRange) 
   const bool expectsMisses = load && load.getOther();
 
   Value mask = access.getMask();
+  SmallVector<Value> indices;
   SmallVector<std::pair<unsigned, Value>> suspects;
   for (auto [axis, index, extent] : llvm::enumerate(access.getIndices(), view.getShape())) {
-    const Value inRange = buildRangeTest(builder, index, extent);
+    indices.push_back(withPositiveDivisor(builder, index, extent));
+    const Value inRange = buildRangeTest(builder, indices.back(), extent);
     if (mustBeInRange.contains(index) && !expectsMisses)
       suspects.emplace_back(axis, inRange);
     else
@@ -74,6 +99,7 @@ void maskAccess(AccessOpInterface access, const DenseSet<Value> &mustBeInRange) 
     AssertOp::create(builder, isFine, message, access.getIndices()[axis]);
     mask = builder.both(mask, inRange);
   }
+  access->setOperands(1, indices.size(), indices);
   if (mask)
     access.getMaskMutable().assign(mask);
   access.setInBounds(true);

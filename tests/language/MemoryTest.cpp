@@ -29,6 +29,27 @@ kernel k(x: bf16[N], fill: bf16[], out y: bf16[5, 8]):
   EXPECT_EQ(y.row(4), Values(8, 7));
 }
 
+TEST(Load, WrapsAroundAnAxisOfAnyExtent) {
+  const std::string source = R"(
+kernel k(x: i32[N], out y: i32[2, 64]):
+    grid(1)
+    i = arange(64) - 16
+    store(y[0, i + 16], load(x[i % N], other=-1))
+    store(y[1, i + 16], i32(i % N))
+)";
+  for (const int64_t extent : {0, 5, 16, 48}) {
+    Values rising(extent), loaded, wrapped;
+    std::iota(rising.begin(), rising.end(), 100);
+    for (int64_t i = -16; i < 48; ++i) {
+      wrapped.push_back(extent ? static_cast<double>((i + 16 * extent) % extent) : 0);
+      loaded.push_back(extent ? 100 + wrapped.back() : -1);
+    }
+    const Outputs outputs = runSource(source, {{"x", list(DType::I32, rising)}}, {.checked = true});
+    EXPECT_EQ(outputs.at("y").row(0), loaded) << extent;
+    EXPECT_EQ(outputs.at("y").row(1), wrapped) << extent;
+  }
+}
+
 TEST(Accesses, TakeEffectInStatementOrder) {
   const std::string source = R"(
 kernel k(x: i32[256], out y: i32[256], out z: i32[256]):
