@@ -30,6 +30,7 @@ struct ExchangeReport {
   unsigned shuffles = 0; ///< Values shuffled by each thread.
   unsigned barriers = 0;
   bool inLoop = false;
+  bool inTail = false;
 };
 
 struct PassTime {

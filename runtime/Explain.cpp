@@ -138,6 +138,7 @@ std::string report(const Request &request, const Target &target, const Compiled 
     entry["shuffles"] = exchange.shuffles;
     entry["barriers"] = exchange.barriers;
     entry["in_loop"] = exchange.inLoop;
+    entry["in_tail"] = exchange.inTail;
     exchanges.push_back(std::move(entry));
   }
   json::Array stages;

@@ -107,7 +107,7 @@ void Distributor::lowerBlock(Block &block) {
     if (builder.shuffles != shuffles || builder.barriers != barriers)
       report.exchanges.push_back({positionOf(&op), op.getName().stripDialect().str(),
                                   builder.shuffles - shuffles, builder.barriers - barriers,
-                                  loopDepth(&op) > 0});
+                                  loopDepth(&op) > 0, isInTail(&op)});
   }
 }
 

@@ -58,10 +58,11 @@ Row describeAccess(const Object &access) {
 }
 
 Row describeExchange(const Object &exchange) {
+  const char *usually = isSet(exchange, "in_loop") ? "in a loop" : "";
   return {textOf(exchange, "operation"),
           counted(exchange.getInteger("shuffles").value_or(0), "shuffle"),
           counted(exchange.getInteger("barriers").value_or(0), "barrier"),
-          isSet(exchange, "in_loop") ? "in a loop" : ""};
+          isSet(exchange, "in_tail") ? "in the tail" : usually};
 }
 
 void printResources(const Object &report) {
