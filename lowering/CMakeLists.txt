@@ -18,6 +18,7 @@ kiln_add_component(kiln_lowering
     passes/DropChecks.cpp
     passes/EliminateDeadValues.cpp
     passes/GatherStores.cpp
+    passes/JoinInterleaved.cpp
     passes/MaskAccesses.cpp
     passes/MergeStores.cpp
     passes/PlaceBarriers.cpp

@@ -22,6 +22,7 @@ void runPasses(PassRunner run, ArrayRef<Assumption> assumptions, LoopSchedule sc
   run("drop-checks", dropChecks);
   run("apply-assumptions", [&](KernelOp kernel) { applyAssumptions(kernel, assumptions); });
   run("eliminate-dead-values", eliminateDeadValues);
+  run("join-interleaved", joinInterleaved); // Before their bounds make their masks differ.
   run("mask-accesses", maskAccesses);
   run("simplify", simplify); // Makes the user's own bounds tests one with those just added.
   if (stage == Stage::Ir)

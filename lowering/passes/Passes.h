@@ -20,6 +20,10 @@ void applyAssumptions(ir::KernelOp kernel, llvm::ArrayRef<ir::Assumption> assump
 /// each `assert` too, unless the kernel is checked.
 void dropChecks(ir::KernelOp kernel);
 
+/// Replaces accesses that take turns along an axis, as `x[2 * i]` and `x[2 * i + 1]` do, with one
+/// contiguous access. Their elements then part or meet in registers.
+void joinInterleaved(ir::KernelOp kernel);
+
 /// Adds the tensor's bounds to the mask of each access. In a checked kernel, also asserts that an
 /// index that comes from loaded data does not rely on them.
 void maskAccesses(ir::KernelOp kernel);

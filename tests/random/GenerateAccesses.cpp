@@ -288,14 +288,14 @@ void Generator::atomic() {
   write(accessRegion(name, region, operand, false));
 }
 
-/// Several stores that together fill blocks of a tensor, such as 2 + 32 bytes, or nearly do.
-void Generator::packedStores() {
+/// Several accesses that together fill blocks of a tensor, such as 2 + 32 bytes, or nearly do.
+void Generator::packedAccesses() {
   Element element = random.percent(60) ? U8 : tensorElement();
-  bool interleaved = random.percent(35);
+  bool interleaved = random.percent(50);
   int64_t width = std::min<int64_t>(random.oneOf({4, 8, 16, 32, 32, 64}), tileLimit);
   Dims widths =
       interleaved
-          ? Dims(random.between(2, 3), width)
+          ? Dims(random.oneOf({2, 2, 3, 3, 4}), width)
           : random.oneOf<Dims>(
                 {{2, width}, {2, width}, {1, width}, {width, 4}, {width, width}, {2, 2, width}});
   int64_t length = 0;
@@ -326,7 +326,9 @@ void Generator::packedStores() {
     extents.back() = extents.back() * length;
   else
     extents.push_back(random.percent(85) ? integer(length) : newExtent(length));
-  Role role = random.percent(20) ? Role::InOut : Role::Out;
+  Role role = interleaved && random.percent(30) ? Role::In
+              : random.percent(30)              ? Role::InOut
+                                                : Role::Out;
   std::string tensor = newTensor(role, element, extents, Fill::Ordinary);
 
   Expr sharedMask = random.percent(10) ? bound(coordinates, shape) : Expr();
@@ -353,12 +355,25 @@ void Generator::packedStores() {
     stores.push_back(access("store", tensor, indices, mask, data));
   }
   random.shuffle(stores);
+  Expr sharedOther = otherFor({element});
+  auto loadLike = [&](const Expr &store) {
+    define(access("load", tensor, {store.operands.begin(), store.operands.end() - 2},
+                  random.percent(85) ? store.mask() : Expr(),
+                  random.percent(90) ? sharedOther : otherFor({element})));
+  };
+  bool loadsFirst = role == Role::In || (role == Role::InOut && random.percent(50));
+  for (const Expr &one : stores) {
+    if (loadsFirst)
+      loadLike(one);
+    if (loadsFirst && role == Role::InOut && random.percent(15))
+      write(random.oneOf(stores));
+  }
+  if (role == Role::In)
+    return;
   for (const Expr &one : stores) {
     write(one);
-    if (role == Role::InOut && random.percent(40)) {
-      std::vector<Expr> earlier = random.oneOf(stores).operands;
-      define(access("load", tensor, {earlier.begin(), earlier.end() - 2}, {}, {}));
-    }
+    if (role == Role::InOut && random.percent(30))
+      loadLike(random.oneOf(stores));
   }
 }
 

@@ -73,7 +73,7 @@ void Generator::statement() {
   case 10:
     return atomic();
   case 11:
-    return packedStores();
+    return packedAccesses();
   case 12:
     return useCursor();
   default:

@@ -163,7 +163,7 @@ private:
   void recurrence();
   void scratch();
   void atomic();
-  void packedStores();
+  void packedAccesses();
 
   Random &random;
   Program program;

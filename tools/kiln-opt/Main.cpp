@@ -42,6 +42,7 @@ struct Entry {
 const std::array kEntries = {
     Entry{"drop-checks", dropChecks, "Remove what the host checks"},
     Entry{"eliminate-dead-values", eliminateDeadValues, "Remove what no effect depends on"},
+    Entry{"join-interleaved", joinInterleaved, "Join accesses that take turns along an axis"},
     Entry{"mask-accesses", maskAccesses, "Add the bounds to each access's mask"},
     Entry{"simplify", simplify, "Fold, and remove dead and repeated code"},
     Entry{"prove-masks", proveMasks, "Decide comparisons"},
