@@ -209,11 +209,24 @@ static bool erase(Block &block, const Statement *target) {
   return false;
 }
 
+/// Each axis is short, but a tensor of many axes can still take minutes to fill.
+static void requireSmallTensors(const Program &program) {
+  constexpr double kMaxElements = 1 << 26;
+  for (const TensorParameter &tensor : program.tensors) {
+    double elements = 1;
+    for (const Expr &extent : tensor.extents)
+      elements *= static_cast<double>(extentValue(program, extent));
+    if (elements > kMaxElements)
+      throw InvalidProgram("a tensor is too large");
+  }
+}
+
 Case generateCase(uint64_t seed, const InexactFunction &inexact) {
   Random random(seed);
   Program program = Generator(random).generate();
   while (true) {
     try {
+      requireSmallTensors(program);
       Evaluation expected = evaluate(program, inexact);
       if (!program.tensors.empty() && (expected.activity.written > 0 || random.percent(20)))
         return {std::move(program), std::move(expected)};
