@@ -29,11 +29,11 @@ public:
   llvm::ArrayRef<llvm::StringRef> slotNames() const { return names; }
   std::optional<unsigned> findSlot(llvm::StringRef name) const;
   llvm::Error unknownName(llvm::StringRef name) const;
-  unsigned firstTypeSlot() const { return parameterCount; }
-  unsigned firstExtentSlot() const { return parameterCount + typeCount; }
+  unsigned firstTypeSlot() const { return signature().parameters.size(); }
+  unsigned firstExtentSlot() const { return firstTypeSlot() + signature().typeParameters.size(); }
 
   bool isScalar(unsigned slot) const {
-    return slot < parameterCount &&
+    return slot < firstTypeSlot() &&
            signature().parameters[slot].kind == frontend::Parameter::Kind::Scalar;
   }
 
@@ -47,8 +47,6 @@ private:
   std::set<std::string, std::less<>> fixedExtents;
   std::array<uint64_t, 2> identity{};
   std::vector<llvm::StringRef> names;
-  unsigned parameterCount = signature().parameters.size();
-  unsigned typeCount = signature().typeParameters.size();
 };
 
 /// Such as "logprob.forward".
