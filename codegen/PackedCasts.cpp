@@ -9,11 +9,6 @@ using ir::DType;
 
 DType dtypeOf(Value value) { return ir::dtypeOf(value.getType()); }
 
-ir::BinaryOp binaryBehind(Value value, ir::BinaryKind kind) {
-  auto op = value.getDefiningOp<ir::BinaryOp>();
-  return op && op.getKind() == kind ? op : nullptr;
-}
-
 /// Looks through a change to `u8` that keeps the bits.
 Value originalOf(Value value) {
   mlir::Operation *op = value.getDefiningOp();
@@ -27,8 +22,8 @@ Value originalOf(Value value) {
 
 /// What an element is made of: itself, or the two nibbles of `low | high << 4`.
 llvm::SmallVector<Value, 2> partsOf(Value element) {
-  if (ir::BinaryOp both = binaryBehind(element, ir::BinaryKind::Or))
-    if (ir::BinaryOp high = binaryBehind(both.getRhs(), ir::BinaryKind::Shl);
+  if (ir::BinaryOp both = ir::definedAs(ir::BinaryKind::Or, element))
+    if (ir::BinaryOp high = ir::definedAs(ir::BinaryKind::Shl, both.getRhs());
         high && ir::constantOf(high.getRhs()) == 4)
       return {originalOf(both.getLhs()), originalOf(high.getLhs())};
   return {originalOf(element)};

@@ -130,6 +130,11 @@ std::optional<int64_t> constantOf(Value value) {
                                                : static_cast<int64_t>(bits.getZExtValue());
 }
 
+BinaryOp definedAs(BinaryKind kind, Value value) {
+  auto op = value.getDefiningOp<BinaryOp>();
+  return op && op.getKind() == kind ? op : BinaryOp();
+}
+
 OpFoldResult ConstantOp::fold(FoldAdaptor) { return getValue(); }
 
 OpFoldResult UnaryOp::fold(FoldAdaptor adaptor) {

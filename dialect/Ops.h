@@ -42,4 +42,7 @@ mlir::Value uniformScalarOf(mlir::Value value);
 /// The value of an integer or `bool` constant, or of a splat of one, extended as its type says.
 std::optional<int64_t> constantOf(mlir::Value value);
 
+/// The operation that makes `value`, if it is a binary one of this kind. Null otherwise.
+BinaryOp definedAs(BinaryKind kind, mlir::Value value);
+
 } // namespace kiln::ir

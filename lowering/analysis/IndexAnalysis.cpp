@@ -15,11 +15,6 @@ IndexFacts unknownFacts(Value value) {
   return IndexFacts::unknown(dtypeOf(value.getType()), indexBits(value.getType()));
 }
 
-BinaryOp definedAs(BinaryKind kind, Value value) {
-  auto op = value.getDefiningOp<BinaryOp>();
-  return op && op.getKind() == kind ? op : BinaryOp();
-}
-
 /// The scalar that a program id or a loop counter always stays below.
 Value limitOf(Value symbol) {
   if (auto grid = symbol.getDefiningOp<GridOp>())

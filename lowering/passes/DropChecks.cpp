@@ -11,8 +11,8 @@ void learnDivisibility(KernelOp kernel, Value condition) {
   auto compare = condition.getDefiningOp<CompareOp>();
   if (!compare || compare.getPredicate() != Predicate::Eq || constantOf(compare.getRhs()) != 0)
     return;
-  auto remainder = compare.getLhs().getDefiningOp<BinaryOp>();
-  if (!remainder || remainder.getKind() != BinaryKind::Mod)
+  auto remainder = definedAs(BinaryKind::Mod, compare.getLhs());
+  if (!remainder)
     return;
   const auto argument = dyn_cast<BlockArgument>(remainder.getLhs());
   const int64_t divisor = constantOf(remainder.getRhs()).value_or(0);

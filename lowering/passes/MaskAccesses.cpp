@@ -41,8 +41,8 @@ Value withPositiveDivisor(TileBuilder &builder, Value index, Value extent) {
   auto kernel = cast<KernelOp>(argument.getOwner()->getParentOp());
   const int64_t least = kernel.getArgumentMultiples()[argument.getArgNumber()];
   return beforeStretching(builder, index, [&](Value written) {
-    auto rest = written.getDefiningOp<BinaryOp>();
-    if (!rest || rest.getKind() != BinaryKind::Mod || uniformScalarOf(rest.getRhs()) != extent)
+    auto rest = definedAs(BinaryKind::Mod, written);
+    if (!rest || uniformScalarOf(rest.getRhs()) != extent)
       return written;
     const Value divisor = builder.binary(BinaryKind::Max, extent, least);
     return builder.binary(BinaryKind::Mod, rest.getLhs(),
