@@ -25,6 +25,7 @@ include(cmake/StaticLLVM.cmake)
 include(cmake/Components.cmake)
 
 # Each folder uses only those above it.
+add_subdirectory(support)
 add_subdirectory(dialect)
 add_subdirectory(kernels_dsl)
 add_subdirectory(lowering)

@@ -1,8 +1,8 @@
 #include "codegen/Backend.h"
 
-#include "codegen/GpuBuilder.h"
-#include "codegen/Schedule.h"
-#include "dialect/CompilerBug.h"
+#include "codegen/nvptx/GpuBuilder.h"
+#include "codegen/nvptx/OrderForRegisters.h"
+#include "support/CompilerBug.h"
 
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -51,9 +51,9 @@ const Processor &hostProcessor() {
 }
 
 /// LLVM writes the lowest version of PTX that has the GPU.
-Processor gpuProcessor(unsigned architecture, const Module &module) {
-  return {"nvptx64-nvidia-cuda", "sm_" + std::to_string(architecture),
-          architecture == 89 && usesFp8Instructions(module) ? "+ptx81" : ""};
+Processor gpuProcessor(support::InstructionSet isa, const Module &module) {
+  return {"nvptx64-nvidia-cuda", isa.name(),
+          isa.capability == 89 && usesFp8Instructions(module) ? "+ptx81" : ""};
 }
 
 void registerTargets() {
@@ -191,26 +191,26 @@ void optimiseKeepingIntegersNarrow(Module &module, TargetMachine &machine) {
 
 } // namespace
 
-Expected<std::string> runBackend(Module &module, std::optional<unsigned> architecture,
-                                 Output output) {
+Expected<std::string> runBackend(Module &module, const support::Target &target, Output output) {
   SmallString<0> text;
   raw_svector_ostream stream(text);
   if (verifyModule(module, &stream))
-    return make_error<ir::CompilerBug>("invalid LLVM IR: " + text);
+    return make_error<support::CompilerBug>("invalid LLVM IR: " + text);
 
   // Optimising for the host takes four times as long, and far more than that for a long kernel.
-  auto machine = createMachine(architecture ? gpuProcessor(*architecture, module) : hostProcessor(),
-                               architecture ? CodeGenOptLevel::Less : CodeGenOptLevel::None);
+  auto machine =
+      createMachine(target.isGpu() ? gpuProcessor(target.machine.isa, module) : hostProcessor(),
+                    target.isGpu() ? CodeGenOptLevel::Less : CodeGenOptLevel::None);
   if (!machine)
     return machine.takeError();
   module.setTargetTriple((*machine)->getTargetTriple());
   module.setDataLayout((*machine)->createDataLayout());
-  if (!architecture) {
+  if (!target.isGpu()) {
     optimise(module, **machine, hostPasses());
     for_each(module, splitLongBlocks);
   } else {
     optimiseKeepingIntegersNarrow(module, **machine);
-    for_each(module, scheduleForRegisters);
+    for_each(module, orderForRegisters);
     expandBranchingCalls(module);
   }
 
@@ -223,9 +223,9 @@ Expected<std::string> runBackend(Module &module, std::optional<unsigned> archite
   PassFilter filter(module.getInstructionCount() > kLongKernel);
   module.getContext().setOptPassGate(filter);
   legacy::PassManager emission;
-  const auto type = architecture ? CodeGenFileType::AssemblyFile : CodeGenFileType::ObjectFile;
+  const auto type = target.isGpu() ? CodeGenFileType::AssemblyFile : CodeGenFileType::ObjectFile;
   if ((*machine)->addPassesToEmitFile(emission, stream, nullptr, type))
-    return make_error<ir::CompilerBug>("LLVM cannot write code for this target");
+    return make_error<support::CompilerBug>("LLVM cannot write code for this target");
   emission.run(module);
   return std::string(text);
 }

@@ -1,10 +1,7 @@
 // LLVM's share of the work: a short list of passes, then instruction selection.
 #pragma once
 
-#include "llvm/Support/Error.h"
-
-#include <optional>
-#include <string>
+#include "codegen/Codegen.h"
 
 namespace llvm {
 class Module;
@@ -12,10 +9,8 @@ class Module;
 
 namespace kiln::codegen {
 
-enum class Output { Llvm, Machine };
-
-/// Optimises a module for a GPU, or else for the host. Gives it as text, or as PTX or an object.
-llvm::Expected<std::string> runBackend(llvm::Module &module, std::optional<unsigned> architecture,
+/// Optimises a module, and gives it as text, or as PTX or an object.
+llvm::Expected<std::string> runBackend(llvm::Module &module, const support::Target &target,
                                        Output output);
 
 /// The host's triple, processor and features.

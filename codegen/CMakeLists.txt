@@ -3,18 +3,18 @@ llvm_map_components_to_libnames(llvm_libraries
 
 kiln_add_component(kiln_codegen
   SOURCES
-    Arithmetic.cpp
     Backend.cpp
-    Casts.cpp
     Codegen.cpp
-    Functions.cpp
-    GpuBuilder.cpp
-    GpuTarget.cpp
-    HalfPairs.cpp
-    HostTarget.cpp
-    PackedCasts.cpp
-    ScalarBuilder.cpp
-    Schedule.cpp
     Translate.cpp
-    Words.cpp
+    host/HostEmitter.cpp
+    math/Arithmetic.cpp
+    math/Casts.cpp
+    math/Functions.cpp
+    math/PackedCasts.cpp
+    math/ScalarBuilder.cpp
+    math/Words.cpp
+    nvptx/GpuBuilder.cpp
+    nvptx/HalfPairs.cpp
+    nvptx/OrderForRegisters.cpp
+    nvptx/PtxEmitter.cpp
   LINKS kiln_dialect ${llvm_libraries})

@@ -1,10 +1,11 @@
 #include "codegen/Codegen.h"
 
 #include "codegen/Backend.h"
-#include "codegen/Target.h"
+#include "codegen/Emitter.h"
 #include "codegen/Translate.h"
-#include "dialect/CompilerBug.h"
 #include "dialect/Ops.h"
+#include "support/CompilerBug.h"
+#include "support/Try.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/ADT/StringExtras.h"
@@ -24,49 +25,25 @@ std::string entryName(llvm::StringRef kernel) {
   return isRefused ? "kiln_" + name : name;
 }
 
-llvm::Expected<Code> compile(mlir::ModuleOp module, std::optional<unsigned> architecture,
-                             Output output) {
-  if (architecture && !llvm::is_contained(gpuArchitectures(), *architecture))
-    return llvm::createStringError("cannot compile for sm_" + llvm::Twine(*architecture));
+} // namespace
+
+llvm::Expected<Artifact> generate(mlir::ModuleOp module, const support::Target &target,
+                                  Output output) {
   auto kernels = module.getOps<ir::KernelOp>();
   ir::KernelOp kernel = llvm::hasSingleElement(kernels) ? *kernels.begin() : nullptr;
   if (!kernel || !kernel.getWarps() || !kernel.getSharedBytes())
-    return llvm::make_error<ir::CompilerBug>("code generation needs one per-thread kernel");
+    return llvm::make_error<support::CompilerBug>("code generation needs one per-thread kernel");
 
-  Code code{{},
-            entryName(kernel.getName()),
-            kernel.describeArguments(),
-            *kernel.getWarps(),
-            *kernel.getSharedBytes()};
+  Artifact artifact{
+      {}, entryName(kernel.getName()), kernel.describeArguments(), kernel.getLaunchShape()};
   llvm::LLVMContext context;
   context.setDiscardValueNames(output != Output::Llvm);
-  llvm::Module translated(code.entry, context);
-  const std::unique_ptr<Target> target =
-      architecture ? createGpuTarget(translated, *architecture) : createHostTarget(translated);
-  if (llvm::Error error = translate(kernel, code.entry, *target))
-    return error;
-  if (llvm::Error error = runBackend(translated, architecture, output).moveInto(code.contents))
-    return error;
-  return code;
-}
-
-} // namespace
-
-llvm::ArrayRef<unsigned> gpuArchitectures() {
-  static constexpr std::array kArchitectures = {80U, 86U, 89U, 90U, 100U, 120U};
-  return kArchitectures;
-}
-
-llvm::Expected<Code> emitPtx(mlir::ModuleOp module, unsigned architecture) {
-  return compile(module, architecture, Output::Machine);
-}
-
-llvm::Expected<Code> emitHostObject(mlir::ModuleOp module) {
-  return compile(module, std::nullopt, Output::Machine);
-}
-
-llvm::Expected<Code> emitLlvm(mlir::ModuleOp module, std::optional<unsigned> architecture) {
-  return compile(module, architecture, Output::Llvm);
+  llvm::Module translated(artifact.entry, context);
+  const std::unique_ptr<Emitter> emitter =
+      target.isGpu() ? createPtxEmitter(translated, target.machine) : createHostEmitter(translated);
+  KILN_TRY(translate(kernel, artifact.entry, *emitter));
+  artifact.contents = KILN_TRY(runBackend(translated, target, output));
+  return artifact;
 }
 
 const std::string &hostKey() { return describeHost(); }

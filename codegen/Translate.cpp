@@ -1,12 +1,12 @@
 #include "codegen/Translate.h"
 
-#include "codegen/Arithmetic.h"
-#include "codegen/Casts.h"
-#include "codegen/PackedCasts.h"
-#include "codegen/Target.h"
-#include "codegen/Words.h"
-#include "dialect/CompilerBug.h"
+#include "codegen/Emitter.h"
+#include "codegen/math/Arithmetic.h"
+#include "codegen/math/Casts.h"
+#include "codegen/math/PackedCasts.h"
+#include "codegen/math/Words.h"
 #include "dialect/Ops.h"
+#include "support/CompilerBug.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -15,9 +15,9 @@ namespace kiln::codegen {
 namespace {
 
 namespace scf = mlir::scf;
-using ir::DType;
 using llvm::AtomicRMWInst;
 using llvm::BasicBlock;
+using support::DType;
 
 /// Below this many divisions by one value, sharing its reciprocal does not pay for the range test.
 constexpr size_t kFewestSharedDivisions = 3;
@@ -49,14 +49,13 @@ SourcePosition positionOf(mlir::Operation *op) {
 /// Each `emit` gives the values of its operation's results.
 class Translator {
 public:
-  explicit Translator(Target &target) : target(target), b(target.builder()) {}
+  explicit Translator(Emitter &emitter) : emitter(emitter), b(emitter.builder()) {}
 
   llvm::Error run(ir::KernelOp kernel, llvm::StringRef entry) {
     KernelOutline outline{entry.str(), positionOf(kernel), {}};
     for (mlir::Value argument : kernel.getBody()->getArguments())
       outline.parameters.push_back(typeOf(argument));
-    outline.threads = *kernel.getWarps() * ir::kWarpSize;
-    outline.sharedBytes = *kernel.getSharedBytes();
+    outline.launch = kernel.getLaunchShape();
     outline.checked = kernel.getChecked();
     mlir::Operation *stray = nullptr;
     kernel.getBody()->walk([&](mlir::Operation *op) {
@@ -65,11 +64,11 @@ public:
         stray = op;
     });
     if (stray)
-      return llvm::make_error<ir::CompilerBug>("'" + stray->getName().getStringRef() +
-                                               "' is left in the per-thread program");
+      return llvm::make_error<support::CompilerBug>("'" + stray->getName().getStringRef() +
+                                                    "' is left in the per-thread program");
 
-    emitBlock(*kernel.getBody(), target.begin(outline));
-    target.end();
+    emitBlock(*kernel.getBody(), emitter.begin(outline));
+    emitter.end();
     return llvm::Error::success();
   }
 
@@ -90,7 +89,7 @@ private:
     for (mlir::Operation &op : block) {
       if (op.hasTrait<mlir::OpTrait::IsTerminator>())
         return get(op.getOperands());
-      target.locate(positionOf(&op));
+      emitter.locate(positionOf(&op));
       define(op.getResults(), emitOneOf(&op, PerThreadOps()));
     }
     return {};
@@ -162,7 +161,7 @@ private:
   Values emit(ir::CastOp op) {
     const DType from = dtypeOf(op.getInput()), to = dtypeOf(op);
     if (mlir::Value single = singleBehind(op.getInput());
-        single && ir::isStorage(from) && to == DType::F32)
+        single && support::isStorage(from) && to == DType::F32)
       return {emitRoundTrip(b, get(single), from)};
     return {emitCast(b, get(op.getInput()), from, to)};
   }
@@ -189,16 +188,16 @@ private:
 
   // Threads and memory.
 
-  Values emit(ir::CoordinateOp op) { return {target.coordinate(op.getKind())}; }
+  Values emit(ir::CoordinateOp op) { return {emitter.coordinate(op.getKind())}; }
 
   Values emit(ir::ShuffleOp op) {
     return moveAsWords(b, get(op.getValues()), [&](ArrayRef<Value *> words) {
-      return target.shuffle(op.getKind(), get(op.getLane()), words);
+      return emitter.shuffle(op.getKind(), get(op.getLane()), words);
     });
   }
 
   Values emit(ir::BarrierOp) {
-    target.barrier();
+    emitter.barrier();
     return {};
   }
 
@@ -208,13 +207,13 @@ private:
                       op.getInvariant(), op.getStream()};
     Values fallbacks = get(op.getFallbacks());
     fallbacks.resize(op.getNumResults(), llvm::Constant::getNullValue(type));
-    return fromMemoryWords(b, target.read(place, toMemoryWords(b, fallbacks)), type);
+    return fromMemoryWords(b, emitter.read(place, toMemoryWords(b, fallbacks)), type);
   }
 
   Values emit(ir::WriteOp op) {
     const Place place{op.getTensor().value_or(""), get(op.getAddress()), get(op.getPredicate()),
                       /*invariant=*/false, op.getStream()};
-    target.write(place, toMemoryWords(b, get(op.getValues())));
+    emitter.write(place, toMemoryWords(b, get(op.getValues())));
     return {};
   }
 
@@ -224,13 +223,14 @@ private:
     Value *value = get(op.getValue());
     const bool isMax = op.getKind() == ir::AtomicKind::Max;
     if (op.getKind() == ir::AtomicKind::Add)
-      target.update(place, ir::isFloat(dtype) ? AtomicRMWInst::FAdd : AtomicRMWInst::Add, value);
-    else if (ir::isFloat(dtype))
+      emitter.update(place, support::isFloat(dtype) ? AtomicRMWInst::FAdd : AtomicRMWInst::Add,
+                     value);
+    else if (support::isFloat(dtype))
       updateExtreme(place, isMax, value);
-    else if (ir::isSigned(dtype))
-      target.update(place, isMax ? AtomicRMWInst::Max : AtomicRMWInst::Min, value);
+    else if (support::isSigned(dtype))
+      emitter.update(place, isMax ? AtomicRMWInst::Max : AtomicRMWInst::Min, value);
     else
-      target.update(place, isMax ? AtomicRMWInst::UMax : AtomicRMWInst::UMin, value);
+      emitter.update(place, isMax ? AtomicRMWInst::UMax : AtomicRMWInst::UMin, value);
     return {};
   }
 
@@ -250,9 +250,9 @@ private:
     Value *bits = b.bitsOf(value);
     bits = b.CreateSelect(b.isNan(value), winningNan, bits);
     Value *isNegative = b.CreateIsNeg(bits);
-    Value *old = target.fetchUpdate(where(b.CreateNot(isNegative)), ofPositive, bits);
-    old = b.CreateSelect(isNegative, target.fetchUpdate(where(isNegative), ofNegative, bits), old);
-    target.update(where(b.isNan(b.floatOf(old))), isMax ? ofPositive : ofNegative, winningNan);
+    Value *old = emitter.fetchUpdate(where(b.CreateNot(isNegative)), ofPositive, bits);
+    old = b.CreateSelect(isNegative, emitter.fetchUpdate(where(isNegative), ofNegative, bits), old);
+    emitter.update(where(b.isNan(b.floatOf(old))), isMax ? ofPositive : ofNegative, winningNan);
   }
 
   // Debugging aids.
@@ -261,15 +261,15 @@ private:
     Values addresses;
     for (auto [address, predicate] : llvm::zip_equal(op.getAddresses(), op.getPredicates()))
       addresses.push_back(b.CreateSelect(get(predicate), get(address), b.getInt64(0)));
-    target.note(op.getEffect(), op.getTensor(), addresses);
+    emitter.note(op.getEffect(), op.getTensor(), addresses);
     return {};
   }
 
   Values emit(ir::AssertOp op) {
     const DType dtype = op.getValue() ? dtypeOf(op.getValue()) : DType::I64;
-    const DType shown = ir::isUnsigned(dtype) ? DType::U64 : DType::I64;
+    const DType shown = support::isUnsigned(dtype) ? DType::U64 : DType::I64;
     Value *value = op.getValue() ? emitCast(b, get(op.getValue()), dtype, shown) : nullptr;
-    target.require(get(op.getCondition()), op.getMessage(), value, ir::isSigned(shown));
+    emitter.require(get(op.getCondition()), op.getMessage(), value, support::isSigned(shown));
     return {};
   }
 
@@ -282,7 +282,7 @@ private:
       if (i < op.getValues().size())
         printed.push_back(printable(op.getValues()[i], format));
     }
-    target.print(format + '\n', printed);
+    emitter.print(format + '\n', printed);
     return {};
   }
 
@@ -295,8 +295,8 @@ private:
       Value *yes = b.CreateGlobalString("True", "kiln$text");
       return b.CreateSelect(value, yes, b.CreateGlobalString("False", "kiln$text"));
     }
-    if (ir::isInteger(dtype)) {
-      format += ir::isSigned(dtype) ? "%lld" : "%llu";
+    if (support::isInteger(dtype)) {
+      format += support::isSigned(dtype) ? "%lld" : "%llu";
       return emitCast(b, value, dtype, DType::I64);
     }
     format += dtype == DType::F64 ? "%.17g" : "%.9g";
@@ -350,7 +350,7 @@ private:
       const auto [head, carried] = beginLoop(state);
       const Values results = emitBlock(*op.getBody(), carried);
 
-      target.locate(positionOf(op));
+      emitter.locate(positionOf(op));
       Value *continues = b.CreateICmpSLT(carried[0], limit);
       state = results;
       state.insert(state.begin(), b.CreateAdd(carried[0], step));
@@ -379,15 +379,15 @@ private:
     return passed;
   }
 
-  Target &target;
+  Emitter &emitter;
   ScalarBuilder &b;
   llvm::DenseMap<mlir::Value, Value *> translated;
 };
 
 } // namespace
 
-llvm::Error translate(ir::KernelOp kernel, llvm::StringRef entry, Target &target) {
-  return Translator(target).run(kernel, entry);
+llvm::Error translate(ir::KernelOp kernel, llvm::StringRef entry, Emitter &emitter) {
+  return Translator(emitter).run(kernel, entry);
 }
 
 } // namespace kiln::codegen

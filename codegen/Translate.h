@@ -1,4 +1,4 @@
-// Translates a per-thread program straight to LLVM IR, for either target.
+// Translates a per-thread program straight to LLVM IR, for either back end.
 #pragma once
 
 #include "llvm/Support/Error.h"
@@ -9,8 +9,8 @@ class KernelOp;
 
 namespace kiln::codegen {
 
-class Target;
+class Emitter;
 
-llvm::Error translate(ir::KernelOp kernel, llvm::StringRef entry, Target &target);
+llvm::Error translate(ir::KernelOp kernel, llvm::StringRef entry, Emitter &emitter);
 
 } // namespace kiln::codegen

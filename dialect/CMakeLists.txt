@@ -26,11 +26,10 @@ kiln_add_component(kiln_dialect
   SOURCES
     Context.cpp
     Dialect.cpp
-    DType.cpp
     Folders.cpp
     KernelOp.cpp
     TileBuilder.cpp
     Types.cpp
     Verifiers.cpp
     ${generated}
-  LINKS MLIRIR MLIRSCFDialect MLIRInferTypeOpInterface MLIRSideEffectInterfaces)
+  LINKS kiln_support MLIRIR MLIRSCFDialect MLIRInferTypeOpInterface MLIRSideEffectInterfaces)

@@ -41,8 +41,7 @@ def Kiln_AtomicKind : Kiln_Enum<"AtomicKind", [["Add", "add"], ["Min", "min"], [
 def Kiln_Access : Kiln_Enum<"Access", [["In", "in"], ["Out", "out"], ["InOut", "inout"]]>;
 
 def Kiln_Coordinate : Kiln_Enum<"Coordinate", [
-  ["Thread", "thread"], ["BlockX", "block_x"], ["BlockY", "block_y"], ["BlockZ", "block_z"],
-  ["BlockCountX", "block_count_x"]]>;
+  ["Thread", "thread"], ["BlockX", "block_x"], ["BlockY", "block_y"], ["BlockZ", "block_z"]]>;
 
 def Kiln_ShuffleKind : Kiln_Enum<"ShuffleKind", [["Xor", "xor"], ["Index", "index"]]>;
 

@@ -100,6 +100,8 @@ void KernelOp::eraseArgument(unsigned index) {
   getBody()->eraseArgument(index);
 }
 
+LaunchShape KernelOp::getLaunchShape() { return {*getWarps() * kWarpSize, *getSharedBytes()}; }
+
 void KernelOp::getAsmBlockArgumentNames(Region &region, OpAsmSetValueNameFn setName) {
   for (auto [value, argument] : llvm::zip(region.getArguments(), describeArguments()))
     setName(value, argument.role == Argument::Role::Stride
@@ -170,7 +172,7 @@ LogicalResult KernelOp::verifyRegions() {
     if (!llvm::isPowerOf2_64(multiple))
       return emitOpError("can assume only multiples of powers of two, but found ") << multiple;
   }
-  if (const auto warps = getWarps(); warps && (!llvm::isPowerOf2_32(*warps) || *warps > kMaxWarps))
+  if (const auto warps = getWarps(); warps && !isWarpCount(*warps))
     return emitOpError("needs a power of two up to 32 for its warps, but found ") << *warps;
   if (llvm::range_size(getBody()->getOps<GridOp>()) > 1)
     return emitOpError("has more than one grid");

@@ -36,6 +36,8 @@ def Kiln_KernelOp : Kiln_Op<"kernel", [
     void assumeMultiple(unsigned index, int64_t multiple);
     /// Removes an argument that has no uses.
     void eraseArgument(unsigned index);
+    /// Of the per-thread form.
+    LaunchShape getLaunchShape();
   }];
   let hasCustomAssemblyFormat = 1;
   let hasRegionVerifier = 1;

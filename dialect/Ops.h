@@ -1,8 +1,9 @@
 // The dialect's operations. The .td files beside this one specify them.
 #pragma once
 
-#include "dialect/Arguments.h"
 #include "dialect/Types.h"
+#include "support/Arguments.h"
+#include "support/LaunchShape.h"
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/IR/Builders.h"

@@ -6,7 +6,7 @@ include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
 def Kiln_CoordinateOp : Kiln_Op<"coordinate", [Pure]> {
-  let summary = "The thread's index in its block, the block's in the launch, or the launch's width";
+  let summary = "The thread's index in its block, or the block's in the launch";
   let arguments = (ins Kiln_Coordinate:$kind);
   let results = (outs UI32:$result);
   let assemblyFormat = "$kind attr-dict";

@@ -1,7 +1,5 @@
 #include "dialect/Types.h"
 
-#include "dialect/Arguments.h"
-
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -26,10 +24,8 @@ std::optional<DType> findDType(Type type) {
     const unsigned width = integer.getWidth();
     if (integer.isSignless() && width == 1)
       return DType::Bool;
-    if (integer.isSigned() || width < 8 || width > 64 || !std::has_single_bit(width))
-      return std::nullopt;
-    const DType narrowest = integer.isUnsigned() ? DType::U8 : DType::I8;
-    return static_cast<DType>(static_cast<int>(narrowest) + std::countr_zero(width / 8));
+    // MLIR's signless integers are the language's signed ones.
+    return integer.isSigned() ? std::nullopt : integerOf(width, integer.isSignless());
   }
   return TypeSwitch<Type, std::optional<DType>>(type)
       .Case([](Float32Type) { return DType::F32; })
@@ -132,7 +128,7 @@ void LayoutAttr::print(AsmPrinter &printer) const {
 
 LogicalResult LayoutAttr::verify(ErrorEmitter error, ArrayRef<unsigned> registers,
                                  ArrayRef<unsigned> lanes, ArrayRef<unsigned> warps) {
-  if (lanes.size() != llvm::Log2_32(kWarpSize))
+  if (lanes.size() != kLaneBits)
     return error() << "a layout has 5 lane bits, but found " << lanes.size();
   if (llvm::is_contained(registers, 0U))
     return error() << "a layout keeps no copies in registers, but a register bit maps to 0";
@@ -178,7 +174,7 @@ LogicalResult TileType::verify(ErrorEmitter error, ArrayRef<int64_t> shape, Type
     if (size <= 0 || !llvm::isPowerOf2_64(size))
       return error() << "each axis of a tile is a power of two, but found " << size;
   const unsigned bits = indexBitsOfShape(shape);
-  if (bits > llvm::Log2_64(kMaxTileElements))
+  if (bits > kMaxIndexBits)
     return error() << "a tile has at most " << kMaxTileElements << " elements, but found 2^"
                    << bits;
   if (!layout)

@@ -1,7 +1,8 @@
 // The dialect and its types, with the questions that passes ask of them.
 #pragma once
 
-#include "dialect/DType.h"
+#include "support/DType.h"
+#include "support/Limits.h"
 
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/Dialect.h"
@@ -14,6 +15,9 @@
 #include "dialect/Types.h.inc"
 
 namespace kiln::ir {
+
+// The dialect is described in the plain data that every folder shares.
+using namespace support;
 
 mlir::Type typeOf(DType dtype, mlir::MLIRContext *context);
 bool isElementType(mlir::Type type);

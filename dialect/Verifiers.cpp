@@ -8,7 +8,6 @@ namespace kiln::ir {
 namespace {
 
 constexpr size_t kMaxPrintedValues = 32;
-constexpr unsigned kMaxAccessBytes = 16;
 
 /// The element types that an operation takes.
 struct Domain {

@@ -1,8 +1,8 @@
 #include "lowering/Pipeline.h"
 
-#include "dialect/CompilerBug.h"
 #include "lowering/passes/Passes.h"
 #include "lowering/thread/Distribute.h"
+#include "support/CompilerBug.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/Verifier.h"
@@ -17,10 +17,10 @@ namespace {
 
 using PassRunner = function_ref<void(StringRef name, function_ref<void(KernelOp)> pass)>;
 
-void runPasses(PassRunner run, ArrayRef<Assumption> assumptions, LoopSchedule schedule, Stage stage,
-               Report &report) {
+void runPasses(PassRunner run, const Options &options, Stage stage, Report &report) {
+  const Schedule &schedule = options.schedule;
   run("drop-checks", dropChecks);
-  run("apply-assumptions", [&](KernelOp kernel) { applyAssumptions(kernel, assumptions); });
+  run("apply-assumptions", [&](KernelOp kernel) { applyAssumptions(kernel, options.assumptions); });
   run("eliminate-dead-values", eliminateDeadValues);
   run("join-interleaved", joinInterleaved); // Before their bounds make their masks differ.
   run("mask-accesses", maskAccesses);
@@ -37,7 +37,7 @@ void runPasses(PassRunner run, ArrayRef<Assumption> assumptions, LoopSchedule sc
   // These two come after masks are settled, since they hide a loop's counter from the proofs.
   if (schedule.unroll > 1)
     run("unroll-loops", [&](KernelOp kernel) { unrollLoops(kernel, schedule.unroll); });
-  if (schedule.prefetch)
+  if (schedule.stages > 1)
     run("prefetch-loads", prefetchLoads);
   run("choose-layouts", chooseLayouts);
   run("place-barriers", placeBarriers); // Layouts say which threads share an element.
@@ -66,8 +66,7 @@ std::vector<std::string> findInexactBuiltins(KernelOp kernel) {
 
 } // namespace
 
-llvm::Error lower(ModuleOp module, ArrayRef<Assumption> assumptions, Stage stage, Report *report,
-                  LoopSchedule schedule) {
+llvm::Expected<Report> lower(ModuleOp module, const Options &options, Stage stage) {
   KernelOp kernel = *module.getOps<KernelOp>().begin();
   std::string fault;
   const ScopedDiagnosticHandler handler(module.getContext(), [&](Diagnostic &diagnostic) {
@@ -86,15 +85,16 @@ llvm::Error lower(ModuleOp module, ArrayRef<Assumption> assumptions, Stage stage
     const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
     decisions.passTimes.push_back({name.str(), time.count()});
   };
-  runPasses(timed, assumptions, schedule, stage, decisions);
+  if (options.schedule.warps != 0)
+    kernel.setWarps(options.schedule.warps);
+  runPasses(timed, options, stage, decisions);
   if (failed(verify(kernel)))
     return bugAfter("lowering");
 
-  if (report) {
-    decisions.inexactBuiltins = findInexactBuiltins(kernel);
-    *report = std::move(decisions);
-  }
-  return llvm::Error::success();
+  decisions.schedule =
+      options.schedule.orElse({.warps = kernel.getWarps().value_or(0), .unroll = 1, .stages = 1});
+  decisions.inexactBuiltins = findInexactBuiltins(kernel);
+  return decisions;
 }
 
 } // namespace kiln::lowering

@@ -1,8 +1,10 @@
 // The way from a kernel on tiles to the program of one thread.
 #pragma once
 
-#include "dialect/Arguments.h"
 #include "lowering/Report.h"
+#include "support/Arguments.h"
+#include "support/Machine.h"
+#include "support/Schedule.h"
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"
@@ -17,21 +19,19 @@ namespace kiln::lowering {
 enum class Stage : uint8_t {
   Ir,     ///< Tiles, with the assumptions applied and every mask explicit.
   Layout, ///< Tails split, layouts chosen and barriers placed.
-  Thread, ///< The per-thread program, which is the same for every target.
+  Thread, ///< The per-thread program.
 };
 
-/// Choices that change a kernel's speed, and never its results. So does the kernel's `warps`.
-struct LoopSchedule {
-  unsigned unroll = 1;
-  bool prefetch = false;
-
-  bool operator==(const LoopSchedule &) const = default;
+/// Everything but the kernel that decides its per-thread program.
+struct Options {
+  support::Machine machine = support::Machine::standard();
+  support::Schedule schedule = {};
+  /// One for each argument. Those that are not passed leave the kernel's argument list.
+  llvm::ArrayRef<support::Assumption> assumptions = {};
 };
 
-/// Lowers the module's one `kiln.kernel` in place. There is an assumption for each of its
-/// arguments, and those that are not passed leave its argument list. `report` is complete only at
-/// the last stage. The front end has reported every user error, so a failure is a `CompilerBug`.
-llvm::Error lower(mlir::ModuleOp module, llvm::ArrayRef<ir::Assumption> assumptions, Stage stage,
-                  Report *report = nullptr, LoopSchedule schedule = {});
+/// Lowers the module's one `kiln.kernel` in place. The report is complete only at the last stage.
+/// The front end has reported every user error, so a failure is a `CompilerBug`.
+llvm::Expected<Report> lower(mlir::ModuleOp module, const Options &options, Stage stage);
 
 } // namespace kiln::lowering

@@ -1,6 +1,8 @@
 // What lowering decided, for people who want to know why a kernel is fast or slow. Needs no MLIR.
 #pragma once
 
+#include "support/Schedule.h"
+
 #include <string>
 #include <vector>
 
@@ -39,6 +41,7 @@ struct PassTime {
 };
 
 struct Report {
+  support::Schedule schedule; ///< With no field open.
   std::vector<AccessReport> accesses;
   std::vector<ExchangeReport> exchanges;
   /// The built-ins in use, such as "approx_exp2", whose bits may differ between runs or targets.

@@ -14,14 +14,14 @@ using frontend::Axis;
 using frontend::Constant;
 using frontend::Parameter;
 
-bool isExtent(int64_t value) { return value >= 0 && value < ir::kExtentLimit; }
+bool isExtent(int64_t value) { return value >= 0 && value < support::kExtentLimit; }
 
-ir::DType asDType(const Constant &value) {
+support::DType asDType(const Constant &value) {
   return toInternal(static_cast<kiln_dtype>(std::get<int64_t>(value)));
 }
 
 std::string listChoices(const frontend::TypeParameter &type) {
-  return llvm::join(llvm::map_range(type.choices, ir::nameOf), ", ");
+  return llvm::join(llvm::map_range(type.choices, support::nameOf), ", ");
 }
 
 std::string shapeText(const kiln_tensor &tensor) {
@@ -109,13 +109,14 @@ llvm::Error Deduction::takeGiven(const Call &call, unsigned slot) {
 llvm::Error Deduction::takeDType(const Call &call, unsigned index) {
   const Parameter &parameter = call.handle.signature().parameters[index];
   const kiln_dtype given = call.tensor(index)->dtype;
-  const ir::DType dtype = toInternal(given);
+  const support::DType dtype = toInternal(given);
   auto fail = [&](const llvm::Twine &wanted) {
-    return refuse("argument '" + parameter.name + "' has dtype " + ir::nameOf(dtype) + ", but '" +
-                  parameter.text + "' needs " + wanted);
+    return refuse("argument '" + parameter.name + "' has dtype " + support::nameOf(dtype) +
+                  ", but '" + parameter.text + "' needs " + wanted);
   };
   if (parameter.dtype)
-    return dtype == *parameter.dtype ? llvm::Error::success() : fail(ir::nameOf(*parameter.dtype));
+    return dtype == *parameter.dtype ? llvm::Error::success()
+                                     : fail(support::nameOf(*parameter.dtype));
 
   const frontend::TypeParameter *type =
       call.handle.signature().findTypeParameter(parameter.typeParameter);
@@ -125,7 +126,7 @@ llvm::Error Deduction::takeDType(const Call &call, unsigned index) {
   if (!slots[slot].value)
     slots[slot] = {int64_t{given}, index};
   else if (asDType(*slots[slot].value) != dtype)
-    return fail(type->name + " = " + ir::nameOf(asDType(*slots[slot].value)) +
+    return fail(type->name + " = " + support::nameOf(asDType(*slots[slot].value)) +
                 sourceOf(call, slot));
   return llvm::Error::success();
 }
@@ -165,7 +166,6 @@ llvm::Expected<Binding> bind(const Call &call, Missing missing) {
   const KernelHandle &handle = call.handle;
   Binding binding;
   frontend::Specialization given;
-  given.warps = handle.schedule().warps;
   KILN_TRY(addFileConstants(call, given));
   for (unsigned slot = 0; slot < call.slots.size(); ++slot) {
     const std::string name = handle.slotNames()[slot].str();

@@ -1,4 +1,4 @@
-add_subdirectory(cpu)
+add_subdirectory(device/cpu)
 
 add_library(kiln SHARED
   api/Boundary.cpp
@@ -10,9 +10,9 @@ add_library(kiln SHARED
   cache/DiskCache.cpp
   cache/PlanCache.cpp
   cache/Statistics.cpp
-  cuda/Assemble.cpp
-  cuda/Code.cpp
-  cuda/Driver.cpp
+  device/cuda/Assemble.cpp
+  device/cuda/Code.cpp
+  device/cuda/Driver.cpp
   Binding.cpp
   Call.cpp
   Compiler.cpp
@@ -59,7 +59,7 @@ endif()
 if(recent_cuda)
   add_library(kiln_cuda_header INTERFACE)
   target_include_directories(kiln_cuda_header SYSTEM INTERFACE ${KILN_CUDA_INCLUDE_DIR})
-  add_library(kiln_driver_check OBJECT cuda/DriverCheck.cpp)
+  add_library(kiln_driver_check OBJECT device/cuda/DriverCheck.cpp)
   target_link_libraries(kiln_driver_check PRIVATE kiln_internal kiln_cuda_header)
   add_dependencies(kiln kiln_driver_check)
 endif()

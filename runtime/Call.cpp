@@ -151,7 +151,7 @@ std::string describe(const kiln_argument &argument) {
   case KILN_ARGUMENT_REAL:
     return formatConstant(argument.value.real);
   default:
-    return isType(argument) ? ir::nameOf(toInternal(argument.value.dtype)).str()
+    return isType(argument) ? support::nameOf(toInternal(argument.value.dtype)).str()
                             : "of no known kind";
   }
 }

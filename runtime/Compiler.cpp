@@ -27,12 +27,14 @@ public:
   Workspace &operator=(const Workspace &) = delete;
   ~Workspace() { std::fesetenv(&callersMode); }
 
-  llvm::Expected<frontend::Header> runFrontEnd(const frontend::Kernel &kernel,
-                                               const frontend::Specialization &specialization) {
-    llvm::Expected<frontend::Header> header = frontend::compile(kernel, specialization, module());
-    if (!header)
-      return withStatus(KILN_ERROR_SOURCE, header.takeError());
-    return header;
+  llvm::Expected<frontend::HostPart> runFrontEnd(const frontend::Kernel &kernel,
+                                                 const frontend::Specialization &specialization,
+                                                 const support::Schedule &schedule) {
+    llvm::Expected<frontend::HostPart> part =
+        frontend::compile(kernel, specialization, schedule, module());
+    if (!part)
+      return withStatus(KILN_ERROR_SOURCE, part.takeError());
+    return part;
   }
 
   mlir::ModuleOp module() { return *owned; }
@@ -51,13 +53,13 @@ lowering::Stage stageFor(Product product) {
   return product == Product::Layout ? lowering::Stage::Layout : lowering::Stage::Thread;
 }
 
-llvm::Expected<codegen::Code> emit(mlir::ModuleOp module, Product product,
-                                   std::optional<unsigned> architecture) {
+llvm::Expected<codegen::Artifact> emit(mlir::ModuleOp module, Product product,
+                                       const support::Target &target) {
   if (product == Product::Code)
-    return architecture ? codegen::emitPtx(module, *architecture) : codegen::emitHostObject(module);
+    return codegen::generate(module, target);
   if (product == Product::Llvm)
-    return codegen::emitLlvm(module, architecture);
-  codegen::Code text;
+    return codegen::generate(module, target, codegen::Output::Llvm);
+  codegen::Artifact text;
   llvm::raw_string_ostream stream(text.contents);
   module.print(stream);
   return text;
@@ -70,15 +72,17 @@ llvm::Expected<Compiled> compile(const Request &request, Product product,
   Stopwatch frontEndTime;
   Workspace workspace;
   Compiled compiled;
-  KILN_TRY(workspace.runFrontEnd(request.kernel, request.specialization).moveInto(compiled.header));
+  frontend::HostPart part =
+      KILN_TRY(workspace.runFrontEnd(request.kernel, request.specialization, request.schedule));
+  compiled.header = std::move(part.header);
   KILN_TRY(accept(compiled.header));
   const lowering::PassTime frontEnd{"front end", frontEndTime.milliseconds()};
 
-  KILN_TRY(lowering::lower(workspace.module(), request.assumptions, stageFor(product),
-                           &compiled.report, request.schedule.loops()));
+  const lowering::Options options{request.target.machine, part.schedule, request.assumptions};
+  compiled.report = KILN_TRY(lowering::lower(workspace.module(), options, stageFor(product)));
 
   Stopwatch codegenTime;
-  KILN_TRY(emit(workspace.module(), product, request.architecture).moveInto(compiled.code));
+  KILN_TRY(emit(workspace.module(), product, request.target).moveInto(compiled.code));
   std::vector<lowering::PassTime> &times = compiled.report.passTimes;
   times.insert(times.begin(), frontEnd);
   times.push_back({"code generation", codegenTime.milliseconds()});
@@ -86,8 +90,9 @@ llvm::Expected<Compiled> compile(const Request &request, Product product,
 }
 
 llvm::Error checkBody(const frontend::Kernel &kernel,
-                      const frontend::Specialization &specialization) {
-  return Workspace().runFrontEnd(kernel, specialization).takeError();
+                      const frontend::Specialization &specialization,
+                      const support::Schedule &schedule) {
+  return Workspace().runFrontEnd(kernel, specialization, schedule).takeError();
 }
 
 } // namespace kiln::runtime

@@ -4,7 +4,8 @@
 #include "codegen/Codegen.h"
 #include "kernels_dsl/frontend/Header.h"
 #include "kernels_dsl/frontend/Kernel.h"
-#include "runtime/Schedule.h"
+#include "lowering/Report.h"
+#include "support/Schedule.h"
 
 #include "llvm/ADT/STLFunctionalExtras.h"
 
@@ -14,17 +15,17 @@ namespace kiln::runtime {
 struct Request {
   const frontend::Kernel &kernel;
   const frontend::Specialization &specialization;
-  llvm::ArrayRef<ir::Argument> arguments;
-  llvm::ArrayRef<ir::Assumption> assumptions;
-  const Schedule &schedule;
-  std::optional<unsigned> architecture; ///< None for the CPU.
+  llvm::ArrayRef<support::Argument> arguments;
+  llvm::ArrayRef<support::Assumption> assumptions;
+  const support::Schedule &schedule;
+  const support::Target &target;
 };
 
 enum class Product : uint8_t { Ir, Layout, Thread, Llvm, Code };
 
 struct Compiled {
   frontend::Header header;
-  codegen::Code code;      ///< Before `Product::Llvm`, only its contents: the IR as text.
+  codegen::Artifact code;  ///< Before `Product::Llvm`, only its contents: the IR as text.
   lowering::Report report; ///< With the time of every stage.
 };
 
@@ -35,6 +36,7 @@ llvm::Expected<Compiled> compile(const Request &request, Product product,
 
 /// Reports any fault in the kernel's body.
 llvm::Error checkBody(const frontend::Kernel &kernel,
-                      const frontend::Specialization &specialization);
+                      const frontend::Specialization &specialization,
+                      const support::Schedule &schedule);
 
 } // namespace kiln::runtime

@@ -2,7 +2,7 @@
 
 #include "runtime/Failure.h"
 #include "runtime/Stopwatch.h"
-#include "runtime/cuda/Driver.h"
+#include "runtime/device/cuda/Driver.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FormatVariadic.h"

@@ -13,13 +13,15 @@
 namespace kiln::runtime {
 namespace {
 
-constexpr const char *kDefaultTarget = "sm_90";
-
 llvm::Expected<Target> chooseTarget(const Call &call, const char *name) {
-  if (name && *name != 0)
-    return Target::parse(name);
+  if (name && *name != 0) {
+    llvm::Expected<Target> target = Target::parse(name);
+    if (!target)
+      return withStatus(KILN_ERROR_ARGUMENT, target.takeError());
+    return target;
+  }
   const kiln_device device = call.device();
-  return device.kind == KILN_CUDA ? Target::of(device) : Target::parse(kDefaultTarget);
+  return device.kind == KILN_CUDA ? targetOf(device) : Target::gpu(support::Machine::standard());
 }
 
 llvm::Expected<Product> productFor(int32_t emit, const Target &target) {
@@ -36,7 +38,7 @@ llvm::Expected<Product> productFor(int32_t emit, const Target &target) {
     return Product::Code;
   case KILN_EMIT_PTX:
   case KILN_EMIT_CUBIN:
-    if (!target.architecture)
+    if (!target.isGpu())
       return refuse("target 'cpu' has no PTX and no cubin; ask for its LLVM IR instead");
     return Product::Code;
   default:
@@ -46,13 +48,14 @@ llvm::Expected<Product> productFor(int32_t emit, const Target &target) {
 
 /// Runs the steps of the header that read only extents that are compiled in. Code for an extent
 /// that breaks a `require` could never be launched.
-llvm::Error checkRequires(frontend::Header header, llvm::ArrayRef<ir::Assumption> assumptions) {
+llvm::Error checkRequires(frontend::Header header,
+                          llvm::ArrayRef<support::Assumption> assumptions) {
   using Opcode = frontend::Header::Opcode;
   std::vector<bool> known;
   for (frontend::Header::Step &step : header.steps) {
     known.push_back(
         step.opcode == Opcode::Argument
-            ? assumptions[step.immediate].kind == ir::Assumption::Kind::Equals
+            ? assumptions[step.immediate].kind == support::Assumption::Kind::Equals
             : llvm::all_of(step.operands, [&](size_t at) { return at == 0 || known[at]; }));
     if (step.opcode == Opcode::Grid)
       step.operands = {};
@@ -60,7 +63,7 @@ llvm::Error checkRequires(frontend::Header header, llvm::ArrayRef<ir::Assumption
       step = {Opcode::Constant};
   }
   std::vector<uint64_t> values;
-  for (const ir::Assumption &assumption : assumptions)
+  for (const support::Assumption &assumption : assumptions)
     values.push_back(assumption.value);
   return header.evaluate(values).takeError();
 }
@@ -70,10 +73,10 @@ bool takes(const KernelHandle &handle, const kiln_argument &definition) {
 }
 
 /// Checks the body. A `require` that rules this specialisation out gives false, and no error.
-llvm::Expected<bool> isAllowed(const frontend::Kernel &kernel,
+llvm::Expected<bool> isAllowed(const KernelHandle &handle,
                                const frontend::Specialization &specialization) {
   bool isRuledOut = false;
-  KILN_TRY(llvm::handleErrors(checkBody(kernel, specialization),
+  KILN_TRY(llvm::handleErrors(checkBody(handle.kernel(), specialization, handle.schedule()),
                               [&](std::unique_ptr<frontend::SourceError> error) -> llvm::Error {
                                 isRuledOut = error->isUnmetRequirement();
                                 return isRuledOut ? llvm::Error::success()
@@ -100,12 +103,13 @@ llvm::Error checkKernel(const KernelHandle &handle, llvm::ArrayRef<kiln_argument
       trials.emplace_back(binding.specialization).present.insert(parameter.name);
     }
   }
-  bool hasPassed = KILN_TRY(isAllowed(handle.kernel(), trials[0]));
+  bool hasPassed = KILN_TRY(isAllowed(handle, trials[0]));
   if (trials[1] != trials[0])
-    hasPassed |= KILN_TRY(isAllowed(handle.kernel(), trials[1]));
+    hasPassed |= KILN_TRY(isAllowed(handle, trials[1]));
   for (size_t i = 2; i < trials.size() && !hasPassed; ++i)
-    hasPassed = KILN_TRY(isAllowed(handle.kernel(), trials[i]));
-  return hasPassed ? llvm::Error::success() : checkBody(handle.kernel(), trials[0]);
+    hasPassed = KILN_TRY(isAllowed(handle, trials[i]));
+  return hasPassed ? llvm::Error::success()
+                   : checkBody(handle.kernel(), trials[0], handle.schedule());
 }
 
 llvm::Expected<std::string> present(const Request &request, const Target &target,
@@ -114,16 +118,17 @@ llvm::Expected<std::string> present(const Request &request, const Target &target
   if (emit == KILN_EMIT_PTX)
     return launchComment(request, compiled) + contents;
   if (emit == KILN_EMIT_CUBIN)
-    return KILN_TRY(cuda::assemble(contents, *target.architecture)).bytes;
+    return KILN_TRY(cuda::assemble(contents, target.machine.isa.capability)).bytes;
   if (emit != KILN_EMIT_REPORT)
     return std::move(contents);
 
   std::optional<cuda::Cubin> cubin;
-  if (target.architecture) {
+  if (target.isGpu()) {
     Stopwatch stopwatch;
     // With no assembler at hand, the report only lacks its figures.
-    KILN_TRY(llvm::handleErrors(cuda::assemble(contents, *target.architecture).moveInto(cubin),
-                                [](const Failure &) {}));
+    KILN_TRY(
+        llvm::handleErrors(cuda::assemble(contents, target.machine.isa.capability).moveInto(cubin),
+                           [](const Failure &) {}));
     if (cubin)
       compiled.report.passTimes.push_back({"assembly", stopwatch.milliseconds()});
   }
@@ -139,11 +144,11 @@ llvm::Expected<std::string> emit(const Call &call, const kiln_compile_options &o
   const Binding binding = KILN_TRY(bind(call, Missing::Guess));
 
   const frontend::Kernel &kernel = call.handle.kernel();
-  const std::vector<ir::Argument> arguments = kernel.arguments(binding.specialization);
-  const std::vector<ir::Assumption> assumptions = classify(
+  const std::vector<support::Argument> arguments = kernel.arguments(binding.specialization);
+  const std::vector<support::Assumption> assumptions = classify(
       call, binding, arguments, options.generic != 0 ? Unseen::Anything : Unseen::Friendly);
   const Request request{kernel,      binding.specialization, arguments,
-                        assumptions, call.handle.schedule(), target.architecture};
+                        assumptions, call.handle.schedule(), target};
 
   Stopwatch stopwatch;
   auto accept = [&](const frontend::Header &header) { return checkRequires(header, assumptions); };

@@ -12,9 +12,9 @@ namespace kiln::runtime {
 namespace {
 
 namespace json = llvm::json;
-using Role = ir::Argument::Role;
+using Role = support::Argument::Role;
 
-std::string meaningOf(const frontend::Signature &signature, const ir::Argument &argument) {
+std::string meaningOf(const frontend::Signature &signature, const support::Argument &argument) {
   switch (argument.role) {
   case Role::Address:
     return "the address of " + signature.findParameter(argument.name)->text;
@@ -82,24 +82,24 @@ std::string interleave(const frontend::Module &module, llvm::StringRef ptx) {
 } // namespace
 
 std::string launchComment(const Request &request, const Compiled &compiled) {
-  const codegen::Code &code = compiled.code;
+  const codegen::Artifact &code = compiled.code;
   std::string body;
   llvm::raw_string_ostream out(body);
-  out << labelOf(request.kernel) << ", compiled by Kiln " KILN_VERSION " for sm_"
-      << *request.architecture << "\n\n"
+  out << labelOf(request.kernel) << ", compiled by Kiln " KILN_VERSION " for "
+      << request.target.name() << "\n\n"
       << "Entry: " << code.entry << "\n"
       << "Parameters:\n";
   for (auto [index, argument] : llvm::enumerate(code.arguments))
     out << llvm::formatv("  {0,2}  {1,-7}  {2,-20}  {3}\n", index,
-                         argument.role == Role::Address ? "pointer" : ir::nameOf(argument.dtype),
+                         argument.role == Role::Address ? "pointer"
+                                                        : support::nameOf(argument.dtype),
                          describe(argument), meaningOf(request.kernel.signature(), argument));
   const HeaderText header = spellHeader(compiled.header, request);
   out << "Grid: " << header.grid << "\n"
-      << "  If its second or third size is above " << cuda::kMaxGridYZ
+      << "  If its second or third size is above " << support::kMaxGridYZ
       << ", launch (x * y * z, 1, 1) instead.\n"
-      << "Block: " << code.warps * ir::kWarpSize << " threads (" << code.warps * ir::kWarpSize
-      << ", 1, 1)\n"
-      << "Shared memory: " << code.sharedBytes << " bytes, static; ask for none\n"
+      << "Block: " << code.launch.threads << " threads (" << code.launch.threads << ", 1, 1)\n"
+      << "Shared memory: " << code.launch.sharedBytes << " bytes, static; ask for none\n"
       << "Assumptions:";
   for (const std::string &line : assumptionsOf(request))
     out << "\n  " << line;
@@ -145,12 +145,12 @@ std::string report(const Request &request, const Target &target, const Compiled 
   for (const lowering::PassTime &time : lowered.passTimes)
     stages.push_back(json::Object{{"name", time.pass}, {"milliseconds", time.milliseconds}});
 
-  const llvm::StringRef ptx = target.architecture ? llvm::StringRef(compiled.code.contents) : "";
+  const llvm::StringRef ptx = target.isGpu() ? llvm::StringRef(compiled.code.contents) : "";
   json::Value whole = json::Object{
       {"kernel", text(labelOf(request.kernel))},
       {"target", target.name()},
-      {"warps", compiled.code.warps},
-      {"shared_bytes", compiled.code.sharedBytes},
+      {"warps", compiled.code.launch.warps()},
+      {"shared_bytes", compiled.code.launch.sharedBytes},
       {"grid", text(compiled.header.gridText)},
       {"same_bits", lowered.inexactBuiltins.empty()},
       {"inexact_builtins", lowered.inexactBuiltins},

@@ -3,7 +3,7 @@
 
 #include "runtime/Compiler.h"
 #include "runtime/Target.h"
-#include "runtime/cuda/Assemble.h"
+#include "runtime/device/cuda/Assemble.h"
 
 namespace kiln::runtime {
 

@@ -1,7 +1,7 @@
 // Errors that know which status the public API gives them.
 #pragma once
 
-#include "kernels_dsl/frontend/Try.h"
+#include "support/Try.h"
 
 #include "llvm/Support/Error.h"
 

@@ -30,12 +30,14 @@ size_t arityOf(Opcode opcode) {
              : 1;
 }
 
-std::string spellConstant(uint64_t bits, ir::DType dtype) {
-  if (dtype == ir::DType::Bool)
+std::string spellConstant(uint64_t bits, support::DType dtype) {
+  if (dtype == support::DType::Bool)
     return formatConstant(bits != 0);
-  if (!ir::isFloat(dtype))
-    return ir::isSigned(dtype) ? std::to_string(static_cast<int64_t>(bits)) : std::to_string(bits);
-  const llvm::APFloat number(frontend::semanticsOf(dtype), llvm::APInt(ir::bitWidth(dtype), bits));
+  if (!support::isFloat(dtype))
+    return support::isSigned(dtype) ? std::to_string(static_cast<int64_t>(bits))
+                                    : std::to_string(bits);
+  const llvm::APFloat number(frontend::semanticsOf(dtype),
+                             llvm::APInt(support::bitWidth(dtype), bits));
   return formatConstant(number.convertToDouble());
 }
 
@@ -82,13 +84,13 @@ private:
     if (step.opcode == Opcode::Constant)
       return {spellConstant(step.immediate, step.dtype)};
     if (step.opcode == Opcode::Argument) {
-      const ir::Assumption &assumption = request.assumptions[step.immediate];
+      const support::Assumption &assumption = request.assumptions[step.immediate];
       return {assumption.isPassed() ? request.arguments[step.immediate].name
                                     : std::to_string(assumption.value)};
     }
     if (step.opcode == Opcode::Cast || step.opcode == Opcode::Bitcast)
       return call((step.opcode == Opcode::Cast ? "" : "bitcast_to_") +
-                      ir::nameOf(static_cast<ir::DType>(step.immediate)),
+                      support::nameOf(static_cast<support::DType>(step.immediate)),
                   operands.front());
     if (step.opcode == Opcode::Select)
       return spellChoice(terms[operands[0]], terms[operands[1]], terms[operands[2]]);

@@ -5,20 +5,9 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/MathExtras.h"
 #include "llvm/Support/xxhash.h"
 
 namespace kiln::runtime {
-namespace {
-
-llvm::Error checkCount(const char *name, unsigned count, unsigned most) {
-  if (count == 0 || (llvm::isPowerOf2_32(count) && count <= most))
-    return llvm::Error::success();
-  return refuse(llvm::formatv("{0} is {1}, but it must be a power of two up to {2}", name,
-                              static_cast<int>(count), most));
-}
-
-} // namespace
 
 llvm::Expected<KernelHandle> KernelHandle::make(std::shared_ptr<const frontend::Module> module,
                                                 llvm::StringRef name, Schedule schedule,
@@ -27,8 +16,7 @@ llvm::Expected<KernelHandle> KernelHandle::make(std::shared_ptr<const frontend::
   if (!found)
     return found.takeError();
   const frontend::Signature &signature = (*found)->signature();
-  KILN_TRY(checkCount("the warp count", schedule.warps, ir::kMaxWarps));
-  KILN_TRY(checkCount("unroll", schedule.unroll, kMaxUnroll));
+  KILN_TRY(withStatus(KILN_ERROR_ARGUMENT, schedule.validate()));
   for (const std::string &extent : fixedExtents) {
     const frontend::Parameter *parameter = signature.findParameter(extent);
     bool isConstant = parameter && parameter->kind == frontend::Parameter::Kind::Const;
@@ -45,7 +33,7 @@ KernelHandle::KernelHandle(std::shared_ptr<const frontend::Module> module,
     : owner(std::move(module)), source(&kernel), chosen(schedule),
       fixedExtents(std::move(fixedExtents)) {
   std::string text = llvm::formatv("{0} {1} {2} {3}", owner->digest(), signature().name,
-                                   schedule.describe(), llvm::join(this->fixedExtents, " "));
+                                   schedule.text(), llvm::join(this->fixedExtents, " "));
   llvm::XXH128_hash_t hash = llvm::xxh3_128bits(llvm::arrayRefFromStringRef(text));
   identity = {hash.low64, hash.high64};
 

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "kernels_dsl/frontend/Module.h"
-#include "runtime/Schedule.h"
+#include "support/Schedule.h"
 
 #include <array>
 
 namespace kiln::runtime {
+
+using support::Schedule;
 
 /// Immutable, and so safe from any thread.
 class KernelHandle {

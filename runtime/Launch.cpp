@@ -69,16 +69,16 @@ llvm::Expected<Plan> makePlan(const Call &call, void *stream, Checks checks, std
   binding.specialization.check = checks == Checks::On;
 
   const frontend::Kernel &kernel = call.handle.kernel();
-  const std::vector<ir::Argument> arguments = kernel.arguments(binding.specialization);
+  const std::vector<support::Argument> arguments = kernel.arguments(binding.specialization);
   Plan plan;
   KILN_TRY(plan.layOut(call, binding, arguments));
-  const Target target = KILN_TRY(Target::of(plan.device));
+  const Target target = KILN_TRY(targetOf(plan.device));
   Placement placement;
   KILN_TRY(placement.enter(plan, call, stream));
 
-  const std::vector<ir::Assumption> assumptions = classify(call, binding, arguments);
+  const std::vector<support::Assumption> assumptions = classify(call, binding, arguments);
   const Request request{kernel,      binding.specialization, arguments,
-                        assumptions, call.handle.schedule(), target.architecture};
+                        assumptions, call.handle.schedule(), target};
   const std::string key = keyOf(request, target);
   if (codeKey)
     *codeKey = key;

@@ -9,7 +9,7 @@ namespace kiln::runtime {
 namespace {
 
 using frontend::Parameter;
-using Role = ir::Argument::Role;
+using Role = support::Argument::Role;
 
 std::string geometryOf(const View &view) {
   return "shape " + formatShape(view.shape) + " and strides " + formatShape(view.strides);
@@ -42,12 +42,12 @@ llvm::Error checkPair(const RawCall &call, const Plan::Tensor &first, const Plan
 } // namespace
 
 llvm::Error Plan::layOut(const Call &call, const Binding &binding,
-                         llvm::ArrayRef<ir::Argument> arguments) {
+                         llvm::ArrayRef<support::Argument> arguments) {
   const frontend::Kernel &kernel = call.handle.kernel();
   device = call.device();
   values.resize(arguments.size());
   for (unsigned index = 0; index < arguments.size(); ++index) {
-    const ir::Argument &argument = arguments[index];
+    const support::Argument &argument = arguments[index];
     const unsigned slot = *call.handle.findSlot(argument.name);
     if (argument.role == Role::Extent) {
       auto found = binding.extents.find(argument.name);

@@ -7,7 +7,7 @@
 
 namespace kiln::runtime {
 
-/// One for each `ir::Argument`.
+/// One for each `support::Argument`.
 using Values = llvm::SmallVector<uint64_t, 80>;
 
 struct Plan {
@@ -26,14 +26,14 @@ struct Plan {
   struct Scalar {
     unsigned parameter;
     unsigned argument;
-    ir::DType dtype;
+    support::DType dtype;
     std::optional<uint64_t> defaultBits = {};
     std::optional<unsigned> position = {};
   };
 
   /// Finds the place of each parameter among `arguments`, and then fits the plan to the call.
   llvm::Error layOut(const Call &call, const Binding &binding,
-                     llvm::ArrayRef<ir::Argument> arguments);
+                     llvm::ArrayRef<support::Argument> arguments);
 
   /// Checks the addresses, spans and overlaps of a call's tensors, and takes the call's values.
   /// Like the three below, it allocates only to report an error.

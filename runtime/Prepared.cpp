@@ -52,7 +52,7 @@ llvm::Error checkGuards(const Call &call, const Plan &plan) {
   const Variant &variant = *plan.variant;
   for (auto [argument, assumption, bits] :
        llvm::zip_equal(variant.arguments, variant.assumptions, plan.values)) {
-    if (argument.role == ir::Argument::Role::Stride) {
+    if (argument.role == support::Argument::Role::Stride) {
       const View view(*call.tensor(*call.handle.findSlot(argument.name)));
       if (view.empty() || view.shape[argument.axis] == 1)
         continue;
@@ -134,7 +134,7 @@ llvm::Error Prepared::replan(const Call &call, Plan &plan) const {
   KILN_TRY(checkSameProgram(call, deduction));
   KILN_TRY(checkSameComputedAxes(call, original));
   for (auto [argument, value] : llvm::zip_equal(plan.variant->arguments, plan.values))
-    if (argument.role == ir::Argument::Role::Extent)
+    if (argument.role == support::Argument::Role::Extent)
       value = std::get<int64_t>(*deduction.valueOf(*handle.findSlot(argument.name)));
   KILN_TRY(plan.fit(call));
   KILN_TRY(checkGuards(call, plan));

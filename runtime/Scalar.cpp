@@ -15,8 +15,8 @@
 namespace kiln::runtime {
 namespace {
 
-using ir::DType;
 using llvm::APFloat;
+using support::DType;
 
 std::optional<uint64_t> floatBits(const kiln_argument &number, DType dtype) {
   const bool isReal = number.kind == KILN_ARGUMENT_REAL;
@@ -41,11 +41,11 @@ std::optional<uint64_t> floatBits(const kiln_argument &number, DType dtype) {
 }
 
 std::optional<uint64_t> integerBits(const kiln_argument &number, DType dtype) {
-  const unsigned width = ir::bitWidth(dtype);
+  const unsigned width = support::bitWidth(dtype);
   const uint64_t bits = number.value.unsigned_integer;
   bool fits = number.kind == KILN_ARGUMENT_INTEGER && number.value.integer < 0
-                  ? ir::isSigned(dtype) && llvm::isIntN(width, number.value.integer)
-                  : llvm::isUIntN(ir::isSigned(dtype) ? width - 1 : width, bits);
+                  ? support::isSigned(dtype) && llvm::isIntN(width, number.value.integer)
+                  : llvm::isUIntN(support::isSigned(dtype) ? width - 1 : width, bits);
   return fits ? std::optional(bits & llvm::maxUIntN(width)) : std::nullopt;
 }
 
@@ -54,16 +54,16 @@ std::optional<uint64_t> integerBits(const kiln_argument &number, DType dtype) {
 llvm::Expected<uint64_t> toScalar(const kiln_argument &number, DType dtype, llvm::StringRef name) {
   auto fail = [&](const char *why) {
     return refuse("argument '" + name + "' is " + describe(number) + ", which " + why +
-                  ir::nameOf(dtype));
+                  support::nameOf(dtype));
   };
   if (number.kind == KILN_ARGUMENT_BOOL) {
     if (dtype != DType::Bool)
       return fail("is not of type ");
     return static_cast<uint64_t>(number.value.integer != 0);
   }
-  if (number.kind == KILN_ARGUMENT_REAL && !ir::isFloat(dtype))
+  if (number.kind == KILN_ARGUMENT_REAL && !support::isFloat(dtype))
     return fail("is a float, but its type is ");
-  if (auto bits = ir::isFloat(dtype) ? floatBits(number, dtype) : integerBits(number, dtype))
+  if (auto bits = support::isFloat(dtype) ? floatBits(number, dtype) : integerBits(number, dtype))
     return *bits;
   return fail("does not fit ");
 }

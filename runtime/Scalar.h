@@ -11,7 +11,7 @@ namespace kiln::runtime {
 
 /// The bits of a number as a `dtype`. A float is rounded once. A number out of range is refused,
 /// and so is a float for an integer.
-llvm::Expected<uint64_t> toScalar(const kiln_argument &number, ir::DType dtype,
+llvm::Expected<uint64_t> toScalar(const kiln_argument &number, support::DType dtype,
                                   llvm::StringRef name);
 
 llvm::Expected<frontend::Constant> toConstant(const kiln_argument &number, llvm::StringRef name);

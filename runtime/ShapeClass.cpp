@@ -10,8 +10,8 @@ namespace {
 
 using frontend::Axis;
 using frontend::Parameter;
-using ir::Assumption;
-using Role = ir::Argument::Role;
+using support::Assumption;
+using Role = support::Argument::Role;
 
 constexpr int64_t kExtentMultiple = 16;
 constexpr int64_t kFriendlyExtentMultiple = 256;
@@ -39,7 +39,7 @@ public:
       : call(call), binding(binding), parameters(call.handle.signature().parameters),
         friendly(unseen == Unseen::Friendly) {}
 
-  Assumption classify(const ir::Argument &argument) const {
+  Assumption classify(const support::Argument &argument) const {
     if (argument.role == Role::Scalar)
       return kNothing;
     if (argument.role == Role::Extent)
@@ -128,7 +128,8 @@ private:
   }
 
   int64_t elementSize(unsigned index) const {
-    return ir::byteSize(call.handle.kernel().dtypeOf(parameters[index], binding.specialization));
+    return support::byteSize(
+        call.handle.kernel().dtypeOf(parameters[index], binding.specialization));
   }
 
   const Call &call;
@@ -140,21 +141,21 @@ private:
 } // namespace
 
 std::vector<Assumption> classify(const Call &call, const Binding &binding,
-                                 llvm::ArrayRef<ir::Argument> arguments, Unseen unseen) {
+                                 llvm::ArrayRef<support::Argument> arguments, Unseen unseen) {
   Classifier classifier(call, binding, unseen);
   std::vector<Assumption> assumptions;
-  for (const ir::Argument &argument : arguments)
+  for (const support::Argument &argument : arguments)
     assumptions.push_back(classifier.classify(argument));
   return assumptions;
 }
 
-std::string describe(const ir::Argument &argument) {
+std::string describe(const support::Argument &argument) {
   if (argument.role == Role::Stride)
     return llvm::formatv("{0}.stride({1})", argument.name, argument.axis);
   return argument.name;
 }
 
-std::string describe(const ir::Argument &argument, const Assumption &assumption) {
+std::string describe(const support::Argument &argument, const Assumption &assumption) {
   const std::string name = describe(argument);
   const std::string value = std::to_string(assumption.value);
   if (argument.role == Role::Address)

@@ -14,16 +14,16 @@ enum class Unseen : uint8_t { Friendly, Anything };
 
 /// One for each of `arguments`. They depend on the call alone, never on what is already compiled:
 /// an odd shape that comes first cannot slow the aligned ones that follow.
-std::vector<ir::Assumption> classify(const Call &call, const Binding &binding,
-                                     llvm::ArrayRef<ir::Argument> arguments,
-                                     Unseen unseen = Unseen::Anything);
+std::vector<support::Assumption> classify(const Call &call, const Binding &binding,
+                                          llvm::ArrayRef<support::Argument> arguments,
+                                          Unseen unseen = Unseen::Anything);
 
 /// How the description of an assumption that says nothing ends.
 inline constexpr const char *kNoAssumption = " is any number";
 
 /// Such as "x.stride(0)".
-std::string describe(const ir::Argument &argument);
+std::string describe(const support::Argument &argument);
 /// Such as "V is a multiple of 16".
-std::string describe(const ir::Argument &argument, const ir::Assumption &assumption);
+std::string describe(const support::Argument &argument, const support::Assumption &assumption);
 
 } // namespace kiln::runtime

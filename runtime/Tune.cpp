@@ -126,19 +126,19 @@ public:
 
   llvm::Error run() {
     KILN_TRY(attempt({}));
-    for (unsigned warps = 1; warps <= ir::kMaxWarps; warps *= 2)
+    for (unsigned warps = 1; warps <= support::kMaxWarps; warps *= 2)
       // A source error here says that the tiles need more threads.
-      KILN_TRY(llvm::handleErrors(attempt({warps, 0, {}}), [](const frontend::SourceError &) {}));
+      KILN_TRY(llvm::handleErrors(attempt({.warps = warps}), [](const frontend::SourceError &) {}));
 
     std::set<unsigned> promising;
     for (const Trial &trial : trials)
       if (trial.seconds < kPromising * best().seconds)
-        promising.insert(trial.variant->warps);
+        promising.insert(trial.variant->schedule.warps);
     for (unsigned warps : promising)
-      for (unsigned unroll = 1; unroll <= kMaxUnroll; unroll *= 2)
-        for (bool prefetch : {false, true})
-          if (lowering::LoopSchedule{unroll, prefetch} != Schedule().loops())
-            KILN_TRY(attempt({warps, unroll, prefetch}));
+      for (unsigned unroll = 1; unroll <= 4; unroll *= 2)
+        for (unsigned stages : {1, 2})
+          if (unroll > 1 || stages > 1)
+            KILN_TRY(attempt({warps, unroll, stages}));
     return llvm::Error::success();
   }
 
@@ -162,7 +162,7 @@ private:
     KILN_TRY(call.match(sandbox.arguments));
     const Plan plan = KILN_TRY(makePlan(call, nullptr));
     if (llvm::any_of(trials, [&](const Trial &earlier) {
-          return earlier.variant->warps == plan.variant->warps &&
+          return earlier.variant->schedule.warps == plan.variant->schedule.warps &&
                  earlier.variant->code == plan.variant->code;
         }))
       return llvm::Error::success();
@@ -193,9 +193,9 @@ private:
 };
 
 llvm::json::Object describe(const Trial &trial) {
-  return llvm::json::Object{{"warps", trial.variant->warps},
-                            {"unroll", trial.variant->loops.unroll},
-                            {"prefetch", trial.variant->loops.prefetch},
+  return llvm::json::Object{{"warps", trial.variant->schedule.warps},
+                            {"unroll", trial.variant->schedule.unroll},
+                            {"prefetch", trial.variant->schedule.stages > 1},
                             {"seconds", trial.seconds},
                             {"same_bits", trial.sameBits}};
 }

@@ -1,11 +1,11 @@
 #include "runtime/Variant.h"
 
-#include "dialect/CompilerBug.h"
 #include "runtime/Failure.h"
 #include "runtime/ForkGuard.h"
 #include "runtime/Scalar.h"
 #include "runtime/ShapeClass.h"
-#include "runtime/cuda/Assemble.h"
+#include "runtime/device/cuda/Assemble.h"
+#include "support/CompilerBug.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -17,23 +17,24 @@ std::vector<std::string> describeChoices(const Request &request) {
   const frontend::Specialization &chosen = request.specialization;
   std::vector<std::string> lines;
   for (const auto &[name, dtype] : chosen.types)
-    lines.push_back(name + " = " + ir::nameOf(dtype).str());
+    lines.push_back(name + " = " + support::nameOf(dtype).str());
   for (const auto &[name, value] : chosen.constants)
     lines.push_back(name + " = " + formatConstant(value));
   for (const frontend::Parameter &parameter : request.kernel.signature().parameters)
     if (parameter.optional)
       lines.push_back(parameter.name + (chosen.has(parameter) ? " is present" : " is absent"));
   for (auto [argument, assumption] : llvm::zip_equal(request.arguments, request.assumptions))
-    if (argument.role != ir::Argument::Role::Scalar)
+    if (argument.role != support::Argument::Role::Scalar)
       lines.push_back(describe(argument, assumption));
   return lines;
 }
 
 std::string keyOf(const Request &request, const Target &target) {
   return llvm::formatv(
-      "{0} {1}\nthe target is {2}\n{3}\n{4}\nchecks are {5}\n{6}", request.kernel.module().digest(),
-      request.kernel.signature().name, target.name(), target.machine, request.schedule.describe(),
-      request.specialization.check ? "on" : "off", llvm::join(describeChoices(request), "\n"));
+      "{0} {1}\nthe target is {2}\n{3}\nthe schedule is ({4})\nchecks are {5}\n{6}",
+      request.kernel.module().digest(), request.kernel.signature().name, target.name(),
+      target.toolchain, request.schedule.text(), request.specialization.check ? "on" : "off",
+      llvm::join(describeChoices(request), "\n"));
 }
 
 // An image is one line of JSON, and then the object file or the cubin.
@@ -44,8 +45,8 @@ Variant::build(const Request &request,
   llvm::Expected<Compiled> compiled = compile(request, Product::Code, accept);
   if (!compiled)
     return compiled.takeError();
-  codegen::Code &code = compiled->code;
-  if (request.architecture) {
+  codegen::Artifact &code = compiled->code;
+  if (request.target.isGpu()) {
     llvm::Expected<const cuda::Driver &> driver = cuda::Driver::get();
     if (!driver)
       return driver.takeError();
@@ -56,20 +57,18 @@ Variant::build(const Request &request,
   }
 
   llvm::json::Array passed;
-  for (const ir::Argument &argument : code.arguments) {
-    const ir::Argument *found = llvm::find(request.arguments, argument);
+  for (const support::Argument &argument : code.arguments) {
+    const support::Argument *found = llvm::find(request.arguments, argument);
     if (found == request.arguments.end())
-      return llvm::make_error<ir::CompilerBug>("the code takes an unknown argument, " +
-                                               describe(argument));
+      return llvm::make_error<support::CompilerBug>("the code takes an unknown argument, " +
+                                                    describe(argument));
     passed.push_back(found - request.arguments.begin());
   }
-  llvm::json::Value description =
-      llvm::json::Object{{"entry", code.entry},
-                         {"warps", code.warps},
-                         {"unroll", request.schedule.loops().unroll},
-                         {"prefetch", request.schedule.loops().prefetch},
-                         {"passed", std::move(passed)},
-                         {"header", toJSON(compiled->header)}};
+  llvm::json::Value description = llvm::json::Object{{"entry", code.entry},
+                                                     {"schedule", compiled->report.schedule},
+                                                     {"launch", code.launch},
+                                                     {"passed", std::move(passed)},
+                                                     {"header", toJSON(compiled->header)}};
   return llvm::formatv("{0}\n", description).str() + code.contents;
 }
 
@@ -88,21 +87,20 @@ llvm::Expected<std::shared_ptr<const Variant>> Variant::load(const Request &requ
   llvm::json::Path::Root root;
   llvm::json::ObjectMapper fields(*description, root);
   std::string entry;
-  if (!fields || !fields.map("entry", entry) || !fields.map("warps", variant->warps) ||
-      !fields.map("unroll", variant->loops.unroll) ||
-      !fields.map("prefetch", variant->loops.prefetch) || !fields.map("passed", variant->passed) ||
+  if (!fields || !fields.map("entry", entry) || !fields.map("schedule", variant->schedule) ||
+      !fields.map("launch", variant->launch) || !fields.map("passed", variant->passed) ||
       !fields.map("header", variant->header))
     return root.getError();
 
-  if (!request.architecture) {
+  if (!request.target.isGpu()) {
     KILN_TRY(CpuKernel::load(variant->code).moveInto(variant->cpu));
     return variant;
   }
   llvm::Expected<const cuda::Driver &> driver = cuda::Driver::get();
   if (!driver)
     return driver.takeError();
-  KILN_TRY(
-      cuda::Code::load(*driver, variant->code.str(), entry, variant->warps).moveInto(variant->gpu));
+  KILN_TRY(cuda::Code::load(*driver, variant->code.str(), entry, variant->launch)
+               .moveInto(variant->gpu));
   return variant;
 }
 

@@ -3,8 +3,8 @@
 
 #include "runtime/Compiler.h"
 #include "runtime/Target.h"
-#include "runtime/cpu/CpuKernel.h"
-#include "runtime/cuda/Code.h"
+#include "runtime/device/cpu/CpuKernel.h"
+#include "runtime/device/cuda/Code.h"
 
 #include <atomic>
 
@@ -29,12 +29,12 @@ struct Variant {
   std::string image;
   llvm::StringRef code; ///< The object file or the cubin, within `image`.
   frontend::Header header;
-  std::vector<ir::Argument> arguments;
-  std::vector<ir::Assumption> assumptions;
+  std::vector<support::Argument> arguments;
+  std::vector<support::Assumption> assumptions;
   /// The indices of the arguments that a launch passes.
   std::vector<unsigned> passed;
-  unsigned warps = 0;
-  lowering::LoopSchedule loops;
+  support::Schedule schedule;
+  support::LaunchShape launch;
 
   /// One of these two is set.
   std::unique_ptr<CpuKernel> cpu;

@@ -101,7 +101,7 @@ std::string formatShape(llvm::ArrayRef<int64_t> shape) {
 
 View::View(const kiln_tensor &tensor)
     : address(reinterpret_cast<uintptr_t>(tensor.data)),
-      elementSize(ir::byteSize(toInternal(tensor.dtype))), shape(tensor.shape, tensor.rank) {
+      elementSize(support::byteSize(toInternal(tensor.dtype))), shape(tensor.shape, tensor.rank) {
   if (tensor.strides) {
     strides.assign(tensor.strides, tensor.strides + tensor.rank);
     return;

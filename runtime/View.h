@@ -1,7 +1,7 @@
 // The bytes that a tensor covers, and whether two tensors share any. Nothing here allocates.
 #pragma once
 
-#include "dialect/DType.h"
+#include "support/DType.h"
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/SmallVector.h"
@@ -12,8 +12,12 @@
 namespace kiln::runtime {
 
 inline bool isDType(kiln_dtype dtype) { return dtype >= KILN_BOOL && dtype <= KILN_F4E2M1; }
-inline ir::DType toInternal(kiln_dtype dtype) { return static_cast<ir::DType>(dtype - KILN_BOOL); }
-inline kiln_dtype toPublic(ir::DType dtype) { return static_cast<kiln_dtype>(dtype) + KILN_BOOL; }
+inline support::DType toInternal(kiln_dtype dtype) {
+  return static_cast<support::DType>(dtype - KILN_BOOL);
+}
+inline kiln_dtype toPublic(support::DType dtype) {
+  return static_cast<kiln_dtype>(dtype) + KILN_BOOL;
+}
 
 inline bool hasShape(const kiln_tensor *tensor) {
   return tensor && (tensor->rank == 0 || (tensor->rank > 0 && tensor->shape));

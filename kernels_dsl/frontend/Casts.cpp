@@ -5,12 +5,12 @@
 namespace kiln::frontend {
 namespace {
 
-using ir::DType;
 using llvm::APFloat;
+using support::DType;
 
 constexpr llvm::RoundingMode kNearest = llvm::RoundingMode::NearestTiesToEven;
 
-bool saturates(DType dtype) { return ir::bitWidth(dtype) <= 8; }
+bool saturates(DType dtype) { return support::bitWidth(dtype) <= 8; }
 
 } // namespace
 
@@ -36,8 +36,8 @@ const llvm::fltSemantics &semanticsOf(DType dtype) {
 llvm::APInt castInteger(const llvm::APInt &integer, DType to) {
   if (to == DType::Bool)
     return {1, !integer.isZero()};
-  if (ir::isInteger(to))
-    return integer.sextOrTrunc(ir::bitWidth(to));
+  if (support::isInteger(to))
+    return integer.sextOrTrunc(support::bitWidth(to));
   // An integer that f64 must round is far past where a saturating type ends.
   APFloat number(semanticsOf(saturates(to) ? DType::F64 : to));
   number.convertFromAPInt(integer, /*IsSigned=*/true, kNearest);
@@ -48,9 +48,9 @@ llvm::APInt castFloat(APFloat number, DType to) {
   bool inexact = false;
   if (to == DType::Bool)
     return {1, !number.isZero()};
-  if (ir::isInteger(to)) {
+  if (support::isInteger(to)) {
     // Out of range, this saturates; and it gives 0 for NaN.
-    llvm::APSInt integer(ir::bitWidth(to), ir::isUnsigned(to));
+    llvm::APSInt integer(support::bitWidth(to), support::isUnsigned(to));
     number.convertToInteger(integer, llvm::RoundingMode::TowardZero, &inexact);
     return integer;
   }

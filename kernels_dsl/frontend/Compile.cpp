@@ -33,8 +33,8 @@ llvm::Error checkDefaults(const Kernel &kernel, const Specialization &specializa
 
 } // namespace
 
-llvm::Expected<Header> compile(const Kernel &kernel, const Specialization &specialization,
-                               mlir::ModuleOp into) {
+llvm::Expected<HostPart> compile(const Kernel &kernel, const Specialization &specialization,
+                                 const support::Schedule &requested, mlir::ModuleOp into) {
   KILN_TRY(checkDefaults(kernel, specialization));
   into.getContext()->loadDialect<ir::KilnDialect>();
   const SourceFile &file = kernel.module().mainFile();
@@ -44,16 +44,17 @@ llvm::Expected<Header> compile(const Kernel &kernel, const Specialization &speci
   HeaderParts header;
   context.builder = &builder;
   context.header = &header;
+  context.schedule = requested;
   context.phase = Phase::Header;
   Frame frame(context, file);
 
-  std::vector<ir::Argument> arguments = kernel.arguments(specialization);
+  std::vector<support::Argument> arguments = kernel.arguments(specialization);
   context.moveTo(kernel.syntax().name);
   mlir::OwningOpRef<ir::KernelOp> op =
       ir::KernelOp::create(builder, kernel.signature().name, arguments);
   mlir::Block &entry = *op->getBody();
   builder.setInsertionPointToEnd(&entry);
-  context.prologueEnd = builder.constant(ir::DType::Bool, 0).getDefiningOp();
+  context.prologueEnd = builder.constant(support::DType::Bool, 0).getDefiningOp();
 
   Tensors tensors;
   KILN_TRY(bindForBody(context, kernel, arguments, entry, tensors));
@@ -64,11 +65,9 @@ llvm::Expected<Header> compile(const Kernel &kernel, const Specialization &speci
   KILN_TRY(executeBlock(context, kernel.syntax().body));
 
   simplify(op.get());
-  if (context.warps != 0)
-    op->setWarps(context.warps);
   op->setChecked(specialization.check);
   into.push_back(op.release());
-  return std::move(header.result);
+  return HostPart{std::move(header.result), context.schedule};
 }
 
 } // namespace kiln::frontend

@@ -3,6 +3,7 @@
 
 #include "kernels_dsl/frontend/Header.h"
 #include "kernels_dsl/frontend/Kernel.h"
+#include "support/Schedule.h"
 
 namespace mlir {
 class ModuleOp;
@@ -10,9 +11,17 @@ class ModuleOp;
 
 namespace kiln::frontend {
 
-/// Appends one `kiln.kernel` to `into`, loading the dialects that it needs, and returns the
-/// kernel's header. `specialization` comes from `Kernel::complete`. On failure `into` is as it was.
-llvm::Expected<Header> compile(const Kernel &kernel, const Specialization &specialization,
-                               mlir::ModuleOp into);
+/// What a kernel's source says that is not in its IR.
+struct HostPart {
+  Header header;
+  support::Schedule schedule; ///< The one requested, with its open fields taken from the source.
+};
+
+/// Appends one `kiln.kernel` to `into`, loading the dialects that it needs. `specialization` comes
+/// from `Kernel::complete`. `requested` is valid, and changes no IR: it is here so that a tile that
+/// is too large for its warps is refused at its place in the source. On failure `into` is as it
+/// was.
+llvm::Expected<HostPart> compile(const Kernel &kernel, const Specialization &specialization,
+                                 const support::Schedule &requested, mlir::ModuleOp into);
 
 } // namespace kiln::frontend

@@ -1,7 +1,7 @@
 // Builds the errors that the front end reports. Diagnostics.def has their names and texts.
 #pragma once
 
-#include "dialect/DType.h"
+#include "support/DType.h"
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"
@@ -23,7 +23,7 @@ struct Word {
   Word(std::string text) : text(std::move(text)) {}
   Word(llvm::StringRef text) : text(text) {}
   Word(const char *text) : text(text) {}
-  Word(ir::DType dtype) : text(ir::nameOf(dtype)) {}
+  Word(support::DType dtype) : text(support::nameOf(dtype)) {}
   template <std::integral T>
   Word(T number) : text(std::to_string(number)) {}
 

@@ -12,7 +12,7 @@
 namespace kiln::frontend {
 namespace {
 
-using ir::DType;
+using support::DType;
 using Opcode = Header::Opcode;
 
 constexpr int64_t kProgramLimit = int64_t{1} << 31;
@@ -21,19 +21,19 @@ constexpr int64_t kProgramLimit = int64_t{1} << 31;
 uint64_t extend(uint64_t bits, DType dtype) {
   if (dtype == DType::I64)
     return bits;
-  unsigned width = ir::bitWidth(dtype);
-  return ir::isSigned(dtype) ? llvm::SignExtend64(bits, width)
-                             : bits & llvm::maskTrailingOnes<uint64_t>(width);
+  unsigned width = support::bitWidth(dtype);
+  return support::isSigned(dtype) ? llvm::SignExtend64(bits, width)
+                                  : bits & llvm::maskTrailingOnes<uint64_t>(width);
 }
 
 llvm::APFloat floatOf(uint64_t bits, DType dtype) {
-  return {semanticsOf(dtype), llvm::APInt(ir::bitWidth(dtype), bits)};
+  return {semanticsOf(dtype), llvm::APInt(support::bitWidth(dtype), bits)};
 }
 
 uint64_t cast(uint64_t bits, DType from, DType to) {
-  if (ir::isFloat(from))
+  if (support::isFloat(from))
     return extend(castFloat(floatOf(bits, from), to).getZExtValue(), to);
-  if (ir::isInteger(to))
+  if (support::isInteger(to))
     return extend(bits, to);
   // Only a u64 past i64's range needs a second word.
   bool isWide = from == DType::U64 && static_cast<int64_t>(bits) < 0;
@@ -41,8 +41,8 @@ uint64_t cast(uint64_t bits, DType from, DType to) {
 }
 
 uint64_t bitcast(uint64_t bits, DType from, DType to) {
-  if (ir::isFloat(from) && floatOf(bits, from).isNaN())
-    bits = llvm::maskTrailingOnes<uint64_t>(ir::bitWidth(from) - 1);
+  if (support::isFloat(from) && floatOf(bits, from).isNaN())
+    bits = llvm::maskTrailingOnes<uint64_t>(support::bitWidth(from) - 1);
   return extend(bits, to);
 }
 
@@ -86,14 +86,14 @@ bool computeInteger(Opcode opcode, DType dtype, T a, T b, T &result) {
     result = static_cast<Wide>(a) >> std::min<uint64_t>(count, 64);
     return false;
   case Opcode::MulHi:
-    result = static_cast<Wide>(a) * b >> ir::bitWidth(dtype);
+    result = static_cast<Wide>(a) * b >> support::bitWidth(dtype);
     return false;
   case Opcode::Not:
     result = extend(~a, dtype);
     return false;
   case Opcode::Popcount:
   case Opcode::Clz: {
-    unsigned width = ir::bitWidth(dtype);
+    unsigned width = support::bitWidth(dtype);
     uint64_t bits = a & llvm::maskTrailingOnes<uint64_t>(width);
     result = opcode == Opcode::Clz ? width - std::bit_width(bits) : std::popcount(bits);
     return false;
@@ -176,8 +176,9 @@ bool isLaunchable(const Grid &grid) {
 std::string spellRegister(uint64_t bits, DType dtype) {
   if (dtype == DType::Bool)
     return bits ? "True" : "False";
-  if (!ir::isFloat(dtype))
-    return ir::isSigned(dtype) ? std::to_string(static_cast<int64_t>(bits)) : std::to_string(bits);
+  if (!support::isFloat(dtype))
+    return support::isSigned(dtype) ? std::to_string(static_cast<int64_t>(bits))
+                                    : std::to_string(bits);
   std::array<char, 32> text;
   llvm::APFloat number = floatOf(bits, dtype);
   return {text.data(), dtype == DType::F64
@@ -239,8 +240,8 @@ llvm::Expected<Grid> Header::evaluate(llvm::ArrayRef<uint64_t> arguments) const 
         result = runFloat<float, uint32_t>(step.opcode, a, b, c);
       else if (step.dtype == DType::F64)
         result = runFloat<double, uint64_t>(step.opcode, a, b, c);
-      else if (bool fits = ir::isSigned(step.dtype) ? runInteger<int64_t>(step, a, b, result)
-                                                    : runInteger<uint64_t>(step, a, b, result);
+      else if (bool fits = support::isSigned(step.dtype) ? runInteger<int64_t>(step, a, b, result)
+                                                         : runInteger<uint64_t>(step, a, b, result);
                !fits && c)
         return fail(*this, i, registers.data());
     }

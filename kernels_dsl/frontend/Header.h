@@ -1,7 +1,7 @@
 // A kernel's header, as a small program that the host runs at each launch. Needs no MLIR.
 #pragma once
 
-#include "dialect/DType.h"
+#include "support/DType.h"
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"
@@ -26,7 +26,7 @@ struct Header {
   /// Step `i` writes register `i`, and reads the registers of earlier steps.
   struct Step {
     Opcode opcode{};
-    ir::DType dtype = ir::DType::I64; ///< Of the operands.
+    support::DType dtype = support::DType::I64; ///< Of the operands.
     std::array<uint16_t, 3> operands{};
     uint64_t immediate = 0;
   };
@@ -34,7 +34,7 @@ struct Header {
   /// A named value that a failure shows.
   struct Witness {
     std::string name;
-    ir::DType dtype = ir::DType::I64;
+    support::DType dtype = support::DType::I64;
     uint16_t step = 0;
   };
 

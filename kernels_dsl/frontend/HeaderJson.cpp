@@ -50,7 +50,7 @@ std::optional<Header::Opcode> parseOpcode(llvm::StringRef name) {
 // LLVM's JSON finds these by argument, so they cannot be in an unnamed namespace.
 
 static json::Value toJSON(const Header::Step &step) {
-  return json::Object{{"op", nameOf(step.opcode)}, {"type", ir::nameOf(step.dtype)},
+  return json::Object{{"op", nameOf(step.opcode)}, {"type", support::nameOf(step.dtype)},
                       {"a", step.operands[0]},     {"b", step.operands[1]},
                       {"c", step.operands[2]},     {"immediate", step.immediate}};
 }
@@ -58,20 +58,20 @@ static json::Value toJSON(const Header::Step &step) {
 static bool fromJSON(const json::Value &value, Header::Step &step, json::Path path) {
   json::ObjectMapper object(value, path);
   return object && mapName(object, "op", step.opcode, parseOpcode) &&
-         mapName(object, "type", step.dtype, ir::parseDType) &&
+         mapName(object, "type", step.dtype, support::parseDType) &&
          mapStep(object, "a", step.operands[0]) && mapStep(object, "b", step.operands[1]) &&
          mapStep(object, "c", step.operands[2]) && object.map("immediate", step.immediate);
 }
 
 static json::Value toJSON(const Header::Witness &witness) {
   return json::Object{
-      {"name", witness.name}, {"type", ir::nameOf(witness.dtype)}, {"step", witness.step}};
+      {"name", witness.name}, {"type", support::nameOf(witness.dtype)}, {"step", witness.step}};
 }
 
 static bool fromJSON(const json::Value &value, Header::Witness &witness, json::Path path) {
   json::ObjectMapper object(value, path);
   return object && object.map("name", witness.name) &&
-         mapName(object, "type", witness.dtype, ir::parseDType) &&
+         mapName(object, "type", witness.dtype, support::parseDType) &&
          mapStep(object, "step", witness.step);
 }
 

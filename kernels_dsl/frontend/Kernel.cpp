@@ -11,7 +11,7 @@
 namespace kiln::frontend {
 namespace {
 
-using ir::DType;
+using support::DType;
 
 constexpr int64_t kTrialSize = 256;
 
@@ -115,9 +115,10 @@ llvm::Error completeTypes(const Signature &signature, Specialization &given) {
   for (const TypeParameter &parameter : signature.typeParameters) {
     DType chosen = given.types.emplace(parameter.name, parameter.choices.front()).first->second;
     if (!llvm::is_contained(parameter.choices, chosen))
-      return diagnoseRequest(Diag::GivenTypeNotAllowed,
-                             {parameter.name, chosen,
-                              llvm::join(llvm::map_range(parameter.choices, ir::nameOf), ", ")});
+      return diagnoseRequest(
+          Diag::GivenTypeNotAllowed,
+          {parameter.name, chosen,
+           llvm::join(llvm::map_range(parameter.choices, support::nameOf), ", ")});
   }
   return llvm::Error::success();
 }
@@ -143,8 +144,6 @@ llvm::Error completeConstant(const Kernel &kernel, const Parameter &parameter,
 
 llvm::Expected<Specialization> Kernel::complete(Specialization given,
                                                 const Extents &extents) const {
-  if (given.warps != 0 && !isWarpCount(given.warps))
-    return diagnoseRequest(Diag::WarpCount, {given.warps});
   KILN_TRY(checkNames(*this, given));
   KILN_TRY(completeTypes(declared, given));
   for (auto &[name, constant] : given.constants)
@@ -201,9 +200,9 @@ llvm::Expected<uint64_t> Kernel::defaultOf(const Parameter &scalar,
   return castConstant(value.value, dtype).getZExtValue();
 }
 
-std::vector<ir::Argument> Kernel::arguments(const Specialization &specialization) const {
-  using Role = ir::Argument::Role;
-  std::vector<ir::Argument> arguments;
+std::vector<support::Argument> Kernel::arguments(const Specialization &specialization) const {
+  using Role = support::Argument::Role;
+  std::vector<support::Argument> arguments;
   std::set<llvm::StringRef> mentioned;
   for (const Parameter &parameter : declared.parameters) {
     if (parameter.kind == Parameter::Kind::Const || !specialization.has(parameter))

@@ -1,8 +1,8 @@
 // One kernel of a module, and all that can be known of it without compiling. Needs no MLIR.
 #pragma once
 
-#include "dialect/Arguments.h"
 #include "kernels_dsl/frontend/Specialization.h"
+#include "support/Arguments.h"
 
 #include "llvm/Support/Error.h"
 
@@ -37,9 +37,9 @@ public:
                                     const Specialization &specialization) const;
 
   /// The type of a tensor's elements or of a scalar.
-  ir::DType dtypeOf(const Parameter &parameter, const Specialization &specialization) const;
+  support::DType dtypeOf(const Parameter &parameter, const Specialization &specialization) const;
 
-  /// The size of an axis. It is computed exactly, and must lie in [0, `ir::kExtentLimit`).
+  /// The size of an axis. It is computed exactly, and must lie in [0, `support::kExtentLimit`).
   llvm::Expected<int64_t> sizeOf(const Axis &axis, const Specialization &specialization,
                                  const Extents &extents) const;
 
@@ -48,7 +48,7 @@ public:
                                      const Extents &extents) const;
 
   /// What the compiled code takes, which is also what its `Header` reads.
-  std::vector<ir::Argument> arguments(const Specialization &specialization) const;
+  std::vector<support::Argument> arguments(const Specialization &specialization) const;
 
 private:
   const Module *owner;

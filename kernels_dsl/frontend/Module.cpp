@@ -3,7 +3,7 @@
 #include "kernels_dsl/frontend/Diagnostics.h"
 #include "kernels_dsl/frontend/ReadSignature.h"
 #include "kernels_dsl/frontend/SourceFile.h"
-#include "kernels_dsl/frontend/Try.h"
+#include "support/Try.h"
 
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/StringExtras.h"

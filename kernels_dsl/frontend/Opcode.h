@@ -57,7 +57,7 @@ llvm::StringRef nameOf(Header::Opcode opcode);
 std::optional<Header::Opcode> parseOpcode(llvm::StringRef name);
 
 inline bool mayOverflow(const Header::Step &step) {
-  return ir::isInteger(step.dtype) && step.opcode >= Header::Opcode::Neg &&
+  return support::isInteger(step.dtype) && step.opcode >= Header::Opcode::Neg &&
          step.opcode <= Header::Opcode::Shl;
 }
 

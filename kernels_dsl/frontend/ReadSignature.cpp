@@ -2,7 +2,7 @@
 
 #include "kernels_dsl/frontend/Diagnostics.h"
 #include "kernels_dsl/frontend/Limits.h"
-#include "kernels_dsl/frontend/Try.h"
+#include "support/Try.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
@@ -10,7 +10,7 @@
 namespace kiln::frontend {
 namespace {
 
-using ir::DType;
+using support::DType;
 
 class SignatureReader {
 public:
@@ -59,9 +59,9 @@ private:
   }
 
   llvm::Expected<DType> readDType(llvm::StringRef name) const {
-    if (std::optional<DType> dtype = ir::parseDType(name))
+    if (std::optional<DType> dtype = support::parseDType(name))
       return *dtype;
-    llvm::SmallVector<llvm::StringRef> names(llvm::map_range(ir::kAllDTypes, ir::nameOf));
+    llvm::SmallVector<llvm::StringRef> names(llvm::map_range(support::kAllDTypes, support::nameOf));
     return error(name, Diag::UnknownType, {name, llvm::join(names, ", ")});
   }
 

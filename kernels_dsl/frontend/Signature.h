@@ -1,7 +1,7 @@
 // What a kernel declares: its types, parameters and extents. Needs no MLIR.
 #pragma once
 
-#include "dialect/DType.h"
+#include "support/DType.h"
 
 #include <optional>
 #include <string>
@@ -39,7 +39,7 @@ struct Axis {
 
 struct TypeParameter {
   std::string name;
-  std::vector<ir::DType> choices; ///< The first is the default.
+  std::vector<support::DType> choices; ///< The first is the default.
 };
 
 struct Parameter {
@@ -51,7 +51,7 @@ struct Parameter {
   Access access = Access::In;
   bool optional = false;
   /// Empty where `typeParameter` gives it, and for a `const` that has its default's type.
-  std::optional<ir::DType> dtype;
+  std::optional<support::DType> dtype;
   std::string typeParameter;
   std::vector<Axis> shape;
   std::optional<Formula> defaultValue;

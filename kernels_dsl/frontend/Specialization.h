@@ -18,14 +18,12 @@ using Extents = ByName<int64_t>;
 /// Ordered throughout, so that equal choices make equal cache keys.
 struct Specialization {
   /// Type parameters. A name may also be a file-level `const` of the kernel's own file.
-  ByName<ir::DType> types;
+  ByName<support::DType> types;
   /// `const` parameters, and replacements for file-level `const`s of the kernel's own file.
   ByName<Constant> constants;
   /// The optional parameters that are given. An extent name that only absent tensors mention is
   /// absent too, unless it is listed here because the caller gave its value.
   std::set<std::string, std::less<>> present;
-  /// 0 leaves it to `schedule`, or else to the compiler.
-  unsigned warps = 0;
   /// Whether to keep run-time `assert`s and all else that `--check` needs.
   bool check = false;
 

@@ -5,7 +5,6 @@
 
 namespace kiln::lowering {
 
-inline constexpr unsigned kMaxAccessBytes = 16;
 inline constexpr unsigned kSectorBytes = 32;
 
 /// The instructions of one thread. Each moves a run: some registers that are adjacent in memory.

@@ -14,7 +14,7 @@ struct Interval {
   int64_t min = INT64_MIN;
   int64_t max = INT64_MAX;
 
-  static Interval of(ir::DType dtype);
+  static Interval of(support::DType dtype);
   /// These are empty where the result does not fit an `i64`.
   std::optional<Interval> plus(Interval other) const;
   std::optional<Interval> minus(Interval other) const;
@@ -45,7 +45,7 @@ struct IndexFacts {
   static constexpr unsigned kMaxBits = 16;
   static constexpr unsigned kAllZeros = 64;
 
-  ir::DType dtype = ir::DType::I64;
+  support::DType dtype = support::DType::I64;
   unsigned bits = 0;
   unsigned regular = 0;
   std::array<int64_t, kMaxBits> steps{}; ///< 0 on the other bits.
@@ -53,9 +53,9 @@ struct IndexFacts {
   Interval range;
   std::optional<LinearForm> origin; ///< Element 0 of an `i64` whose bits are all regular.
 
-  static IndexFacts unknown(ir::DType dtype, unsigned bits);
-  static IndexFacts constant(ir::DType dtype, int64_t value);
-  static IndexFacts iota(ir::DType dtype, unsigned bits);
+  static IndexFacts unknown(support::DType dtype, unsigned bits);
+  static IndexFacts constant(support::DType dtype, int64_t value);
+  static IndexFacts iota(support::DType dtype, unsigned bits);
 
   unsigned allBits() const { return (1U << bits) - 1; }
   bool isAffine() const { return regular == allBits(); }
@@ -63,7 +63,7 @@ struct IndexFacts {
   unsigned uniformBits() const;
   std::optional<int64_t> asConstant() const;
   /// Whether `range` can be trusted for comparisons.
-  bool isOrdered() const { return !ir::isUnsigned(dtype) || range.min >= 0; }
+  bool isOrdered() const { return !support::isUnsigned(dtype) || range.min >= 0; }
   /// Whether the steps are true differences, with no wrapping.
   bool isExact() const;
   /// How many low zero bits the elements have whose index is clear in `clearBits`.
@@ -77,7 +77,7 @@ struct IndexFacts {
   IndexFacts keeping(unsigned kept) const;
   IndexFacts splat(unsigned tileBits) const;
   IndexFacts rearranged(const Rearrangement &rearrangement) const;
-  IndexFacts castTo(ir::DType target) const;
+  IndexFacts castTo(support::DType target) const;
 
   void print(llvm::raw_ostream &os) const;
 };

@@ -1,6 +1,8 @@
 // Which register, lane and warp holds each element of a tile.
 #pragma once
 
+#include "support/Limits.h"
+
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/ADT/bit.h"
 
@@ -15,7 +17,7 @@ class LayoutAttr;
 
 namespace kiln::lowering {
 
-inline constexpr unsigned kLaneBits = 5;
+using support::kLaneBits;
 
 /// The positions of the bits that are set in `mask`, lowest first.
 llvm::SmallVector<unsigned, 16> bitsOf(unsigned mask);

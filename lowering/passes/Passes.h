@@ -14,7 +14,7 @@ inline constexpr llvm::StringLiteral kCommonTail = "common";
 inline unsigned warpBitsOf(ir::KernelOp kernel) { return llvm::Log2_32(*kernel.getWarps()); }
 
 /// Compiles in what is known of the arguments, and removes those that will not be passed.
-void applyAssumptions(ir::KernelOp kernel, llvm::ArrayRef<ir::Assumption> assumptions);
+void applyAssumptions(ir::KernelOp kernel, llvm::ArrayRef<support::Assumption> assumptions);
 
 /// Removes each `require`, which the host checks, keeping what it says about divisibility. Removes
 /// each `assert` too, unless the kernel is checked.

@@ -209,7 +209,7 @@ void Distributor::lowerControlFlow(Operation *op) {
   unflatten(op->getResults(), builder.create(state)->getResults());
 }
 
-/// A grid that is too tall for the hardware is launched flat, which shows in its width.
+/// Undoes `LaunchShape::blocksFor`.
 void Distributor::lowerGrid(GridOp op) {
   const auto coordinate = [&](Coordinate kind) -> Value {
     return CoordinateOp::create(builder, kind);
@@ -217,13 +217,16 @@ void Distributor::lowerGrid(GridOp op) {
   const Value block = coordinate(Coordinate::BlockX);
   Values ids{block, builder.word(0), builder.word(0)};
   if (constantOf(op.getSizeY()) != 1 || constantOf(op.getSizeZ()) != 1) {
-    const Value width = builder.cast(scalarOf(op.getSizeX()), DType::U32);
+    const auto fits = [&](Value size) {
+      return builder.compare(Predicate::Le, scalarOf(size), kMaxGridYZ);
+    };
     ids = builder.branch(
-        builder.compare(Predicate::Eq, coordinate(Coordinate::BlockCountX), width),
+        builder.bitAnd(fits(op.getSizeY()), fits(op.getSizeZ())),
         [&] {
           return Values{block, coordinate(Coordinate::BlockY), coordinate(Coordinate::BlockZ)};
         },
         [&] {
+          const Value width = builder.cast(scalarOf(op.getSizeX()), DType::U32);
           const Value height = builder.cast(scalarOf(op.getSizeY()), DType::U32);
           const Value row = builder.binary(BinaryKind::FloorDiv, block, width);
           const Value plane = constantOf(op.getSizeZ()) == 1

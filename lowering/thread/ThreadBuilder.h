@@ -33,7 +33,7 @@ public:
   unsigned barriers = 0;
 
   Layout layoutOf(mlir::Value value) const { return Layout::of(value.getType(), warpBits); }
-  mlir::Value word(int64_t value) { return constant(ir::DType::U32, value); }
+  mlir::Value word(int64_t value) { return constant(support::DType::U32, value); }
   mlir::Value threadId() const { return thread; }
 
   /// `map` of this thread's number, as a `ui32`.

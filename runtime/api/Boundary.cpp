@@ -1,8 +1,8 @@
 #include "runtime/api/Boundary.h"
 
-#include "dialect/CompilerBug.h"
 #include "kernels_dsl/frontend/SourceError.h"
 #include "runtime/Failure.h"
+#include "support/CompilerBug.h"
 
 #include "llvm/Support/MemAlloc.h"
 
@@ -18,7 +18,7 @@ kiln_status fail(llvm::Error error, kiln_status otherwise) {
   lastError.clear();
   llvm::handleAllErrors(std::move(error), [&](const llvm::ErrorInfoBase &info) {
     lastError += (lastError.empty() ? "" : "\n") + info.message();
-    if (info.isA<ir::CompilerBug>())
+    if (info.isA<support::CompilerBug>())
       status = KILN_ERROR_BUG;
     else if (info.isA<frontend::SourceError>())
       status = KILN_ERROR_SOURCE;

@@ -23,7 +23,7 @@ kiln_status kiln_device_name(kiln_device device, kiln_bytes *name) {
 
 kiln_status kiln_device_target(kiln_device device, kiln_bytes *target) {
   ForkGuard guard;
-  llvm::Expected<Target> found = Target::of(device);
+  llvm::Expected<Target> found = targetOf(device);
   return finish(found ? give(found->name(), target) : found.takeError());
 }
 

@@ -41,7 +41,9 @@ kiln_status openModule(llvm::function_ref<frontend::Module::Loaded()> load, kiln
 
 Schedule scheduleOf(const kiln_kernel_options &options) {
   return {static_cast<unsigned>(options.warps), static_cast<unsigned>(options.unroll),
-          options.prefetch == 0 ? std::nullopt : std::optional(options.prefetch > 0)};
+          options.prefetch == 0  ? 0U
+          : options.prefetch > 0 ? 2U
+                                 : 1U};
 }
 
 /// Matches the arguments, and gives the call to `use`, which returns an `llvm::Error`.

@@ -23,7 +23,7 @@ std::string declarationOf(const frontend::Signature &signature) {
   types.reserve(signature.typeParameters.size());
   for (const frontend::TypeParameter &type : signature.typeParameters)
     types.push_back(type.name + ": (" +
-                    llvm::join(llvm::map_range(type.choices, ir::nameOf), ", ") + ")");
+                    llvm::join(llvm::map_range(type.choices, support::nameOf), ", ") + ")");
   auto textOf = [](const Parameter &parameter) { return parameter.text; };
   return signature.name + (types.empty() ? "" : "[" + llvm::join(types, ", ") + "]") + "(" +
          llvm::join(llvm::map_range(signature.parameters, textOf), ", ") + ")";
@@ -57,7 +57,7 @@ void Reflection::add(const Parameter &parameter) {
 
 void Reflection::add(const frontend::TypeParameter &type) {
   std::vector<kiln_dtype> &dtypes = choices.emplace_back();
-  for (ir::DType dtype : type.choices)
+  for (support::DType dtype : type.choices)
     dtypes.push_back(toPublic(dtype));
   types.push_back({type.name.c_str(), dtypes.size(), dtypes.data()});
   typeList.push_back(&types.back());

@@ -39,28 +39,28 @@ constexpr uint64_t kReadOnlyFlag = 1;
 enum DeviceType : int32_t { kCpu = 1, kCuda = 2, kCudaHost = 3, kCudaManaged = 13 };
 
 /// DLPack tells the types of one code apart by their size.
-std::optional<unsigned> typeCodeOf(ir::DType dtype) {
+std::optional<unsigned> typeCodeOf(support::DType dtype) {
   switch (dtype) {
-  case ir::DType::BF16:
+  case support::DType::BF16:
     return 4;
-  case ir::DType::Bool:
+  case support::DType::Bool:
     return 6;
-  case ir::DType::F8E4M3:
+  case support::DType::F8E4M3:
     return 10;
-  case ir::DType::F8E5M2:
+  case support::DType::F8E5M2:
     return 12;
-  case ir::DType::F4E2M1:
+  case support::DType::F4E2M1:
     return std::nullopt;
   default:
-    return ir::isSigned(dtype) ? 0 : ir::isUnsigned(dtype) ? 1 : 2;
+    return support::isSigned(dtype) ? 0 : support::isUnsigned(dtype) ? 1 : 2;
   }
 }
 
 llvm::Error view(const DLPackTensor &from, uint64_t flags, kiln_tensor &to) {
-  const auto *dtype = llvm::find_if(ir::kAllDTypes, [&](ir::DType candidate) {
-    return typeCodeOf(candidate) == from.typeCode && 8 * ir::byteSize(candidate) == from.bits;
+  const auto *dtype = llvm::find_if(support::kAllDTypes, [&](support::DType candidate) {
+    return typeCodeOf(candidate) == from.typeCode && 8 * support::byteSize(candidate) == from.bits;
   });
-  if (dtype == ir::kAllDTypes.end() || from.lanes != 1)
+  if (dtype == support::kAllDTypes.end() || from.lanes != 1)
     return refuse(llvm::formatv("Kiln has no dtype for DLPack's code {0}, {1} bits and {2} lanes",
                                 +from.typeCode, +from.bits, from.lanes));
   const bool onGpu = from.deviceType == kCuda || from.deviceType == kCudaManaged;
@@ -83,16 +83,16 @@ llvm::Error view(const DLPackTensor &from, uint64_t flags, kiln_tensor &to) {
 
 const char *kiln_dtype_name(kiln_dtype dtype) {
   // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the names are literals.
-  return isDType(dtype) ? ir::nameOf(toInternal(dtype)).data() : "";
+  return isDType(dtype) ? support::nameOf(toInternal(dtype)).data() : "";
 }
 
 kiln_dtype kiln_dtype_from_name(const char *name) {
-  const std::optional<ir::DType> dtype = ir::parseDType(name);
+  const std::optional<support::DType> dtype = support::parseDType(name);
   return dtype ? toPublic(*dtype) : KILN_NO_DTYPE;
 }
 
 size_t kiln_dtype_size(kiln_dtype dtype) {
-  return isDType(dtype) ? ir::byteSize(toInternal(dtype)) : 0;
+  return isDType(dtype) ? support::byteSize(toInternal(dtype)) : 0;
 }
 
 kiln_status kiln_tensor_from_dlpack(const void *dl_tensor, kiln_tensor *tensor) {

@@ -1,9 +1,9 @@
 // Runs hand-written per-thread programs on the CPU. Lowering never emits the faulty ones.
 
 #include "codegen/Codegen.h"
-#include "dialect/CompilerBug.h"
 #include "dialect/Context.h"
-#include "runtime/cpu/CpuKernel.h"
+#include "runtime/device/cpu/CpuKernel.h"
+#include "support/CompilerBug.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Parser/Parser.h"
@@ -23,7 +23,7 @@ constexpr uint32_t kThreads = 64, kUntouched = 0xDEADBEEF;
 /// Two warps, with a word of shared memory and a word of `y` for each thread.
 class PerThread : public testing::Test {
 protected:
-  llvm::Expected<codegen::Code> compile(const std::string &body) {
+  llvm::Expected<codegen::Artifact> compile(const std::string &body) {
     const std::string source = R"(
       kiln.kernel @test(%y: i64 address "y")
           attributes {warps = 2 : i32, shared_bytes = 256 : i32, checked} {
@@ -41,7 +41,7 @@ protected:
     const auto module = mlir::parseSourceString<mlir::ModuleOp>(source, context.get());
     if (!module)
       return llvm::createStringError("the test's program is invalid");
-    return codegen::emitHostObject(*module);
+    return codegen::generate(*module, support::Target::cpu());
   }
 
   std::unique_ptr<CpuKernel> load(const std::string &body) {
@@ -54,9 +54,9 @@ protected:
   /// What a checked run says is the compiler's fault.
   std::string bugIn(const std::string &body, int64_t extent = kThreads, int64_t stride = 1) {
     const CheckedTensor view{
-        "y", CheckedTensor::Access::InOut, ir::DType::U32, y.data(), {extent}, {stride}};
+        "y", CheckedTensor::Access::InOut, support::DType::U32, y.data(), {extent}, {stride}};
     llvm::Error error = load(body)->runChecked({1, 1, 1}, &address, view).takeError();
-    EXPECT_TRUE(!error || error.isA<ir::CompilerBug>());
+    EXPECT_TRUE(!error || error.isA<support::CompilerBug>());
     return llvm::toString(std::move(error));
   }
 

@@ -139,7 +139,7 @@ std::vector<Refusal> limitRefusals() {
       {inBody("a = zeros($[2, 2, 2, 2, 2], f32)"), "this tile would have 5 axes, past the limit of 4"},
       {inBody("a = zeros($[1 << 40, 1 << 40], f32)"), "a tile of shape [1099511627776, 1099511627776] is past the limit of 65536 elements; loop over smaller tiles"},
       {inBody("a = arange(512)[:, None] $+ arange(256)[None, :]"), "a tile of shape [512, 256] is past the limit of 65536 elements; loop over smaller tiles"},
-      {inBody("a = arange($32768)"), "a tile of 32768 elements gives each thread 512 with warps=2, past the limit of 256; it needs at least 4 warps", {{}, {}, {}, 2}},
+      {"kernel k():\n  schedule(warps=2); grid(1); a = arange($32768)\n", "a tile of 32768 elements gives each thread 512 with warps=2, past the limit of 256; it needs at least 4 warps"},
       {"kernel k():\n  schedule(warps=1); grid(1); a = arange($65536)\n", "a tile of 65536 elements gives each thread 2048 with warps=1, past the limit of 256; it needs at least 8 warps"},
       {"kernel $k(" + numbered("a#: f32, ", 50000) + "): grid(1)\n", "this has more than the limit of 256 parameters"},
       {"kernel k(a: i64):\n" + repeat("  a = a * a\n", 2000) + "  $grid(1)\n", "the header takes more than the limit of 1024 steps; move what 'require' and 'grid' do not need below it"},

@@ -2,7 +2,7 @@
 
 #include "dialect/Context.h"
 #include "kernels_dsl/frontend/Compile.h"
-#include "kernels_dsl/frontend/Try.h"
+#include "support/Try.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/Verifier.h"
@@ -24,7 +24,7 @@ Compiled compileModule(Module::Loaded module, const Specialization &given, llvm:
     std::unique_ptr<mlir::MLIRContext> context = ir::createContext();
     mlir::OwningOpRef<mlir::ModuleOp> ir =
         mlir::ModuleOp::create(mlir::UnknownLoc::get(context.get()));
-    result.header = KILN_TRY(compile(kernel, specialization, *ir));
+    result.header = KILN_TRY(compile(kernel, specialization, {}, *ir)).header;
     if (mlir::failed(mlir::verify(*ir)))
       return llvm::createStringError("the IR does not verify");
     llvm::raw_string_ostream stream(result.ir);

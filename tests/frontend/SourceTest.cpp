@@ -113,7 +113,7 @@ TEST(Signature, DescribesEachParameter) {
   Extents extents{{"M", 3}, {"K", 9}};
   Specialization given{{}, {{"D", int64_t{5}}, {"PAIR", int64_t{4}}}, {}};
   Specialization chosen = llvm::cantFail(kernel.complete(given, extents));
-  EXPECT_EQ(chosen.types.at("T"), ir::DType::BF16);
+  EXPECT_EQ(chosen.types.at("T"), support::DType::BF16);
   EXPECT_EQ(chosen.constants.at("BLOCK"), Constant(int64_t{32}));
   EXPECT_EQ(llvm::cantFail(kernel.constant("PAIR", chosen)), Constant(int64_t{4}));
   EXPECT_EQ(llvm::cantFail(kernel.constant("PAIR", {chosen.types, {}, {}})), Constant(int64_t{2}));
@@ -122,7 +122,7 @@ TEST(Signature, DescribesEachParameter) {
             std::bit_cast<uint32_t>(0.25F));
 
   std::vector<std::string> names;
-  for (const ir::Argument &argument : kernel.arguments(chosen))
+  for (const support::Argument &argument : kernel.arguments(chosen))
     names.push_back(argument.name);
   EXPECT_THAT(names, ElementsAre("x", "x", "x", "y", "y", "y", "y", "y", "scale", "M", "K"));
 }

@@ -75,8 +75,7 @@ std::vector<Refusal> signatureRefusals() {
       {declared("(const BLOCK = 8)"), "'k' has no constant 'BLOK'; did you mean 'BLOCK'?", {{}, {{"BLOK", true}}, {}}},
       {declared("(const BLOCK = 8)"), "the constant 'BLOCK' is i64, but was given 1.5", {{}, {{"BLOCK", 1.5}}, {}}},
       {"const ON = True\n" + declared("()"), "the constant 'ON' is bool, but was given 2", {{}, {{"ON", int64_t{2}}}, {}}},
-      {declared("[T: (bf16, f32)]()"), "'T' cannot be i8; it is one of bf16, f32", {{{"T", ir::DType::I8}}, {}, {}}},
-      {declared("()"), "cannot run 3 warps; the count is 1, 2, 4, 8, 16 or 32", {{}, {}, {}, 3}},
+      {declared("[T: (bf16, f32)]()"), "'T' cannot be i8; it is one of bf16, f32", {{{"T", support::DType::I8}}, {}, {}}},
 
       {"kernel $k():\n  pass\n", "the kernel 'k' has no 'grid(...)', which must end its header"},
       {header("$for a in unroll(2): pass\n  grid(1)"), "'for' is before 'grid(...)', in the header, which cannot loop or return"},

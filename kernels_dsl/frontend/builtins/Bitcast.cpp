@@ -8,21 +8,21 @@ namespace kiln::frontend {
 namespace {
 
 using ir::BinaryKind;
-using ir::DType;
 using ir::TileBuilder;
+using support::DType;
 
 /// How far each part of a wide element is from its lowest bit. `parts` is [..., parts in one].
 mlir::Value offsetsOf(TileBuilder &builder, const Shape &parts, DType narrow, DType wide) {
   Shape row(parts.size(), 1);
   row.back() = parts.back();
-  return builder.broadcast(builder.mul(builder.iota(row, carrierOf(wide)), ir::bitWidth(narrow)),
-                           parts);
+  return builder.broadcast(
+      builder.mul(builder.iota(row, carrierOf(wide)), support::bitWidth(narrow)), parts);
 }
 
 mlir::Value widen(TileBuilder &builder, mlir::Value bits, DType from, DType to,
                   const Shape &shape) {
   Shape parts = shape;
-  parts.push_back(ir::bitWidth(to) / ir::bitWidth(from));
+  parts.push_back(support::bitWidth(to) / support::bitWidth(from));
   mlir::Value spread = builder.cast(builder.reshape(bits, parts), carrierOf(to));
   mlir::Value placed = builder.binary(BinaryKind::Shl, spread, offsetsOf(builder, parts, from, to));
   return builder.reshape(builder.reduce(BinaryKind::Or, placed, std::ssize(shape)), shape);
@@ -33,7 +33,7 @@ mlir::Value narrow(TileBuilder &builder, mlir::Value bits, DType from, DType to,
   Shape parts(shapeOf(bits));
   parts.push_back(1);
   mlir::Value column = builder.reshape(bits, parts);
-  parts.back() = ir::bitWidth(from) / ir::bitWidth(to);
+  parts.back() = support::bitWidth(from) / support::bitWidth(to);
   mlir::Value copies = builder.broadcast(column, parts);
   mlir::Value lowered =
       builder.binary(BinaryKind::Shr, copies, offsetsOf(builder, parts, to, from));
@@ -43,7 +43,7 @@ mlir::Value narrow(TileBuilder &builder, mlir::Value bits, DType from, DType to,
 llvm::Expected<Value> bitcast(const BuiltinCall &call) {
   mlir::Value value = KILN_TRY(toTyped(call.context, call[0]));
   DType from = dtypeOf(value), to = KILN_TRY(toDType(call.context, call[1]));
-  int64_t fromWidth = ir::bitWidth(from), toWidth = ir::bitWidth(to);
+  int64_t fromWidth = support::bitWidth(from), toWidth = support::bitWidth(to);
   TileBuilder &builder = call.builder();
   if (fromWidth == toWidth)
     return builder.bitcast(value, to);
@@ -68,7 +68,7 @@ constexpr Builtin kBuiltins[] = {{"bitcast", "v dtype", bitcast}};
 
 DType carrierOf(DType dtype) {
   constexpr DType kCarriers[] = {DType::U8, DType::U16, DType::U32, DType::U64};
-  return kCarriers[llvm::Log2_32(ir::byteSize(dtype))];
+  return kCarriers[llvm::Log2_32(support::byteSize(dtype))];
 }
 
 llvm::ArrayRef<Builtin> bitcastBuiltins() { return kBuiltins; }

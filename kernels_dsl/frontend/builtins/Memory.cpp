@@ -73,9 +73,9 @@ llvm::Expected<Value> update(const BuiltinCall &call, AtomicKind kind, Domain do
   const std::string &name = tensor.parameter->name;
   if (tensor.parameter->access != Parameter::Access::InOut)
     return call.context.error(call[0].text, Diag::AtomicAccess, {name, call.name});
-  if (ir::bitWidth(tensor.dtype) < 32)
+  if (support::bitWidth(tensor.dtype) < 32)
     return call.context.error(call[0].text, Diag::AtomicWidth, {name, tensor.dtype, call.name});
-  if (domain != Domain::Any && ir::isFloat(tensor.dtype) != (domain == Domain::Floats))
+  if (domain != Domain::Any && support::isFloat(tensor.dtype) != (domain == Domain::Floats))
     return call.context.error(call.name, Diag::AtomicAddKind, {name, tensor.dtype});
   Access access = KILN_TRY(prepare(call, tensor, &call[1], call[2], call[3]));
   ir::AtomicOp::create(call.builder(), kind, tensor.view, access.indices, access.data, access.mask);

@@ -10,7 +10,7 @@ namespace kiln::frontend {
 namespace {
 
 using ir::BinaryKind;
-using ir::DType;
+using support::DType;
 
 /// With the program's id and an element's position, this fills a `kiln.print`.
 constexpr size_t kMaxPrinted = 24;

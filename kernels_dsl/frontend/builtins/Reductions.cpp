@@ -12,8 +12,8 @@ namespace kiln::frontend {
 namespace {
 
 using ir::BinaryKind;
-using ir::DType;
 using ir::TileBuilder;
+using support::DType;
 
 /// What a reduction leaves of a tile.
 struct Reduction {
@@ -50,10 +50,10 @@ llvm::Expected<mlir::Value> toInput(const BuiltinCall &call, BinaryKind kind) {
                                excerpt(call[0].text), excerpt(call[1].text)});
   mlir::Value tile = KILN_TRY(toTile(call.context, call[0]));
   DType dtype = dtypeOf(tile);
-  if (kind == BinaryKind::Add && ir::bitWidth(dtype) < 32)
+  if (kind == BinaryKind::Add && support::bitWidth(dtype) < 32)
     return call.context.error(
         call[0].text, Diag::NarrowSum,
-        {excerpt(call[0].text), dtype, ir::isFloat(dtype) ? DType::F32 : DType::I32});
+        {excerpt(call[0].text), dtype, support::isFloat(dtype) ? DType::F32 : DType::I32});
   bool isLogical = kind == BinaryKind::And || kind == BinaryKind::Or;
   KILN_TRY(checkDomain(call.context, call.name, call[0], dtype,
                        isLogical ? Domain::Bool : Domain::Arithmetic));
@@ -75,7 +75,8 @@ llvm::Expected<Value> findPosition(const BuiltinCall &call, BinaryKind kind) {
   TileBuilder &builder = call.builder();
   llvm::ArrayRef<int64_t> shape = shapeOf(tile);
   auto bitsOf = [&](mlir::Value value) {
-    return ir::isFloat(dtypeOf(value)) ? builder.bitcast(value, carrierOf(dtypeOf(value))) : value;
+    return support::isFloat(dtypeOf(value)) ? builder.bitcast(value, carrierOf(dtypeOf(value)))
+                                            : value;
   };
   mlir::Value extreme =
       builder.broadcast(bitsOf(builder.reduce(kind, tile, reduction.axes)), shape);
@@ -86,7 +87,7 @@ llvm::Expected<Value> findPosition(const BuiltinCall &call, BinaryKind kind) {
     reduced[axis] = shape[axis];
   mlir::Value positions = builder.broadcast(builder.iota(reduced, DType::I32), shape);
   positions = builder.select(holdsIt, positions,
-                             builder.constant(positions.getType(), ir::kMaxTileElements));
+                             builder.constant(positions.getType(), support::kMaxTileElements));
   mlir::Value first = builder.reduce(BinaryKind::Min, positions, reduction.axes);
   return builder.cast(builder.reshape(first, reduction.result), DType::I64);
 }

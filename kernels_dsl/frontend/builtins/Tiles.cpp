@@ -7,7 +7,7 @@
 namespace kiln::frontend {
 namespace {
 
-using ir::DType;
+using support::DType;
 
 llvm::Expected<Value> arange(const BuiltinCall &call) {
   int64_t size = KILN_TRY(toInteger(call.context, call[0]));

@@ -22,7 +22,7 @@ std::vector<Operand> findWitnesses(Context &context, const ast::Expr &condition)
       continue;
     // It may be in an operand that was never evaluated.
     std::optional<Value> value = llvm::expectedToOptional(evaluate(context, ast::Name{name}, name));
-    if (value && (value->isNumber() || value->typed() || value->as<ir::DType>()))
+    if (value && (value->isNumber() || value->typed() || value->as<support::DType>()))
       witnesses.push_back({std::move(*value), name});
   }
   return witnesses;

@@ -30,7 +30,7 @@ const Builtin *findBuiltin(llvm::StringRef name);
 llvm::SmallVector<llvm::StringRef> builtinNames();
 
 /// The narrowest unsigned type that holds the bits of `dtype`.
-ir::DType carrierOf(ir::DType dtype);
+support::DType carrierOf(support::DType dtype);
 
 llvm::ArrayRef<Builtin> bitcastBuiltins();
 llvm::ArrayRef<Builtin> elementwiseBuiltins();

@@ -49,7 +49,7 @@ llvm::Expected<Matched> match(Context &context, llvm::StringRef name,
 
 llvm::Expected<Value> cast(Context &context, const Operand &callee,
                            llvm::ArrayRef<CallArgument> arguments, llvm::StringRef text) {
-  ir::DType dtype = *callee.value.as<ir::DType>();
+  support::DType dtype = *callee.value.as<support::DType>();
   const Operand &operand =
       *KILN_TRY(match(context, callee.text, {{"v", false}}, arguments, text))[0];
   KILN_TRY(context.needRunTime(text));
@@ -127,7 +127,7 @@ llvm::Expected<Value> call(Context &context, const Operand &callee,
   context.moveTo(text);
   if (const auto *builtin = callee.value.as<const Builtin *>())
     return callBuiltin(context, **builtin, callee.text, arguments, text);
-  if (callee.value.as<ir::DType>())
+  if (callee.value.as<support::DType>())
     return cast(context, callee, arguments, text);
   if (findBuiltin(callee.text))
     return context.error(callee.text, Diag::ShadowedBuiltin, {callee.text, describe(callee.value)});

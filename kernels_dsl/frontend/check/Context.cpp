@@ -109,8 +109,8 @@ llvm::Error Context::checkShape(llvm::StringRef place, llvm::ArrayRef<int64_t> s
   for (int64_t size : shape) {
     if (size <= 0 || !llvm::isPowerOf2_64(size))
       return error(place, Diag::TileAxis, {spell(shape), size});
-    if (size > ir::kMaxTileElements / elements)
-      return error(place, Diag::TileTooLarge, {spell(shape), ir::kMaxTileElements});
+    if (size > support::kMaxTileElements / elements)
+      return error(place, Diag::TileTooLarge, {spell(shape), support::kMaxTileElements});
     elements *= size;
   }
   largestTile = std::max(largestTile, elements);
@@ -119,16 +119,13 @@ llvm::Error Context::checkShape(llvm::StringRef place, llvm::ArrayRef<int64_t> s
 }
 
 llvm::Error Context::checkFitsWarps(llvm::StringRef place, int64_t elements) const {
-  int64_t needed = elements / (ir::kMaxElementsPerThread * ir::kWarpSize);
+  int64_t needed = elements / (support::kMaxElementsPerThread * support::kWarpSize);
+  const unsigned warps = schedule.warps;
   if (warps == 0 || needed <= warps)
     return llvm::Error::success();
-  return error(
-      place, Diag::TooFewWarps,
-      {elements, elements / (warps * ir::kWarpSize), warps, ir::kMaxElementsPerThread, needed});
-}
-
-bool isWarpCount(int64_t count) {
-  return count > 0 && count <= ir::kMaxWarps && llvm::isPowerOf2_64(count);
+  return error(place, Diag::TooFewWarps,
+               {elements, elements / (warps * support::kWarpSize), warps,
+                support::kMaxElementsPerThread, needed});
 }
 
 } // namespace kiln::frontend

@@ -4,8 +4,9 @@
 
 #include "kernels_dsl/frontend/SourceFile.h"
 #include "kernels_dsl/frontend/Specialization.h"
-#include "kernels_dsl/frontend/Try.h"
 #include "kernels_dsl/frontend/check/Scope.h"
+#include "support/Schedule.h"
+#include "support/Try.h"
 
 #include "llvm/ADT/DenseMap.h"
 
@@ -52,7 +53,7 @@ private:
 class Context {
 public:
   Context(const SourceFile &mainFile, const Specialization &specialization)
-      : mainFile(mainFile), specialization(specialization), warps(specialization.warps) {}
+      : mainFile(mainFile), specialization(specialization) {}
 
   Scope &scope() const { return frame->scope; }
 
@@ -76,7 +77,7 @@ public:
   llvm::Error needBody(llvm::StringRef place) const;
   /// Refuses a tile that is past a limit, or out of place. An empty shape is a scalar's.
   llvm::Error checkShape(llvm::StringRef place, llvm::ArrayRef<int64_t> shape);
-  /// Refuses a tile of this size if it is too large for `warps`.
+  /// Refuses a tile of this size if it is too large for the warps of `schedule`.
   llvm::Error checkFitsWarps(llvm::StringRef place, int64_t elements) const;
 
   const SourceFile &mainFile;
@@ -97,14 +98,12 @@ public:
   llvm::SmallVector<mlir::Value, 3> programIds;
   llvm::SmallVector<mlir::Value, 3> programCounts;
   unsigned gridRank = 0;
-  unsigned warps;
+  support::Schedule schedule;
   int64_t largestTile = 0;
 
   size_t spent = 0;
   unsigned depth = 0;
   unsigned regions = 0;
 };
-
-bool isWarpCount(int64_t count);
 
 } // namespace kiln::frontend

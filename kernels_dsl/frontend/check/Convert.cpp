@@ -7,7 +7,7 @@
 namespace kiln::frontend {
 namespace {
 
-using ir::DType;
+using support::DType;
 
 struct DomainRule {
   llvm::StringLiteral description;
@@ -18,11 +18,12 @@ struct DomainRule {
 const DomainRule &ruleOf(Domain domain) {
   static constexpr DomainRule kRules[] = {
       {"any type", [](DType) { return true; }, DType::F32},
-      {"arithmetic types", [](DType t) { return !ir::isStorage(t); }, DType::F32},
-      {"numbers", [](DType t) { return t != DType::Bool && !ir::isStorage(t); }, DType::I32},
-      {"integers or bool", [](DType t) { return !ir::isFloat(t); }, DType::I32},
-      {"integers", ir::isInteger, DType::I32},
-      {"f32 or f64", [](DType t) { return ir::isFloat(t) && !ir::isStorage(t); }, DType::F32},
+      {"arithmetic types", [](DType t) { return !support::isStorage(t); }, DType::F32},
+      {"numbers", [](DType t) { return t != DType::Bool && !support::isStorage(t); }, DType::I32},
+      {"integers or bool", [](DType t) { return !support::isFloat(t); }, DType::I32},
+      {"integers", support::isInteger, DType::I32},
+      {"f32 or f64", [](DType t) { return support::isFloat(t) && !support::isStorage(t); },
+       DType::F32},
       {"f32", [](DType t) { return t == DType::F32; }, DType::F32},
       {"bool", [](DType t) { return t == DType::Bool; }, DType::Bool},
   };
@@ -36,7 +37,9 @@ std::string spellCast(DType dtype, const Operand &operand) {
 /// Suggests the cast that loses least, or for a shift that of its count.
 llvm::Error mismatch(Context &context, llvm::StringRef user, const Operand &a, const Operand &b) {
   DType first = dtypeOf(a.value.typed()), second = dtypeOf(b.value.typed());
-  auto breadth = [](DType dtype) { return std::pair(ir::isFloat(dtype), ir::bitWidth(dtype)); };
+  auto breadth = [](DType dtype) {
+    return std::pair(support::isFloat(dtype), support::bitWidth(dtype));
+  };
   return context.error(user, Diag::TypeMismatch,
                        {excerpt(a.text), first, excerpt(b.text), second,
                         breadth(first) < breadth(second) && user != "<<" && user != ">>"
@@ -73,7 +76,7 @@ llvm::Expected<int64_t> toInteger(Context &context, const Operand &operand) {
 
 llvm::Expected<int64_t> toExtent(Context &context, const Operand &operand) {
   llvm::APInt size = KILN_TRY(take<llvm::APInt>(context, operand, "an integer"));
-  if (size.uge(ir::kExtentLimit))
+  if (size.uge(support::kExtentLimit))
     return context.error(operand.text, Diag::ExtentRange,
                          {excerpt(operand.text), spell(operand.value)});
   return size.getSExtValue();
@@ -145,7 +148,7 @@ llvm::Error checkAdopts(Context &context, const Operand &number, DType dtype) {
 mlir::Value emitConstant(Context &context, const Value &number, DType dtype) {
   llvm::APInt bits = castConstant(number, dtype);
   ir::TileBuilder &builder = *context.builder;
-  if (ir::isFloat(dtype))
+  if (support::isFloat(dtype))
     return builder.constant(builder.type(dtype), llvm::APFloat(semanticsOf(dtype), bits));
   return builder.constant(dtype, bits.getSExtValue());
 }
@@ -178,7 +181,7 @@ llvm::Expected<mlir::Value> toTile(Context &context, const Operand &operand) {
 
 llvm::Expected<mlir::Value> toIndex(Context &context, const Operand &operand) {
   mlir::Value typed = operand.value.typed();
-  if (typed ? !ir::isInteger(dtypeOf(typed)) : !operand.value.as<llvm::APInt>())
+  if (typed ? !support::isInteger(dtypeOf(typed)) : !operand.value.as<llvm::APInt>())
     return wrongKind(context, operand, "an integer");
   return typed ? context.builder->cast(typed, DType::I64) : toTyped(context, operand);
 }
@@ -207,7 +210,7 @@ llvm::Error checkDomain(Context &context, llvm::StringRef user, const Operand &o
   const DomainRule &rule = ruleOf(domain);
   if (rule.contains(dtype))
     return llvm::Error::success();
-  if (ir::isStorage(dtype) && rule.contains(DType::F32))
+  if (support::isStorage(dtype) && rule.contains(DType::F32))
     return context.error(operand.text, Diag::StorageArithmetic, {excerpt(operand.text), dtype});
   return context.error(
       operand.text, Diag::WrongDomain,

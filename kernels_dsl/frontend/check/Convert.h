@@ -25,7 +25,7 @@ llvm::Error wrongKind(Context &context, const Operand &operand, llvm::StringRef 
 llvm::Expected<int64_t> toInteger(Context &context, const Operand &operand);
 llvm::Expected<int64_t> toExtent(Context &context, const Operand &operand);
 llvm::Expected<bool> toTruth(Context &context, const Operand &operand);
-llvm::Expected<ir::DType> toDType(Context &context, const Operand &operand);
+llvm::Expected<support::DType> toDType(Context &context, const Operand &operand);
 llvm::Expected<llvm::StringRef> toText(Context &context, const Operand &operand);
 /// A tuple of integers, or one alone.
 llvm::Expected<Shape> toIntegers(Context &context, const Operand &operand);
@@ -37,13 +37,13 @@ llvm::Expected<int64_t> toAxis(Context &context, const Operand &operand, mlir::V
 
 // What exists at run time. A constant is emitted.
 
-llvm::Error checkAdopts(Context &context, const Operand &number, ir::DType dtype);
+llvm::Error checkAdopts(Context &context, const Operand &number, support::DType dtype);
 /// `dtype(number)`.
-mlir::Value emitConstant(Context &context, const Value &number, ir::DType dtype);
+mlir::Value emitConstant(Context &context, const Value &number, support::DType dtype);
 /// A scalar or a tile of any type.
 llvm::Expected<mlir::Value> toTyped(Context &context, const Operand &operand);
 /// A scalar or a tile of `dtype`, which `user` needs.
-llvm::Expected<mlir::Value> toTyped(Context &context, const Operand &operand, ir::DType dtype,
+llvm::Expected<mlir::Value> toTyped(Context &context, const Operand &operand, support::DType dtype,
                                     llvm::StringRef user);
 llvm::Expected<mlir::Value> toTile(Context &context, const Operand &operand);
 /// A scalar or a tile of any integer type, as `i64`.
@@ -54,9 +54,9 @@ llvm::Expected<Value> toCondition(Context &context, const Operand &operand);
 
 /// `user` is the operator or the function, in the source.
 llvm::Error checkDomain(Context &context, llvm::StringRef user, const Operand &operand,
-                        ir::DType dtype, Domain domain);
+                        support::DType dtype, Domain domain);
 /// The type that these numbers take when no typed operand is beside them.
-ir::DType commonTypeOf(llvm::ArrayRef<Operand> numbers, Domain domain);
+support::DType commonTypeOf(llvm::ArrayRef<Operand> numbers, Domain domain);
 /// Operands of one type and one shape.
 llvm::Expected<llvm::SmallVector<mlir::Value, 3>>
 toAlike(Context &context, llvm::StringRef user, llvm::ArrayRef<Operand> operands, Domain domain);

@@ -18,10 +18,9 @@ llvm::Error schedule(Context &context, llvm::ArrayRef<ast::Argument> arguments,
     return context.error(text, Diag::ScheduleForm, {excerpt(text)});
   Operand given = KILN_TRY(evaluateOperand(context, *arguments[0].value));
   int64_t warps = KILN_TRY(toInteger(context, given));
-  if (!isWarpCount(warps))
+  if (!support::isWarpCount(warps))
     return context.error(given.text, Diag::WarpCount, {warps});
-  if (context.warps == 0)
-    context.warps = warps;
+  context.schedule = context.schedule.orElse({.warps = static_cast<unsigned>(warps)});
   return context.checkFitsWarps(given.text, context.largestTile);
 }
 
@@ -39,7 +38,7 @@ llvm::Error grid(Context &context, llvm::ArrayRef<ast::Argument> arguments, llvm
   }
   context.moveTo(text);
   context.gridRank = sizes.size();
-  sizes.resize(kGridAxes, builder.constant(ir::DType::I64, 1));
+  sizes.resize(kGridAxes, builder.constant(support::DType::I64, 1));
   auto op = ir::GridOp::create(builder, sizes[0], sizes[1], sizes[2]);
   context.programIds = op.getResults();
   context.phase = Phase::Body;

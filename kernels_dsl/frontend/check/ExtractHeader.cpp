@@ -9,7 +9,7 @@
 namespace kiln::frontend {
 namespace {
 
-using ir::DType;
+using support::DType;
 using Opcode = Header::Opcode;
 
 /// A step, before the needless ones are dropped and the rest are numbered.
@@ -184,11 +184,11 @@ private:
       auto [a, b, c] = node.operands;
       steps.push_back({node.opcode, node.dtype, {stepOf[a], stepOf[b], stepOf[c]}, node.immediate});
       if (mayOverflow(steps.back()))
-        describeFailure(
-            node.op,
-            (spellOverflow(node.opcode) + " overflows " + ir::nameOf(node.dtype) + " in the header")
-                .str(),
-            {"a", "b"});
+        describeFailure(node.op,
+                        (spellOverflow(node.opcode) + " overflows " + support::nameOf(node.dtype) +
+                         " in the header")
+                            .str(),
+                        {"a", "b"});
     }
     return llvm::Error::success();
   }

@@ -9,9 +9,9 @@ namespace kiln::frontend {
 namespace {
 
 using ast::Operator;
-using ir::DType;
 using llvm::APFloat;
 using llvm::APInt;
+using support::DType;
 
 bool isTooLarge(const APInt &integer) { return integer.abs().getActiveBits() > kMaxConstantBits; }
 
@@ -210,12 +210,12 @@ DType defaultTypeOf(const Value &number) {
 
 bool adopts(const Value &number, DType dtype) {
   if (number.as<double>())
-    return ir::isFloat(dtype);
-  if (ir::isFloat(dtype))
+    return support::isFloat(dtype);
+  if (support::isFloat(dtype))
     return std::abs(toDouble(number)) <= APFloat::getLargest(semanticsOf(dtype)).convertToDouble();
   APInt integer = exactInteger(number);
-  return ir::isSigned(dtype) ? integer.isSignedIntN(ir::bitWidth(dtype))
-                             : integer.isIntN(ir::bitWidth(dtype));
+  return support::isSigned(dtype) ? integer.isSignedIntN(support::bitWidth(dtype))
+                                  : integer.isIntN(support::bitWidth(dtype));
 }
 
 APInt castConstant(const Value &number, DType dtype) {

@@ -18,10 +18,10 @@ Value foldExtreme(bool isMaximum, const Value &lhs, const Value &rhs);
 llvm::APInt exactInteger(const Value &number);
 
 /// The type that a number has alone.
-ir::DType defaultTypeOf(const Value &number);
+support::DType defaultTypeOf(const Value &number);
 /// Whether a number may take this type with no cast.
-bool adopts(const Value &number, ir::DType dtype);
+bool adopts(const Value &number, support::DType dtype);
 /// The bits of `dtype(number)`.
-llvm::APInt castConstant(const Value &number, ir::DType dtype);
+llvm::APInt castConstant(const Value &number, support::DType dtype);
 
 } // namespace kiln::frontend

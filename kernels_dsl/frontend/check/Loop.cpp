@@ -14,9 +14,9 @@ namespace kiln::frontend {
 namespace {
 
 namespace scf = mlir::scf;
-using ir::DType;
 using ir::Predicate;
 using ir::TileBuilder;
+using support::DType;
 using Guard = mlir::OpBuilder::InsertionGuard;
 using BlockPtr = std::unique_ptr<mlir::Block>;
 

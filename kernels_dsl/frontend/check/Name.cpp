@@ -29,7 +29,7 @@ llvm::Expected<Value> valueOfMember(Context &context, const SourceFile &file,
 std::optional<Value> findPredefined(llvm::StringRef name) {
   if (const Builtin *builtin = findBuiltin(name))
     return builtin;
-  if (std::optional<ir::DType> dtype = ir::parseDType(name))
+  if (std::optional<support::DType> dtype = support::parseDType(name))
     return *dtype;
   if (name == "inf")
     return std::numeric_limits<double>::infinity();
@@ -52,7 +52,7 @@ llvm::Error refuseName(Context &context, llvm::StringRef name) {
   llvm::SmallVector<llvm::StringRef> known = context.scope().names();
   llvm::append_range(known, llvm::make_first_range(context.frame->file.members));
   llvm::append_range(known, builtinNames());
-  llvm::append_range(known, llvm::map_range(ir::kAllDTypes, ir::nameOf));
+  llvm::append_range(known, llvm::map_range(support::kAllDTypes, support::nameOf));
   known.append({"inf", "nan", "True", "False", "None"});
   return context.error(name, Diag::UnknownName, {excerpt(name), suggest(name, known)});
 }

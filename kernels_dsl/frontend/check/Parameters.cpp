@@ -7,7 +7,7 @@
 namespace kiln::frontend {
 namespace {
 
-using Role = ir::Argument::Role;
+using Role = support::Argument::Role;
 
 void bindUnknown(Context &context, const Kernel &kernel, llvm::StringRef name) {
   Scope &scope = context.scope();
@@ -93,7 +93,7 @@ void bindForFormulas(Context &context, const Kernel &kernel, const Extents &exte
 }
 
 llvm::Error bindForBody(Context &context, const Kernel &kernel,
-                        llvm::ArrayRef<ir::Argument> arguments, mlir::Block &entry,
+                        llvm::ArrayRef<support::Argument> arguments, mlir::Block &entry,
                         Tensors &tensors) {
   bindKnown(context, kernel, tensors);
   for (const std::string &name : kernel.signature().extents)

@@ -17,7 +17,7 @@ void bindForFormulas(Context &context, const Kernel &kernel, const Extents &exte
 
 /// Emits a view of each tensor. `entry` is the block of the `kiln.kernel`, which takes `arguments`.
 llvm::Error bindForBody(Context &context, const Kernel &kernel,
-                        llvm::ArrayRef<ir::Argument> arguments, mlir::Block &entry,
+                        llvm::ArrayRef<support::Argument> arguments, mlir::Block &entry,
                         Tensors &tensors);
 
 } // namespace kiln::frontend

@@ -80,7 +80,7 @@ Value valueOf(const Constant &constant) {
   return std::get<bool>(constant);
 }
 
-ir::DType dtypeOf(mlir::Value value) { return ir::dtypeOf(value.getType()); }
+support::DType dtypeOf(mlir::Value value) { return ir::dtypeOf(value.getType()); }
 
 llvm::ArrayRef<int64_t> shapeOf(mlir::Value value) { return ir::shapeOf(value.getType()); }
 
@@ -117,8 +117,8 @@ std::string spell(const Value &constant) {
     return spellFloat(*number);
   if (const auto *text = constant.as<llvm::StringRef>())
     return text->str();
-  if (const auto *dtype = constant.as<ir::DType>())
-    return ir::nameOf(*dtype).str();
+  if (const auto *dtype = constant.as<support::DType>())
+    return support::nameOf(*dtype).str();
   return describe(constant);
 }
 
@@ -130,12 +130,12 @@ std::string describe(const Value &value) {
   if (value.isNumber())
     return "the constant " + spell(value);
   if (mlir::Value typed = value.typed()) {
-    std::string dtype = ir::nameOf(dtypeOf(typed)).str();
+    std::string dtype = support::nameOf(dtypeOf(typed)).str();
     return shapeOf(typed).empty() ? "a scalar " + dtype : "a tile " + dtype + spell(shapeOf(typed));
   }
   if (const Group *group = value.asGroup())
     return describeGroup(*group);
-  if (value.as<ir::DType>())
+  if (value.as<support::DType>())
     return "the type " + spell(value);
   if (const auto *tensor = value.as<const Tensor *>())
     return "the tensor '" + (*tensor)->parameter->name + "'";

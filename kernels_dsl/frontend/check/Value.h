@@ -50,7 +50,7 @@ concept AlternativeOf = kIsAlternative<T, Variant>;
 class Value {
 public:
   using Variant = std::variant<std::monostate, bool, llvm::APInt, double, llvm::StringRef,
-                               ir::DType, mlir::Value, const Tensor *, Absent, Function,
+                               support::DType, mlir::Value, const Tensor *, Absent, Function,
                                const Builtin *, const SourceFile *, std::shared_ptr<const Group>>;
 
   /// `None`.
@@ -98,7 +98,7 @@ struct Group {
 
 struct Tensor {
   const Parameter *parameter;
-  ir::DType dtype;
+  support::DType dtype;
   mlir::Value view; ///< Null while only constants are evaluated, and so is `shape`.
   Value shape;
 };
@@ -111,7 +111,7 @@ struct Operand {
 
 Value valueOf(const Constant &constant);
 
-ir::DType dtypeOf(mlir::Value value);
+support::DType dtypeOf(mlir::Value value);
 /// Empty for a scalar.
 llvm::ArrayRef<int64_t> shapeOf(mlir::Value value);
 

@@ -1,7 +1,7 @@
 #include "kernels_dsl/frontend/syntax/Lexer.h"
 
 #include "kernels_dsl/frontend/Diagnostics.h"
-#include "kernels_dsl/frontend/Try.h"
+#include "support/Try.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"

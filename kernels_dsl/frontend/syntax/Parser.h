@@ -3,9 +3,9 @@
 #pragma once
 
 #include "kernels_dsl/frontend/Diagnostics.h"
-#include "kernels_dsl/frontend/Try.h"
 #include "kernels_dsl/frontend/syntax/Ast.h"
 #include "kernels_dsl/frontend/syntax/Lexer.h"
+#include "support/Try.h"
 
 namespace kiln::frontend {
 

@@ -1,0 +1,288 @@
+// The per-thread program on the host: a function of one thread, which is an LLVM coroutine if it
+// must wait for others. HostInterface.h describes the other side.
+
+#include "codegen/Emitter.h"
+#include "dialect/Types.h"
+#include "support/Arguments.h"
+#include "support/HostInterface.h"
+
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+namespace kiln::codegen {
+namespace {
+
+namespace host = support::host;
+using host::Pause;
+using host::Program;
+using host::Site;
+
+class HostEmitter final : public Emitter {
+public:
+  explicit HostEmitter(Module &module) : b(module) {}
+
+  ScalarBuilder &builder() override { return b; }
+
+  Values begin(const KernelOutline &kernel) override {
+    outline = kernel;
+    start = createFunction("kiln$start", b.getPtrTy(), {b.getPtrTy(), b.getInt32Ty()});
+    program = start->getArg(0);
+    thread = start->getArg(1);
+    if (outline.threadsMeet)
+      beginCoroutine();
+
+    Value *slots = loadField(b.getPtrTy(), offsetof(Program, arguments));
+    Values parameters;
+    for (auto [i, type] : enumerate(outline.parameters)) {
+      Value *slot = b.CreateConstGEP1_64(b.getInt64Ty(), slots, i);
+      parameters.push_back(type->isIntegerTy(1)
+                               ? b.CreateIsNotNull(b.CreateLoad(b.getInt8Ty(), slot))
+                               : b.CreateLoad(type, slot));
+    }
+    return parameters;
+  }
+
+  void end() override {
+    Constant *resume = ConstantPointerNull::get(b.getPtrTy());
+    if (outline.threadsMeet)
+      resume = endCoroutine();
+    else
+      b.CreateRet(resume);
+    position = outline.position;
+    GlobalVariable *kernel =
+        constant({start, resume, positionText(), b.getInt32(outline.launch.threads),
+                  b.getInt32(outline.launch.sharedBytes), b.getInt32(shuffleWords),
+                  b.getInt32(outline.checked)});
+    kernel->setName(host::kKernelSymbol);
+    kernel->setLinkage(GlobalValue::ExternalLinkage);
+  }
+
+  void locate(const SourcePosition &next) override {
+    if (next.line)
+      position = next;
+  }
+
+  Value *coordinate(ir::Coordinate kind) override {
+    if (kind == ir::Coordinate::Thread)
+      return thread;
+    const size_t axis = static_cast<size_t>(kind) - static_cast<size_t>(ir::Coordinate::BlockX);
+    return loadField(b.getInt32Ty(), offsetof(Program, block) + axis * sizeof(uint32_t));
+  }
+
+  Values shuffle(ir::ShuffleKind kind, Value *lane, ArrayRef<Value *> words) override {
+    shuffleWords = std::max<unsigned>(shuffleWords, words.size());
+    const auto column = [&](size_t table, Value *index) {
+      Value *inWarp = b.CreateZExt(b.CreateAnd(index, support::kWarpSize - 1), b.getInt64Ty());
+      return b.CreateGEP(b.getInt32Ty(), loadField(b.getPtrTy(), table), inWarp);
+    };
+    const auto slot = [&](Value *column, size_t word) {
+      return b.CreateConstGEP1_64(b.getInt32Ty(), column, word * support::kWarpSize);
+    };
+    Value *own = column(offsetof(Program, outgoing), thread);
+    for (auto [i, word] : enumerate(words))
+      b.CreateStore(word, slot(own, i));
+    pause(Pause::Shuffle);
+    Value *source = column(offsetof(Program, incoming),
+                           kind == ir::ShuffleKind::Xor ? b.CreateXor(thread, lane) : lane);
+    Values results;
+    for (size_t i = 0; i < words.size(); ++i)
+      results.push_back(b.CreateLoad(b.getInt32Ty(), slot(source, i)));
+    return results;
+  }
+
+  void barrier() override { pause(Pause::Barrier); }
+
+  Values read(const Place &place, ArrayRef<Value *> fallbacks) override {
+    Value *first = pointerTo(place, Site::Kind::Load, fallbacks);
+    Values words;
+    for (auto [i, fallback] : enumerate(fallbacks)) {
+      Type *type = fallback->getType();
+      words.push_back(orFallback(place, b.CreateLoad(type, element(first, type, i)), fallback));
+    }
+    return words;
+  }
+
+  void write(const Place &place, ArrayRef<Value *> words) override {
+    Value *first = pointerTo(place, Site::Kind::Store, words);
+    for (auto [i, word] : enumerate(words))
+      b.CreateStore(word, element(first, word->getType(), i));
+  }
+
+  void update(const Place &place, AtomicRMWInst::BinOp op, Value *value) override {
+    fetchUpdate(place, op, value);
+  }
+
+  /// This access alone branches, since even an atomic of the sink would be slow.
+  Value *fetchUpdate(const Place &place, AtomicRMWInst::BinOp op, Value *value) override {
+    Value *pointer = pointerTo(place, Site::Kind::AtomicAdd, value);
+    const auto atomic = [&] {
+      return Values{b.CreateAtomicRMW(op, pointer, value, {}, AtomicOrdering::Monotonic)};
+    };
+    if (!place.predicate)
+      return atomic()[0];
+    return b.ifElse(place.predicate, atomic, [&] { return Values{value}; })[0];
+  }
+
+  void print(StringRef format, ArrayRef<Value *> values) override {
+    Values arguments{text(format)};
+    append_range(arguments, values);
+    auto *type = FunctionType::get(b.getVoidTy(), b.getPtrTy(), /*isVarArg=*/true);
+    b.CreateCall(b.module.getOrInsertFunction(host::kPrint.name, type), arguments);
+  }
+
+  void note(ir::Effect effect, StringRef tensor, ArrayRef<Value *> addresses) override {
+    if (!outline.checked)
+      return;
+    Value *&list = noteLists[addresses.size()];
+    if (!list)
+      list = IRBuilder<>(&start->front(), start->front().begin())
+                 .CreateAlloca(ArrayType::get(b.getInt64Ty(), addresses.size()));
+    for (auto [i, address] : enumerate(addresses))
+      b.CreateStore(address, element(list, b.getInt64Ty(), i));
+    call(host::kCheckNote.name, b.getVoidTy(),
+         {program, site(static_cast<Site::Kind>(effect), tensor, addresses.size()), list});
+  }
+
+  void require(Value *condition, StringRef message, Value *value, bool isSigned) override {
+    if (!outline.checked)
+      return;
+    const auto withValue = isSigned ? Site::Kind::AssertWithSigned : Site::Kind::AssertWithUnsigned;
+    call(host::kCheckAssert.name, b.getVoidTy(),
+         {program, site(value ? withValue : Site::Kind::Assert, message, 0),
+          value ? value : b.getInt64(0), b.CreateZExt(condition, b.getInt32Ty())});
+  }
+
+private:
+  Function *createFunction(StringRef name, Type *result, ArrayRef<Type *> parameters) {
+    Function *function = Function::Create(FunctionType::get(result, parameters, false),
+                                          Function::InternalLinkage, name, b.module);
+    function->setDoesNotThrow();
+    b.SetInsertPoint(BasicBlock::Create(b.getContext(), "", function));
+    return function;
+  }
+
+  Value *call(StringRef name, Type *result, ArrayRef<Value *> arguments) {
+    const auto types = map_to_vector(arguments, [](Value *value) { return value->getType(); });
+    return b.CreateCall(b.module.getOrInsertFunction(name, FunctionType::get(result, types, false)),
+                        arguments);
+  }
+
+  Value *element(Value *first, Type *type, size_t index) {
+    return index ? b.CreateConstGEP1_64(type, first, index) : first;
+  }
+  Value *field(size_t offset) { return element(program, b.getInt8Ty(), offset); }
+  Value *loadField(Type *type, size_t offset) { return b.CreateLoad(type, field(offset)); }
+
+  // Coroutines.
+
+  void beginCoroutine() {
+    start->setPresplitCoroutine();
+    Value *null = ConstantPointerNull::get(b.getPtrTy());
+    Value *id = b.CreateIntrinsic(Intrinsic::coro_id, {b.getInt32(16), null, null, null});
+    Value *bytes = b.CreateIntrinsic(b.getInt64Ty(), Intrinsic::coro_size, {});
+    Value *frame = call(host::kAllocate.name, b.getPtrTy(), {program, thread, bytes});
+    coroutine = b.CreateIntrinsic(Intrinsic::coro_begin, {id, frame});
+    suspended = b.createBlock("suspended");
+    suspend(); // So that the body is compiled once, in the function that resumes.
+  }
+
+  /// Nothing is ever destroyed: the device reuses the frames.
+  void suspend() {
+    Value *outcome = b.CreateIntrinsic(Intrinsic::coro_suspend,
+                                       {ConstantTokenNone::get(b.getContext()), b.getFalse()});
+    BasicBlock *resumed = b.createBlock("resumed");
+    b.CreateSwitch(outcome, suspended)->addCase(b.getInt8(0), resumed);
+    b.SetInsertPoint(resumed);
+  }
+
+  void pause(Pause reason) {
+    b.CreateStore(b.getInt32(static_cast<uint32_t>(reason)), field(offsetof(Program, pause)));
+    suspend();
+  }
+
+  /// Gives the function that resumes.
+  Function *endCoroutine() {
+    BasicBlock *ended = b.createBlock("ended");
+    b.CreateBr(ended);
+    b.SetInsertPoint(ended);
+    pause(Pause::End);
+    b.CreateBr(ended);
+
+    suspended->moveAfter(b.GetInsertBlock());
+    b.SetInsertPoint(suspended);
+    b.CreateIntrinsic(Intrinsic::coro_end,
+                      {coroutine, b.getFalse(), ConstantTokenNone::get(b.getContext())});
+    b.CreateRet(coroutine);
+
+    Function *resume = createFunction("kiln$resume", b.getVoidTy(), b.getPtrTy());
+    b.CreateIntrinsic(Intrinsic::coro_resume, {resume->getArg(0)});
+    b.CreateRetVoid();
+    return resume;
+  }
+
+  // Memory.
+
+  Value *pointerTo(const Place &place, Site::Kind kind, ArrayRef<Value *> words) {
+    Value *address = b.CreateZExt(place.address, b.getInt64Ty());
+    if (outline.checked) {
+      const unsigned bytes = words.size() * words[0]->getType()->getScalarSizeInBits() / 8;
+      call(host::kCheckAccess.name, b.getVoidTy(),
+           {program, site(kind, place.tensor, bytes), address,
+            place.predicate ? b.CreateZExt(place.predicate, b.getInt32Ty()) : b.getInt32(1)});
+    }
+    Value *pointer =
+        place.tensor.empty()
+            ? b.CreatePtrAdd(loadField(b.getPtrTy(), offsetof(Program, shared)), address)
+            : b.CreateIntToPtr(address, b.getPtrTy());
+    return place.predicate ? orFallback(place, pointer, field(offsetof(Program, sink))) : pointer;
+  }
+
+  Value *orFallback(const Place &place, Value *value, Value *fallback) {
+    return place.predicate ? b.CreateSelect(place.predicate, value, fallback) : value;
+  }
+
+  // Constants.
+
+  GlobalVariable *constant(ArrayRef<Constant *> fields) {
+    Constant *value = ConstantStruct::getAnon(fields);
+    GlobalVariable *&variable = constants[value];
+    if (!variable)
+      variable =
+          new GlobalVariable(b.module, value->getType(), true, GlobalValue::PrivateLinkage, value);
+    return variable;
+  }
+
+  Constant *text(StringRef contents) {
+    return constant(ConstantDataArray::getString(b.getContext(), contents));
+  }
+
+  Constant *positionText() {
+    return text((position.file + ":" + Twine(position.line) + ":" + Twine(position.column)).str());
+  }
+
+  Constant *site(Site::Kind kind, StringRef subject, unsigned count) {
+    return constant({positionText(), text(subject), b.getInt32(static_cast<uint32_t>(kind)),
+                     b.getInt32(count)});
+  }
+
+  ScalarBuilder b;
+  KernelOutline outline;
+  SourcePosition position;
+  Function *start = nullptr;
+  Value *program = nullptr;
+  Value *thread = nullptr;
+  Value *coroutine = nullptr;
+  BasicBlock *suspended = nullptr;
+  unsigned shuffleWords = 0;
+  DenseMap<Constant *, GlobalVariable *> constants;
+  DenseMap<size_t, Value *> noteLists; ///< By length.
+};
+
+} // namespace
+
+std::unique_ptr<Emitter> createHostEmitter(Module &module) {
+  return std::make_unique<HostEmitter>(module);
+}
+
+} // namespace kiln::codegen

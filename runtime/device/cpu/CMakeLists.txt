@@ -1,0 +1,11 @@
+find_package(Threads REQUIRED)
+
+kiln_add_component(kiln_cpu
+  SOURCES
+    Checker.cpp
+    CpuKernel.cpp
+    ElementIndex.cpp
+    LinkedObject.cpp
+    Spread.cpp
+    Worker.cpp
+  LINKS kiln_support LLVMOrcJIT Threads::Threads)

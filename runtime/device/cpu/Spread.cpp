@@ -1,0 +1,85 @@
+#include "runtime/device/cpu/Spread.h"
+
+#include "llvm/Support/Threading.h"
+
+#include <algorithm>
+#include <chrono>
+#include <pthread.h>
+
+namespace kiln::runtime {
+namespace {
+
+/// Several times what it costs to start a thread.
+constexpr int64_t kNanosecondsPerHelper = 200'000;
+/// The work that a thread takes at once: enough to hide the taking, and little to wait for.
+constexpr int64_t kNanosecondsPerBatch = 20'000;
+
+/// The programs that nobody has taken yet.
+class Queue {
+public:
+  Queue(const Launch &launch, int64_t nanosecondsEach)
+      : launch(launch), nanosecondsEach(nanosecondsEach) {}
+
+  /// Runs a batch on this thread, if there is one left.
+  bool runBatch() {
+    using Clock = std::chrono::steady_clock;
+    static thread_local Worker worker;
+    const int64_t each = nanosecondsEach;
+    const int64_t size = each ? kNanosecondsPerBatch / each + 1 : 1;
+    const int64_t first = next.fetch_add(size), end = std::min(first + size, launch.programs());
+    if (first >= end)
+      return false;
+    const Clock::time_point start = Clock::now();
+    worker.run(launch, first, end);
+    nanosecondsEach = std::chrono::nanoseconds(Clock::now() - start).count() / (end - first) + 1;
+    return true;
+  }
+
+  /// How many more threads the remaining programs would keep busy.
+  int64_t helpersWanted() const {
+    const int64_t left = launch.programs() - next;
+    const double work = static_cast<double>(left) * static_cast<double>(nanosecondsEach);
+    return static_cast<int64_t>(
+        std::min(static_cast<double>(left - 1), work / kNanosecondsPerHelper));
+  }
+
+  int64_t measured() const { return nanosecondsEach; }
+
+private:
+  const Launch &launch;
+  std::atomic<int64_t> next = 0;
+  std::atomic<int64_t> nanosecondsEach; ///< 0 until it is known.
+};
+
+void *help(void *queue) {
+  const DefaultFloatMode mode;
+  while (static_cast<Queue *>(queue)->runBatch()) {
+  }
+  return nullptr;
+}
+
+} // namespace
+
+void spread(const Launch &launch, std::atomic<int64_t> &programNanoseconds) {
+  const DefaultFloatMode mode;
+  Queue queue(launch, programNanoseconds);
+  std::vector<pthread_t> helpers;
+  int64_t mostHelpers = -1; // Asked of the system only when one is wanted.
+  do {
+    const int64_t wanted = queue.helpersWanted();
+    if (wanted > 0 && mostHelpers < 0)
+      mostHelpers = llvm::hardware_concurrency().compute_thread_count() - 1;
+    while (std::ssize(helpers) < std::min(wanted, mostHelpers)) {
+      // Unlike `std::thread`, this lets the launch go on where the system refuses a thread.
+      if (pthread_t helper; pthread_create(&helper, nullptr, help, &queue) == 0)
+        helpers.push_back(helper);
+      else
+        mostHelpers = 0;
+    }
+  } while (queue.runBatch());
+  for (pthread_t helper : helpers)
+    pthread_join(helper, nullptr);
+  programNanoseconds = queue.measured();
+}
+
+} // namespace kiln::runtime

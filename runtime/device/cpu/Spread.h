@@ -1,0 +1,32 @@
+// Spreads a launch's programs over the host's cores.
+#pragma once
+
+#include "runtime/device/cpu/Worker.h"
+
+#include <atomic>
+#include <cfenv>
+
+namespace kiln::runtime {
+
+/// While it lives, this thread rounds to nearest, keeps subnormals and traps nothing.
+class DefaultFloatMode {
+public:
+  DefaultFloatMode() {
+    std::fegetenv(&saved);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  ~DefaultFloatMode() { std::fesetenv(&saved); }
+  DefaultFloatMode(const DefaultFloatMode &) = delete;
+  DefaultFloatMode &operator=(const DefaultFloatMode &) = delete;
+
+private:
+  std::fenv_t saved;
+};
+
+/// The caller works, and starts helpers if the work will outlast their start. They end with the
+/// launch: there is no pool to share between launches, or to lose in a fork.
+///
+/// `programNanoseconds` carries the time of one program to the kernel's next launch.
+void spread(const Launch &launch, std::atomic<int64_t> &programNanoseconds);
+
+} // namespace kiln::runtime

@@ -1,0 +1,155 @@
+#include "runtime/device/cuda/Assemble.h"
+
+#include "runtime/Failure.h"
+#include "support/Arguments.h"
+#include "support/CompilerBug.h"
+
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/SmallString.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Program.h"
+
+#include <fstream>
+
+namespace kiln::runtime::cuda {
+namespace {
+
+constexpr size_t kLogSize = 16384;
+constexpr unsigned kMostRegisters = 256;
+constexpr unsigned kRegistersPerBlock = 65536;
+
+/// The number that stands before `words` in an assembler's log.
+std::optional<unsigned> numberBefore(llvm::StringRef log, llvm::StringRef words) {
+  size_t end = log.find(words);
+  if (end == llvm::StringRef::npos)
+    return std::nullopt;
+  llvm::StringRef before = log.take_front(end);
+  unsigned number = 0;
+  if (before.substr(before.find_last_not_of("0123456789") + 1).getAsInteger(10, number))
+    return std::nullopt;
+  return number;
+}
+
+Cubin makeCubin(llvm::StringRef bytes, const char *assembler, llvm::StringRef log) {
+  std::optional<unsigned> spills = numberBefore(log, " bytes spill stores");
+  // When the driver's own cache hits, only its linker speaks. Without a stack nothing spilled.
+  if (!spills && numberBefore(log, " stack") == 0U)
+    spills = 0;
+  return {bytes.str(), assembler, numberBefore(log, " registers"), spills};
+}
+
+std::string readFile(const std::string &path) {
+  auto buffer = llvm::MemoryBuffer::getFile(path);
+  return buffer ? (*buffer)->getBuffer().str() : std::string();
+}
+
+std::optional<std::string> findPtxas() {
+  if (auto found = llvm::sys::findProgramByName("ptxas"))
+    return *found;
+  const char *home = std::getenv("CUDA_HOME");
+  std::string folder = std::string(home ? home : "/usr/local/cuda") + "/bin";
+  if (auto found = llvm::sys::findProgramByName("ptxas", {folder}))
+    return *found;
+  return std::nullopt;
+}
+
+llvm::Expected<Cubin> assembleWithPtxas(const std::string &ptxas, const std::string &ptx,
+                                        unsigned capability) {
+  llvm::SmallString<128> folder;
+  if (std::error_code error = llvm::sys::fs::createUniqueDirectory("kiln", folder))
+    return systemFailure("cannot make a temporary folder for ptxas: " + error.message());
+  llvm::scope_exit removeFolder([&] { std::ignore = llvm::sys::fs::remove_directories(folder); });
+  std::string input = (folder + "/kernel.ptx").str();
+  std::string output = (folder + "/kernel.cubin").str();
+  std::string logFile = (folder + "/log").str();
+  if (!(std::ofstream(input) << ptx << std::flush))
+    return systemFailure("cannot write " + input);
+
+  std::string architecture = "-arch=sm_" + std::to_string(capability);
+  std::string why;
+  int status = llvm::sys::ExecuteAndWait(
+      ptxas, {ptxas, architecture, "-v", "-lineinfo", input, "-o", output}, std::nullopt,
+      {llvm::StringRef(), llvm::StringRef(logFile), llvm::StringRef(logFile)}, 0, 0, &why);
+  std::string log = readFile(logFile);
+  if (status != 0)
+    return systemFailure(ptxas + " failed: " + why + llvm::StringRef(log).rtrim());
+  return makeCubin(readFile(output), "ptxas", log);
+}
+
+llvm::Expected<Cubin> link(const Driver &driver, const std::string &ptx,
+                           std::optional<unsigned> capability) {
+  std::string info(kLogSize, 0);
+  std::string errors(kLogSize, 0);
+  auto number = [](uintptr_t value) { return reinterpret_cast<void *>(value); };
+  llvm::SmallVector<Enum> options = {kJitInfoLog,      kJitInfoLogSize, kJitErrorLog,
+                                     kJitErrorLogSize, kJitVerbose,     kJitLineInfo};
+  llvm::SmallVector<void *> values = {
+      info.data(), number(kLogSize - 1), errors.data(), number(kLogSize - 1), number(1), number(1)};
+  if (capability) {
+    options.push_back(kJitTarget);
+    values.push_back(number(*capability));
+  }
+
+  RelaxedCapture relaxed(driver);
+  Handle state = nullptr;
+  KILN_TRY(driver.check(driver.linkCreate(options.size(), options.data(), values.data(), &state),
+                        "start the driver's compiler"));
+  llvm::scope_exit destroyLink([&] { driver.linkDestroy(state); });
+  void *image = nullptr;
+  size_t size = 0;
+  Result result = driver.linkAddData(state, kInputPtx, const_cast<char *>(ptx.c_str()),
+                                     ptx.size() + 1, "kiln", 0, nullptr, nullptr);
+  if (result == kSuccess)
+    result = driver.linkComplete(state, &image, &size);
+
+  llvm::StringRef log = llvm::StringRef(errors.c_str()).rtrim();
+  if (result == kErrorInvalidPtx)
+    return llvm::make_error<support::CompilerBug>("the driver refused the PTX: " + log);
+  if (llvm::Error error = driver.check(result, "assemble the PTX"))
+    return systemFailure(llvm::toString(std::move(error)) + (log.empty() ? "" : "\n") + log);
+  return makeCubin({static_cast<const char *>(image), size}, "driver", info.c_str());
+}
+
+llvm::Expected<Cubin> assembleOnFirstGpu(const std::string &ptx, unsigned capability) {
+  llvm::Expected<const Driver &> driver = Driver::get();
+  if (!driver)
+    return driver.takeError();
+  ContextScope scope(*driver);
+  KILN_TRY(scope.enter(nullptr, 0));
+  return assembleWithDriver(*driver, ptx, capability);
+}
+
+} // namespace
+
+llvm::Expected<Cubin> assembleWithDriver(const Driver &driver, const std::string &ptx,
+                                         std::optional<unsigned> capability) {
+  // Only the driver's linker hands back a cubin. It compiles relocatable code, for which a stated
+  // block size means "one block an SM will do", and that can treble the registers. So the size is
+  // stated only where the code would not fit without it, and for the largest blocks. Those seldom
+  // fit, and a kernel picks them to have an SM, and its share of L2, to itself.
+  constexpr llvm::StringLiteral kBlockSize = "\n.reqntid ";
+  const size_t at = ptx.find(kBlockSize);
+  unsigned threads = 0;
+  if (at != std::string::npos &&
+      !llvm::StringRef(ptx).substr(at + kBlockSize.size()).consumeInteger(10, threads) &&
+      threads < support::kMaxWarps * support::kWarpSize) {
+    Cubin cubin = KILN_TRY(link(driver, std::string(ptx).insert(at + 1, "// "), capability));
+    if (threads * cubin.registers.value_or(kMostRegisters) <= kRegistersPerBlock)
+      return cubin;
+  }
+  return link(driver, ptx, capability);
+}
+
+llvm::Expected<Cubin> assemble(const std::string &ptx, unsigned capability) {
+  llvm::Expected<Cubin> cubin = assembleOnFirstGpu(ptx, capability);
+  if (cubin || cubin.errorIsA<support::CompilerBug>())
+    return cubin;
+  std::string why = llvm::toString(cubin.takeError());
+  if (std::optional<std::string> ptxas = findPtxas())
+    return assembleWithPtxas(*ptxas, ptx, capability);
+  return systemFailure("a cubin needs ptxas or the driver, but ptxas is not on PATH, and " + why);
+}
+
+} // namespace kiln::runtime::cuda

@@ -1,0 +1,181 @@
+#include "runtime/device/cuda/Driver.h"
+
+#include "runtime/Failure.h"
+#include "runtime/ForkGuard.h"
+
+#include "llvm/ADT/SmallString.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Path.h"
+
+#include <array>
+#include <cstring>
+#include <dlfcn.h>
+#include <link.h>
+#include <pthread.h>
+
+namespace kiln::runtime::cuda {
+namespace {
+
+constexpr const char *kLibrary = "libcuda.so.1";
+constexpr const char *kForkAdvice = "a process that is forked after CUDA has started cannot use "
+                                    "it; start the process with spawn or exec instead";
+
+/// Set in a child of the process that started the driver.
+std::atomic<bool> forked = false;
+
+llvm::Error openCalls(Calls &calls) {
+  void *library = dlopen(kLibrary, RTLD_NOW | RTLD_LOCAL);
+  if (!library)
+    return systemFailure(llvm::Twine("cannot load the NVIDIA driver: ") + dlerror());
+  const char *missing = nullptr;
+  auto resolve = [&]<typename Function>(Function &member, const char *symbol) {
+    member = reinterpret_cast<Function>(dlsym(library, symbol));
+    missing = member ? missing : symbol;
+  };
+#define KILN_CUDA_CALL(member, symbol, parameters) resolve(calls.member, #symbol);
+#include "runtime/device/cuda/DriverCalls.def"
+  if (missing)
+    return systemFailure(llvm::Twine("the NVIDIA driver has no ") + missing +
+                         "; Kiln needs one for CUDA 12.0 or later (525 or later)");
+  return llvm::Error::success();
+}
+
+bool isDriverMapped() {
+  auto isDriver = [](dl_phdr_info *object, size_t, void *) -> int {
+    return std::strstr(object->dlpi_name, "libcuda.so") != nullptr;
+  };
+  return dl_iterate_phdr(isDriver, nullptr) != 0;
+}
+
+/// Such as "libcuda.so.580.65.06": the only place that has the full version.
+std::string fileNameOf(const Calls &calls) {
+  Dl_info info{};
+  llvm::SmallString<128> path;
+  if (dladdr(reinterpret_cast<void *>(calls.init), &info) == 0 ||
+      llvm::sys::fs::real_path(info.dli_fname, path))
+    return {};
+  return llvm::sys::path::filename(path).str();
+}
+
+} // namespace
+
+llvm::Expected<const Driver &> Driver::get() {
+  static std::atomic<const Driver *> started = nullptr;
+  if (forked.load(std::memory_order_relaxed))
+    return systemFailure(kForkAdvice);
+  if (const Driver *driver = started.load(std::memory_order_acquire))
+    return *driver;
+
+  ForkGuard guard;
+  static const std::string &failure = *new std::string([]() -> std::string {
+    auto driver = std::make_unique<Driver>();
+    if (llvm::Error error = driver->start())
+      return llvm::toString(std::move(error));
+    pthread_atfork(nullptr, nullptr, [] { forked = true; });
+    started = driver.release();
+    return {};
+  }());
+  if (const Driver *driver = started)
+    return *driver;
+  return systemFailure(failure);
+}
+
+const Calls *Driver::ifLoaded() {
+  static std::atomic<const Calls *> loaded = nullptr;
+  if (forked.load(std::memory_order_relaxed))
+    return nullptr;
+  if (const Calls *calls = loaded.load(std::memory_order_acquire))
+    return calls;
+
+  ForkGuard guard;
+  if (!isDriverMapped())
+    return nullptr;
+  static Calls calls;
+  static const bool usable = !llvm::errorToBool(openCalls(calls));
+  return loaded = usable ? &calls : nullptr;
+}
+
+llvm::Error Driver::start() {
+  KILN_TRY(openCalls(*this));
+  KILN_TRY(check(init(0), "start the NVIDIA driver"));
+  int number = 0;
+  KILN_TRY(check(driverGetVersion(&number), "read the driver's version"));
+  version = llvm::formatv("{0} {1}", number, fileNameOf(*this));
+
+  int count = 0;
+  KILN_TRY(check(deviceGetCount(&count), "count the GPUs"));
+  if (count == 0)
+    return systemFailure("the NVIDIA driver sees no GPU");
+  for (int index = 0; index < count; ++index) {
+    Gpu &gpu = gpus.emplace_back();
+    int major = 0;
+    int minor = 0;
+    std::array<char, 256> name{};
+    const char *doing = "describe a GPU";
+    KILN_TRY(check(deviceGet(&gpu.handle, index), doing));
+    KILN_TRY(check(deviceGetAttribute(&major, kCapabilityMajor, gpu.handle), doing));
+    KILN_TRY(check(deviceGetAttribute(&minor, kCapabilityMinor, gpu.handle), doing));
+    KILN_TRY(check(deviceGetName(name.data(), name.size() - 1, gpu.handle), doing));
+    gpu.capability = 10 * major + minor;
+    gpu.name = name.data();
+  }
+  return llvm::Error::success();
+}
+
+llvm::Error Driver::describe(Result result, const char *doing) const {
+  const char *name = nullptr;
+  const char *text = nullptr;
+  getErrorName(result, &name);
+  getErrorString(result, &text);
+  std::string message = llvm::formatv("cannot {0}: {1} ({2}, {3})", doing,
+                                      text ? text : "unknown error", name ? name : "error", result);
+  if (result == kErrorNotInitialized)
+    message += std::string("; ") + kForkAdvice;
+  return systemFailure(message);
+}
+
+llvm::Expected<const Gpu &> Driver::gpu(int index) const {
+  if (index < 0 || index >= gpuCount())
+    return refuse(
+        llvm::formatv("there is no cuda:{0}; the last GPU is cuda:{1}", index, gpuCount() - 1));
+  return gpus[index];
+}
+
+llvm::Expected<Context> Driver::primaryContext(int index) const {
+  llvm::Expected<const Gpu &> device = gpu(index);
+  if (!device)
+    return device.takeError();
+  Context context = device->primary;
+  if (!context) {
+    KILN_TRY(check(primaryContextRetain(&context, device->handle), "make a CUDA context"));
+    device->primary = context;
+  }
+  return context;
+}
+
+llvm::Error ContextScope::enter(Context context, int index) {
+  Context current = nullptr;
+  KILN_TRY(driver.check(driver.contextGetCurrent(&current), "read the current CUDA context"));
+  if (!context) {
+    llvm::Expected<const Gpu &> gpu = driver.gpu(index);
+    if (!gpu)
+      return gpu.takeError();
+    int handle = 0;
+    if (current && driver.contextGetDevice(&handle) == kSuccess && handle == gpu->handle)
+      return llvm::Error::success();
+    return enterPrimary(index);
+  }
+  if (context != current) {
+    KILN_TRY(driver.check(driver.contextPush(context), "enter a CUDA context"));
+    pushed = context;
+  }
+  return llvm::Error::success();
+}
+
+llvm::Error ContextScope::enterPrimary(int index) {
+  llvm::Expected<Context> primary = driver.primaryContext(index);
+  return primary ? enter(*primary, index) : primary.takeError();
+}
+
+} // namespace kiln::runtime::cuda

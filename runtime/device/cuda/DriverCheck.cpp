@@ -1,0 +1,35 @@
+// Built only where cuda.h exists: proves that DriverCalls.def agrees with it.
+#include "runtime/device/cuda/Driver.h"
+
+#include <cuda.h>
+#include <type_traits>
+
+namespace kiln::runtime::cuda {
+namespace {
+
+/// A type of cuda.h as Kiln declares it: enums are `Enum`, and opaque structs are `void`.
+template <typename T>
+struct Erase {
+  using Type = std::conditional_t<std::is_class_v<T>, void, T>;
+};
+template <typename T>
+  requires std::is_enum_v<T> && (sizeof(T) == sizeof(Enum))
+struct Erase<T> {
+  using Type = Enum;
+};
+template <typename T>
+struct Erase<T *> {
+  using Type = typename Erase<T>::Type *;
+};
+template <typename Return, typename... Parameters>
+struct Erase<Return(Parameters...)> {
+  using Type = typename Erase<Return>::Type(typename Erase<Parameters>::Type...);
+};
+
+#define KILN_CUDA_CALL(member, symbol, parameters)                                                 \
+  static_assert(std::is_same_v<Erase<decltype(&::symbol)>::Type, decltype(Calls::member)>);
+#define KILN_CUDA_CONSTANT(name, original, value) static_assert((name) == (original));
+#include "runtime/device/cuda/DriverCalls.def"
+
+} // namespace
+} // namespace kiln::runtime::cuda

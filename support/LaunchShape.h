@@ -1,0 +1,51 @@
+// How compiled code is laid on a device. Lowering makes it, and it is stored with the code.
+#pragma once
+
+#include "support/Limits.h"
+
+#include <array>
+#include <cstdint>
+
+namespace llvm::json {
+class Path;
+class Value;
+} // namespace llvm::json
+
+namespace kiln::support {
+
+/// Sizes on three axes, of which the first is the fastest.
+using Grid = std::array<int64_t, 3>;
+
+/// CUDA's limit on the second and third axes. A grid that passes it is launched flat, on the first
+/// axis alone; the kernel makes the same test of its sizes, and recovers its place.
+inline constexpr int64_t kMaxGridYZ = 65535;
+
+/// The most shared memory that PTX may declare. A launch must ask for any larger amount.
+inline constexpr unsigned kMaxStaticSharedBytes = 48 << 10;
+
+struct LaunchShape {
+  unsigned threads = 0;     ///< Of one block.
+  unsigned sharedBytes = 0; ///< Of one block.
+  /// The blocks of one program. They run at once, and are neighbours on the first axis.
+  unsigned cluster = 1;
+
+  unsigned warps() const { return threads / kWarpSize; }
+  unsigned dynamicSharedBytes() const {
+    return sharedBytes > kMaxStaticSharedBytes ? sharedBytes : 0;
+  }
+
+  /// The blocks that run a grid of programs, on every device.
+  Grid blocksFor(const Grid &programs) const {
+    const auto [x, y, z] = programs;
+    if (y > kMaxGridYZ || z > kMaxGridYZ)
+      return {x * y * z * cluster, 1, 1};
+    return {x * cluster, y, z};
+  }
+
+  bool operator==(const LaunchShape &) const = default;
+};
+
+llvm::json::Value toJSON(const LaunchShape &shape);
+bool fromJSON(const llvm::json::Value &json, LaunchShape &shape, llvm::json::Path path);
+
+} // namespace kiln::support

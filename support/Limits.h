@@ -1,0 +1,28 @@
+// Sizes that hold on every machine, so that a kernel that compiles for one compiles for all.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+namespace kiln::support {
+
+inline constexpr unsigned kLaneBits = 5;
+inline constexpr unsigned kWarpSize = 1U << kLaneBits;
+inline constexpr unsigned kMaxWarps = 32;
+
+/// The widest load or store of one thread.
+inline constexpr unsigned kMaxAccessBytes = 16;
+
+/// The most bits in the flat index of a tile's element.
+inline constexpr unsigned kMaxIndexBits = 16;
+inline constexpr int64_t kMaxTileElements = int64_t{1} << kMaxIndexBits;
+inline constexpr int64_t kMaxElementsPerThread = 256;
+
+/// Extents stay below this, so that adding a tile's size to one cannot wrap.
+inline constexpr int64_t kExtentLimit = int64_t{1} << 62;
+
+constexpr bool isWarpCount(int64_t count) {
+  return count > 0 && count <= kMaxWarps && std::has_single_bit(static_cast<uint64_t>(count));
+}
+
+} // namespace kiln::support
