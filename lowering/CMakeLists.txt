@@ -1,5 +1,6 @@
 kiln_add_component(kiln_lowering
   SOURCES
+    PassTable.cpp
     Pipeline.cpp
     analysis/AccessPattern.cpp
     analysis/DataFlow.cpp
@@ -15,6 +16,7 @@ kiln_add_component(kiln_lowering
     layout/Route.cpp
     passes/ApplyAssumptions.cpp
     passes/ChooseLayouts.cpp
+    passes/ChooseWarps.cpp
     passes/DropChecks.cpp
     passes/EliminateDeadValues.cpp
     passes/GatherStores.cpp

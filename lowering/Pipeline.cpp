@@ -1,13 +1,14 @@
 #include "lowering/Pipeline.h"
 
-#include "lowering/passes/Passes.h"
-#include "lowering/thread/Distribute.h"
+#include "lowering/PassTable.h"
 #include "support/CompilerBug.h"
+#include "support/Try.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/Verifier.h"
 
 #include <chrono>
+#include <cstdlib>
 
 using namespace mlir;
 using namespace kiln::ir;
@@ -15,37 +16,19 @@ using namespace kiln::ir;
 namespace kiln::lowering {
 namespace {
 
-using PassRunner = function_ref<void(StringRef name, function_ref<void(KernelOp)> pass)>;
+/// What is done after each pass.
+struct Scrutiny {
+  bool verifies = false;
+  bool prints = false;
 
-void runPasses(PassRunner run, const Options &options, Stage stage, Report &report) {
-  const Schedule &schedule = options.schedule;
-  run("drop-checks", dropChecks);
-  run("apply-assumptions", [&](KernelOp kernel) { applyAssumptions(kernel, options.assumptions); });
-  run("eliminate-dead-values", eliminateDeadValues);
-  run("join-interleaved", joinInterleaved); // Before their bounds make their masks differ.
-  run("mask-accesses", maskAccesses);
-  run("simplify", simplify); // Makes the user's own bounds tests one with those just added.
-  if (stage == Stage::Ir)
-    return;
-
-  run("prove-masks", proveMasks);
-  run("simplify", simplify); // Drops the masks that were proved, so they split no tails.
-  run("gather-stores", gatherStores);
-  run("split-tails", splitTails);
-  run("simplify", simplify);        // Drops the masks of full tiles.
-  run("merge-stores", mergeStores); // Takes only stores with no mask.
-  // These two come after masks are settled, since they hide a loop's counter from the proofs.
-  if (schedule.unroll > 1)
-    run("unroll-loops", [&](KernelOp kernel) { unrollLoops(kernel, schedule.unroll); });
-  if (schedule.stages > 1)
-    run("prefetch-loads", prefetchLoads);
-  run("choose-layouts", chooseLayouts);
-  run("place-barriers", placeBarriers); // Layouts say which threads share an element.
-  if (stage == Stage::Layout)
-    return;
-
-  run("distribute", [&](KernelOp kernel) { distribute(kernel, report); });
-}
+  static llvm::Expected<Scrutiny> fromEnvironment() {
+    const StringRef setting = std::getenv("KILN_PASSES");
+    if (!llvm::is_contained({"", "verify", "print"}, setting))
+      return llvm::createStringError("KILN_PASSES is '" + setting +
+                                     "', but it must be 'verify' or 'print'");
+    return Scrutiny{!setting.empty(), setting == "print"};
+  }
+};
 
 std::vector<std::string> findInexactBuiltins(KernelOp kernel) {
   std::vector<std::string> names;
@@ -55,8 +38,8 @@ std::vector<std::string> findInexactBuiltins(KernelOp kernel) {
       name = stringifyUnaryKind(unary.getKind());
     if (auto binary = dyn_cast<BinaryOp>(op); binary && binary.getKind() == BinaryKind::ApproxDiv)
       name = stringifyBinaryKind(binary.getKind());
-    if (auto update = dyn_cast<UpdateOp>(op); update && update.getKind() == AtomicKind::Add &&
-                                              isa<FloatType>(update.getValue().getType()))
+    if (auto atomic = dyn_cast<AtomicOp>(op); atomic && atomic.getKind() == AtomicKind::Add &&
+                                              isFloat(dtypeOf(atomic.getValue().getType())))
       name = "unordered_add";
     if (!name.empty() && !llvm::is_contained(names, name))
       names.push_back(name.str());
@@ -67,34 +50,41 @@ std::vector<std::string> findInexactBuiltins(KernelOp kernel) {
 } // namespace
 
 llvm::Expected<Report> lower(ModuleOp module, const Options &options, Stage stage) {
+  const Scrutiny scrutiny = KILN_TRY(Scrutiny::fromEnvironment());
   KernelOp kernel = *module.getOps<KernelOp>().begin();
   std::string fault;
   const ScopedDiagnosticHandler handler(module.getContext(), [&](Diagnostic &diagnostic) {
     llvm::raw_string_ostream(fault) << diagnostic.getLocation() << ": " << diagnostic;
   });
-  const auto bugAfter = [&](StringRef step) {
-    return llvm::make_error<CompilerBug>("invalid IR after " + step + ": " + fault);
+  const auto bug = [&](const Twine &what) {
+    return llvm::make_error<CompilerBug>(what + ": " + fault);
   };
   if (failed(verify(kernel)))
-    return bugAfter("the front end");
+    return bug("invalid IR after the front end");
 
-  Report decisions;
-  const auto timed = [&](StringRef name, function_ref<void(KernelOp)> pass) {
+  Report report;
+  for (const Pass &pass : passTable()) {
     const auto start = std::chrono::steady_clock::now();
-    pass(kernel);
+    if (failed(pass.run(kernel, options, report)))
+      return bug(pass.name + " failed");
     const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
-    decisions.passTimes.push_back({name.str(), time.count()});
-  };
-  if (options.schedule.warps != 0)
-    kernel.setWarps(options.schedule.warps);
-  runPasses(timed, options, stage, decisions);
-  if (failed(verify(kernel)))
-    return bugAfter("lowering");
+    report.passTimes.push_back({pass.name.str(), time.count()});
 
-  decisions.schedule =
-      options.schedule.orElse({.warps = kernel.getWarps().value_or(0), .unroll = 1, .stages = 1});
-  decisions.inexactBuiltins = findInexactBuiltins(kernel);
-  return decisions;
+    if (scrutiny.prints)
+      llvm::errs() << "// After " << pass.name << "\n" << module << "\n";
+    if (scrutiny.verifies && failed(verify(kernel)))
+      return bug("invalid IR after " + pass.name);
+    if (pass.completes == Stage::Ir) // Dead code is gone, and nothing is yet rewritten.
+      report.inexactBuiltins = findInexactBuiltins(kernel);
+    if (pass.completes == stage)
+      break;
+  }
+  if (failed(verify(kernel)))
+    return bug("invalid IR after lowering (KILN_PASSES=verify finds the pass)");
+
+  const Schedule done{.warps = kernel.getWarps().value_or(0), .unroll = 1, .stages = 1};
+  report.schedule = options.schedule.orElse(done);
+  return report;
 }
 
 } // namespace kiln::lowering

@@ -4,7 +4,7 @@
 #include "codegen/Codegen.h"
 #include "kernels_dsl/frontend/Header.h"
 #include "kernels_dsl/frontend/Kernel.h"
-#include "lowering/Report.h"
+#include "lowering/passes/Report.h"
 #include "support/Schedule.h"
 
 #include "llvm/ADT/STLFunctionalExtras.h"

@@ -22,7 +22,8 @@ void makeContiguous(Value stride, unsigned axis) {
 
 } // namespace
 
-void applyAssumptions(KernelOp kernel, ArrayRef<Assumption> assumptions) {
+void applyAssumptions(KernelOp kernel, const Options &options) {
+  const ArrayRef<Assumption> assumptions = options.assumptions;
   auto builder = TileBuilder(kernel);
   for (unsigned index : llvm::reverse(llvm::seq<unsigned>(assumptions.size()))) {
     const auto [kind, value] = assumptions[index];

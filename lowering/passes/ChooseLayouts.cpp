@@ -11,19 +11,6 @@ using namespace kiln::ir;
 namespace kiln::lowering {
 namespace {
 
-/// Small tiles get 8 elements a thread, which is one wide access of 16-bit data. Larger ones get
-/// more, so that each thread has several loads in flight.
-unsigned chooseWarps(KernelOp kernel) {
-  unsigned bits = 0;
-  kernel.walk([&](Operation *op) {
-    for (Type type : op->getResultTypes())
-      bits = std::max(bits, indexBits(type));
-  });
-  //                              up to 256, 512, 1K, 2K, 4K, 8K, 16K, 32K, 64K elements
-  constexpr std::array<unsigned, 9> kWarps = {1, 2, 4, 4, 8, 8, 16, 16, 32};
-  return kWarps[std::max(bits, 8U) - 8];
-}
-
 /// Puts the chosen layouts into the types, and makes each operand agree with its user.
 class LayoutWriter {
 public:
@@ -138,8 +125,6 @@ Value LayoutWriter::inLayout(TileBuilder &builder, Value tile, const Layout &lay
 } // namespace
 
 void chooseLayouts(KernelOp kernel) {
-  if (!kernel.getWarps())
-    kernel.setWarps(chooseWarps(kernel));
   const RecomputableTiles recomputable(kernel);
   const LayoutGraph graph(kernel, recomputable);
   LayoutWriter(graph, recomputable, warpBitsOf(kernel)).run(kernel);

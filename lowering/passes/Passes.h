@@ -1,7 +1,8 @@
-// The passes on tiles. Each is one function, in a file of the same name; Pipeline.cpp orders them.
+// The passes on tiles. Each is one function, in a file of the same name; PassTable.cpp orders them.
 #pragma once
 
 #include "dialect/Ops.h"
+#include "lowering/passes/Options.h"
 
 namespace kiln::lowering {
 
@@ -14,7 +15,7 @@ inline constexpr llvm::StringLiteral kCommonTail = "common";
 inline unsigned warpBitsOf(ir::KernelOp kernel) { return llvm::Log2_32(*kernel.getWarps()); }
 
 /// Compiles in what is known of the arguments, and removes those that will not be passed.
-void applyAssumptions(ir::KernelOp kernel, llvm::ArrayRef<support::Assumption> assumptions);
+void applyAssumptions(ir::KernelOp kernel, const Options &options);
 
 /// Removes each `require`, which the host checks, keeping what it says about divisibility. Removes
 /// each `assert` too, unless the kernel is checked.
@@ -50,13 +51,17 @@ void splitTails(ir::KernelOp kernel);
 /// Replaces narrow stores that together fill a range of memory with a `kiln.merged_store`.
 void mergeStores(ir::KernelOp kernel);
 
-/// Makes each innermost loop that loads tiles do `factor` iterations at a time, unless it is long.
-void unrollLoops(ir::KernelOp kernel, unsigned factor);
+/// Sets the kernel's warps: the schedule's, or else a count that suits its largest tile.
+void chooseWarps(ir::KernelOp kernel, const Options &options);
 
-/// Makes each innermost loop start its next iteration's loads before it works on this one's.
-void prefetchLoads(ir::KernelOp kernel);
+/// Makes each innermost loop that loads tiles do `unroll` iterations at a time, unless it is long.
+void unrollLoops(ir::KernelOp kernel, const Options &options);
 
-/// Chooses the warp count if nobody has, and gives every tile a layout, converting where it must.
+/// With two `stages`, makes each innermost loop start its next iteration's loads before it works on
+/// this one's.
+void prefetchLoads(ir::KernelOp kernel, const Options &options);
+
+/// Gives every tile a layout, converting where it must.
 void chooseLayouts(ir::KernelOp kernel);
 
 /// Puts a barrier between any two uses of tensors or of shared memory that threads could reorder.

@@ -106,7 +106,9 @@ void prefetch(scf::ForOp loop, const Fetches &fetches) {
 
 } // namespace
 
-void prefetchLoads(KernelOp kernel) {
+void prefetchLoads(KernelOp kernel, const Options &options) {
+  if (options.schedule.stages < 2)
+    return;
   const RecomputableTiles recomputable(kernel);
   SmallVector<std::pair<scf::ForOp, Fetches>> work;
   for (scf::ForOp loop : findStreamingLoops(kernel))

@@ -58,7 +58,10 @@ void unroll(scf::ForOp loop, int64_t step, unsigned factor) {
 
 } // namespace
 
-void unrollLoops(KernelOp kernel, unsigned factor) {
+void unrollLoops(KernelOp kernel, const Options &options) {
+  const unsigned factor = options.schedule.unroll;
+  if (factor < 2)
+    return;
   const IndexAnalysis analysis(kernel);
   const int64_t threads = kWarpSize * kernel.getWarps().value_or(kMaxWarps);
   const auto loops = llvm::filter_to_vector(findStreamingLoops(kernel), [&](scf::ForOp loop) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dialect/Ops.h"
-#include "lowering/Report.h"
+#include "lowering/passes/Report.h"
 
 namespace kiln::lowering {
 

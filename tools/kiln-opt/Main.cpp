@@ -1,23 +1,79 @@
 // kiln-opt: reads the dialect's text, runs the passes that are named, and prints the result.
 
+#include "lowering/PassTable.h"
 #include "lowering/analysis/IndexAnalysis.h"
-#include "lowering/passes/Passes.h"
-#include "lowering/thread/Distribute.h"
+#include "support/Try.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/Pass.h"
+#include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Support/CommandLine.h"
 
-using namespace mlir;
 using namespace kiln;
-using namespace kiln::lowering;
+using lowering::Form;
+using mlir::LogicalResult;
 
 namespace {
 
-void printIndexFacts(ir::KernelOp kernel) {
-  const IndexAnalysis analysis(kernel);
-  kernel.walk([&](Operation *op) {
+namespace cl = llvm::cl;
+
+cl::opt<std::string> machineName("machine", cl::desc("The machine to lower for"),
+                                 cl::init("sm_90"));
+cl::opt<std::string> scheduleText("schedule", cl::desc("Such as 'warps=4, unroll=2'"));
+cl::list<std::string> assumptionTexts(
+    "assume", cl::CommaSeparated,
+    cl::desc("For each argument in turn: N for a multiple of N, =N, or contiguous"));
+
+llvm::Expected<support::Assumption> parseAssumption(llvm::StringRef text) {
+  using Kind = support::Assumption::Kind;
+  if (text == "contiguous")
+    return support::Assumption{Kind::Contiguous};
+  support::Assumption assumption{text.starts_with("=") ? Kind::Equals : Kind::MultipleOf};
+  if (text.ltrim('=').getAsInteger(10, assumption.value))
+    return llvm::createStringError("'" + text + "' is not N, =N or contiguous");
+  return assumption;
+}
+
+/// The options point into `assumptions`.
+llvm::Expected<lowering::Options> parseOptions(std::vector<support::Assumption> &assumptions) {
+  const std::optional<support::Machine> machine = support::Machine::named(machineName);
+  if (!machine)
+    return llvm::createStringError("there is no machine '" + machineName + "'");
+  for (const std::string &text : assumptionTexts)
+    assumptions.push_back(KILN_TRY(parseAssumption(text)));
+  const support::Schedule schedule = KILN_TRY(support::Schedule::parse(scheduleText));
+  return lowering::Options{*machine, schedule, assumptions};
+}
+
+/// The pipeline keeps its passes in order; here, whoever names them may not.
+LogicalResult checkForm(ir::KernelOp kernel, const lowering::Pass &pass) {
+  bool hasLayouts = false, lacksLayouts = false;
+  kernel.walk([&](mlir::Operation *op) {
+    for (mlir::Type type : op->getResultTypes())
+      if (auto tile = llvm::dyn_cast<ir::TileType>(type))
+        (tile.getLayout() ? hasLayouts : lacksLayouts) = true;
+  });
+  const bool isPerThread = kernel.getSharedBytes().has_value();
+  const auto need = [&](bool holds, llvm::StringRef what) -> LogicalResult {
+    return holds ? mlir::success() : kernel.emitError("--") << pass.name << " needs " << what;
+  };
+  switch (pass.form) {
+  case Form::Tiles:
+    return need(!isPerThread && !hasLayouts, "tiles with no layouts");
+  case Form::Layouts:
+    return need(!isPerThread && !lacksLayouts && kernel.getWarps(), "tiles with layouts");
+  case Form::Thread:
+    return need(isPerThread, "the per-thread program");
+  }
+  llvm_unreachable("not a form");
+}
+
+LogicalResult printIndexFacts(ir::KernelOp kernel, const lowering::Options &, lowering::Report &) {
+  const lowering::IndexAnalysis analysis(kernel);
+  kernel.walk([&](mlir::Operation *op) {
     if (!op->hasAttr("show"))
       return;
     std::string text;
@@ -25,69 +81,61 @@ void printIndexFacts(ir::KernelOp kernel) {
     analysis[op->getResult(0)].print(os);
     emitRemark(op->getLoc(), text);
   });
+  return mlir::success();
 }
 
-void distributeQuietly(ir::KernelOp kernel) {
-  Report unused;
-  distribute(kernel, unused);
-}
+/// Remarks on each operation that is marked `{show}`.
+constexpr lowering::Pass kPrintIndexFacts{"print-index-facts", Form::Tiles, printIndexFacts};
 
-struct Entry {
-  StringRef name;
-  void (*run)(ir::KernelOp);
-  StringRef description;
-  bool needsLayouts = false;
-};
-
-const std::array kEntries = {
-    Entry{"drop-checks", dropChecks, "Remove what the host checks"},
-    Entry{"eliminate-dead-values", eliminateDeadValues, "Remove what no effect depends on"},
-    Entry{"join-interleaved", joinInterleaved, "Join accesses that take turns along an axis"},
-    Entry{"mask-accesses", maskAccesses, "Add the bounds to each access's mask"},
-    Entry{"simplify", simplify, "Fold, and remove dead and repeated code"},
-    Entry{"prove-masks", proveMasks, "Decide comparisons"},
-    Entry{"gather-stores", gatherStores, "Bring stores to one tensor together"},
-    Entry{"split-tails", splitTails, "Give full tiles a path with no masks"},
-    Entry{"merge-stores", mergeStores, "Merge stores that fill a range"},
-    Entry{"unroll-loops", [](ir::KernelOp kernel) { unrollLoops(kernel, 2); }, "Unroll twice"},
-    Entry{"prefetch-loads", prefetchLoads, "Load one iteration ahead"},
-    Entry{"choose-layouts", chooseLayouts, "Give each tile a layout"},
-    Entry{"place-barriers", placeBarriers, "Order accesses that may conflict", true},
-    Entry{"distribute", distributeQuietly, "Make the per-thread program", true},
-    Entry{"print-index-facts", printIndexFacts, "Remark on each operation marked {show}"},
-};
-
-class KernelPass : public OperationPass<ModuleOp> {
+/// A row of the table, as MLIR's pass manager wants it.
+class TablePass : public mlir::OperationPass<mlir::ModuleOp> {
 public:
-  explicit KernelPass(const Entry &entry)
-      : OperationPass(TypeID::getFromOpaquePointer(&entry)), entry(entry) {}
+  explicit TablePass(const lowering::Pass &row)
+      : OperationPass(mlir::TypeID::getFromOpaquePointer(&row)), row(row) {}
 
-  StringRef getName() const override { return entry.name; }
-  StringRef getArgument() const override { return entry.name; }
-  StringRef getDescription() const override { return entry.description; }
+  llvm::StringRef getName() const override { return row.name; }
+  llvm::StringRef getArgument() const override { return row.name; }
 
   void runOnOperation() override {
-    for (ir::KernelOp kernel : getOperation().getOps<ir::KernelOp>()) {
-      if (entry.needsLayouts && !kernel.getWarps()) {
-        kernel.emitError("--") << entry.name << " needs --choose-layouts before it";
-        return signalPassFailure();
-      }
-      entry.run(kernel);
+    std::vector<support::Assumption> assumptions;
+    llvm::Expected<lowering::Options> options = parseOptions(assumptions);
+    if (!options) {
+      emitError(getOperation().getLoc(), toString(options.takeError()));
+      return signalPassFailure();
     }
+    lowering::Report unused;
+    for (ir::KernelOp kernel : getOperation().getOps<ir::KernelOp>())
+      if (failed(checkForm(kernel, row)) || failed(row.run(kernel, *options, unused)))
+        signalPassFailure();
   }
 
 private:
-  std::unique_ptr<Pass> clonePass() const override { return std::make_unique<KernelPass>(entry); }
+  std::unique_ptr<Pass> clonePass() const override { return std::make_unique<TablePass>(row); }
 
-  const Entry &entry;
+  const lowering::Pass &row;
 };
+
+void registerPasses() {
+  const auto add = [](const lowering::Pass &row) {
+    mlir::registerPass([&row] { return std::make_unique<TablePass>(row); });
+  };
+  llvm::StringSet<> names;
+  for (const lowering::Pass &row : lowering::passTable())
+    if (names.insert(row.name).second)
+      add(row);
+  add(kPrintIndexFacts);
+  static const mlir::PassPipelineRegistration<> kWhole(
+      "lower", "Every pass, in order", [](mlir::OpPassManager &manager) {
+        for (const lowering::Pass &row : lowering::passTable())
+          manager.addPass(std::make_unique<TablePass>(row));
+      });
+}
 
 } // namespace
 
 int main(int argc, char **argv) {
-  for (const Entry &entry : kEntries)
-    registerPass([&entry] { return std::make_unique<KernelPass>(entry); });
-  DialectRegistry registry;
+  registerPasses();
+  mlir::DialectRegistry registry;
   registry.insert<ir::KilnDialect>();
   return asMainReturnCode(MlirOptMain(argc, argv, "Runs Kiln's passes on its dialect\n", registry));
 }

@@ -1,0 +1,63 @@
+#include "lowering/PassTable.h"
+
+#include "lowering/passes/Passes.h"
+#include "lowering/thread/Distribute.h"
+
+using namespace mlir;
+using namespace kiln::ir;
+
+namespace kiln::lowering {
+namespace {
+
+/// Lets a pass take the options or the report only if it needs them, and return nothing if it
+/// cannot fail.
+template <auto pass>
+LogicalResult run(KernelOp kernel, const Options &options, Report &report) {
+  const auto call = [&] {
+    if constexpr (std::is_invocable_v<decltype(pass), KernelOp, const Options &>)
+      return pass(kernel, options);
+    else if constexpr (std::is_invocable_v<decltype(pass), KernelOp, Report &>)
+      return pass(kernel, report);
+    else
+      return pass(kernel);
+  };
+  if constexpr (std::is_void_v<decltype(call())>) {
+    call();
+    return success();
+  } else {
+    return call();
+  }
+}
+
+using enum Form;
+
+constexpr std::array kPasses = {
+    Pass{"drop-checks", Tiles, run<dropChecks>},
+    Pass{"apply-assumptions", Tiles, run<applyAssumptions>},
+    Pass{"eliminate-dead-values", Tiles, run<eliminateDeadValues>},
+    Pass{"join-interleaved", Tiles, run<joinInterleaved>}, // Before bounds make their masks differ.
+    Pass{"mask-accesses", Tiles, run<maskAccesses>},
+    // Makes the user's own bounds tests one with those just added.
+    Pass{"simplify", Tiles, run<simplify>, Stage::Ir},
+
+    Pass{"prove-masks", Tiles, run<proveMasks>},
+    Pass{"simplify", Tiles, run<simplify>}, // Drops the masks just proved, so they split no tails.
+    Pass{"gather-stores", Tiles, run<gatherStores>},
+    Pass{"split-tails", Tiles, run<splitTails>},
+    Pass{"simplify", Tiles, run<simplify>},        // Drops the masks of full tiles.
+    Pass{"merge-stores", Tiles, run<mergeStores>}, // Takes only stores with no mask.
+    Pass{"choose-warps", Tiles, run<chooseWarps>},
+    // These two come after masks are settled, since they hide a loop's counter from the proofs.
+    Pass{"unroll-loops", Tiles, run<unrollLoops>},
+    Pass{"prefetch-loads", Tiles, run<prefetchLoads>},
+    Pass{"choose-layouts", Tiles, run<chooseLayouts>},
+    Pass{"place-barriers", Layouts, run<placeBarriers>, Stage::Layout},
+
+    Pass{"distribute", Layouts, run<distribute>},
+};
+
+} // namespace
+
+ArrayRef<Pass> passTable() { return kPasses; }
+
+} // namespace kiln::lowering

@@ -1,0 +1,19 @@
+// Everything but the kernel that decides its per-thread program.
+#pragma once
+
+#include "support/Arguments.h"
+#include "support/Machine.h"
+#include "support/Schedule.h"
+
+#include "llvm/ADT/ArrayRef.h"
+
+namespace kiln::lowering {
+
+struct Options {
+  support::Machine machine = support::Machine::standard();
+  support::Schedule schedule = {};
+  /// One for each of the kernel's first arguments. Nothing is assumed of the rest.
+  llvm::ArrayRef<support::Assumption> assumptions = {};
+};
+
+} // namespace kiln::lowering
