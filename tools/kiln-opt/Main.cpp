@@ -137,5 +137,6 @@ int main(int argc, char **argv) {
   registerPasses();
   mlir::DialectRegistry registry;
   registry.insert<ir::KilnDialect>();
-  return asMainReturnCode(MlirOptMain(argc, argv, "Runs Kiln's passes on its dialect\n", registry));
+  return mlir::asMainReturnCode(
+      MlirOptMain(argc, argv, "Runs Kiln's passes on its dialect\n", registry));
 }
