@@ -1,8 +1,8 @@
 #include "codegen/Codegen.h"
 
 #include "codegen/Backend.h"
-#include "codegen/Emitter.h"
 #include "codegen/Translate.h"
+#include "codegen/common/Emitter.h"
 #include "dialect/Ops.h"
 #include "support/CompilerBug.h"
 #include "support/Try.h"

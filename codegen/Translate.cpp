@@ -1,6 +1,6 @@
 #include "codegen/Translate.h"
 
-#include "codegen/Emitter.h"
+#include "codegen/common/Emitter.h"
 #include "codegen/math/Arithmetic.h"
 #include "codegen/math/Casts.h"
 #include "codegen/math/PackedCasts.h"
@@ -39,7 +39,7 @@ using PerThreadOps =
 DType dtypeOf(mlir::Value value) { return ir::dtypeOf(value.getType()); }
 
 /// The innermost position, for an operation that was inlined.
-SourcePosition positionOf(mlir::Operation *op) {
+Origin positionOf(mlir::Operation *op) {
   auto location = op->getLoc()->findInstanceOf<mlir::FileLineColRange>();
   if (!location)
     return {};

@@ -28,6 +28,7 @@ kiln_add_component(kiln_dialect
     Dialect.cpp
     Folders.cpp
     KernelOp.cpp
+    ScalarOps.cpp
     TileBuilder.cpp
     Types.cpp
     Verifiers.cpp

@@ -4,6 +4,7 @@
 #include "dialect/Types.h"
 #include "support/Arguments.h"
 #include "support/LaunchShape.h"
+#include "support/Machine.h"
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/IR/Builders.h"

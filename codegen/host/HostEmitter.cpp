@@ -1,7 +1,7 @@
 // The per-thread program on the host: a function of one thread, which is an LLVM coroutine if it
 // must wait for others. HostInterface.h describes the other side.
 
-#include "codegen/Emitter.h"
+#include "codegen/common/Emitter.h"
 #include "dialect/Types.h"
 #include "support/Arguments.h"
 #include "support/HostInterface.h"
@@ -58,7 +58,7 @@ public:
     kernel->setLinkage(GlobalValue::ExternalLinkage);
   }
 
-  void locate(const SourcePosition &next) override {
+  void locate(const Origin &next) override {
     if (next.line)
       position = next;
   }
@@ -268,7 +268,7 @@ private:
 
   ScalarBuilder b;
   KernelOutline outline;
-  SourcePosition position;
+  Origin position;
   Function *start = nullptr;
   Value *program = nullptr;
   Value *thread = nullptr;

@@ -1,7 +1,7 @@
 // The per-thread program on a GPU. Memory instructions are inline PTX: LLVM has no predicated
 // access, and would be free to narrow a plain load or to sink it to its first use.
 
-#include "codegen/Emitter.h"
+#include "codegen/common/Emitter.h"
 #include "codegen/nvptx/GpuBuilder.h"
 #include "dialect/Types.h"
 #include "support/Arguments.h"
@@ -189,7 +189,7 @@ public:
   }
 
   /// Columns are left out: they would double the number of `.loc` lines.
-  void locate(const SourcePosition &position) override {
+  void locate(const Origin &position) override {
     if (!position.line || !kernel->getSubprogram())
       return;
     DILocalScope *&scope = scopes[position.file];
@@ -265,7 +265,7 @@ private:
   /// Directives alone give `.file` and `.loc` without `.target debug`, which would stop the
   /// driver from optimising.
   void describeSource(const KernelOutline &outline) {
-    const SourcePosition &position = outline.position;
+    const Origin &position = outline.position;
     if (!position.line)
       return;
     DIFile *file = createFile(position.file);

@@ -16,8 +16,8 @@ enum class ShuffleKind : uint32_t;
 
 namespace kiln::codegen {
 
-/// A place in a `.kiln` file. Line 0 is nowhere.
-struct SourcePosition {
+/// Where in a `.kiln` file an operation comes from. Line 0 is nowhere.
+struct Origin {
   llvm::StringRef file;
   unsigned line = 0;
   unsigned column = 0;
@@ -26,7 +26,7 @@ struct SourcePosition {
 /// What a target must know before a kernel's first operation.
 struct KernelOutline {
   std::string entry;
-  SourcePosition position;
+  Origin position;
   llvm::SmallVector<llvm::Type *> parameters;
   support::LaunchShape launch = {};
   bool threadsMeet = false; ///< Whether there is any shuffle or barrier.
@@ -54,7 +54,7 @@ public:
   virtual Values begin(const KernelOutline &outline) = 0;
   virtual void end() = 0;
   /// Says where the operations that follow come from.
-  virtual void locate(const SourcePosition &position) = 0;
+  virtual void locate(const Origin &position) = 0;
 
   virtual Value *coordinate(ir::Coordinate kind) = 0;
   /// Takes any number of 32-bit words.
