@@ -1,4 +1,4 @@
-"""Runs clang-format, clang-tidy, ruff and mypy. `tools/dev lint` installs them and calls this.
+"""Runs check_includes.py, clang-format, clang-tidy, ruff and mypy, for `tools/dev lint`.
 
 clang-tidy takes seconds a file, so each pass is remembered under a hash of all that could change
 it. The hash leaves out the checkout's path and the optimisation level, so clones share results.
@@ -17,9 +17,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from check_includes import INCLUDERS
+
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kiln-lint"
 INCLUDE = re.compile(rb'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
+# What was written against a release is never edited, so no rule of today's applies to it.
+FROZEN = re.compile(r"tests/released/[^/]+/")
 MISSING_HEADER = re.compile(r"error: ('[^']+') file not found")
 
 
@@ -74,12 +78,17 @@ def parsing_flags(command: str) -> tuple[str, ...]:
     return tuple(word for word in words if re.match(r"-(D|U|I|isystem|std=|fno-|m)", word))
 
 
+def is_frozen(file: Path) -> bool:
+    return FROZEN.match(os.path.relpath(file, ROOT)) is not None
+
+
 def units_of(sources: list[Path], build: Path) -> list[Unit]:
     commands = json.loads((build / "compile_commands.json").read_text())
     built: dict[Path, Unit] = {}
     for command in commands:
         source = Path(command["file"])
-        built.setdefault(source, Unit(source, parsing_flags(command["command"])))
+        if not is_frozen(source):
+            built.setdefault(source, Unit(source, parsing_flags(command["command"])))
     # Examples and fuzzers are built apart, and see every folder that some built file sees.
     folders = dict.fromkeys(folder for unit in built.values() for folder in unit.include_folders)
     flags = [
@@ -153,12 +162,14 @@ def main() -> int:
     files = arguments.files or everything
     for stranger in set(files) - set(everything):
         parser.error(f"{stranger} is not a file of the project")
+    everything, files = ([f for f in group if not is_frozen(f)] for group in (everything, files))
 
     units = units_of(with_suffix(everything, ".c", ".cpp"), arguments.build)
     python = with_suffix(files, ".py", ".pyi")
     typed = [file for file in python if "tests" not in file.relative_to(ROOT).parts]
     try:
         passed = [
+            run("python3 tools/check_includes.py", with_suffix(files, *INCLUDERS)),
             run("clang-format --dry-run --Werror", with_suffix(files, ".c", ".cpp", ".h")),
             run("ruff format --check --quiet", python),
             run("ruff check --quiet", python),
