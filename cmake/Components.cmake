@@ -18,6 +18,9 @@ target_include_directories(kiln_internal SYSTEM INTERFACE
   ${PROJECT_BINARY_DIR}/generated ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
 target_link_libraries(kiln_internal INTERFACE kiln_options LLVMSupport)
 
+# Depends on every generated header, for the linters, which need those and no other build.
+add_custom_target(kiln_generated_headers)
+
 # kiln_add_component(NAME SOURCES file... LINKS library...)
 # One folder of the compiler. Like LLVM, whose frames surround it, it has no exceptions.
 function(kiln_add_component name)
@@ -25,4 +28,12 @@ function(kiln_add_component name)
   add_library(${name} STATIC ${arg_SOURCES})
   target_compile_options(${name} PRIVATE -fno-exceptions)
   target_link_libraries(${name} PUBLIC kiln_internal ${arg_LINKS})
+
+  set(headers ${arg_SOURCES})
+  list(FILTER headers INCLUDE REGEX "\\.inc$")
+  if(headers)
+    add_custom_target(${name}_headers DEPENDS ${headers})
+    add_dependencies(${name} ${name}_headers)
+    add_dependencies(kiln_generated_headers ${name}_headers)
+  endif()
 endfunction()
