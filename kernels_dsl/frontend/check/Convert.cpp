@@ -15,19 +15,27 @@ struct DomainRule {
   DType usual; ///< The type to suggest.
 };
 
-const DomainRule &ruleOf(Domain domain) {
-  static constexpr DomainRule kRules[] = {
-      {"any type", [](DType) { return true; }, DType::F32},
-      {"arithmetic types", [](DType t) { return !support::isStorage(t); }, DType::F32},
-      {"numbers", [](DType t) { return t != DType::Bool && !support::isStorage(t); }, DType::I32},
-      {"integers or bool", [](DType t) { return !support::isFloat(t); }, DType::I32},
-      {"integers", support::isInteger, DType::I32},
-      {"f32 or f64", [](DType t) { return support::isFloat(t) && !support::isStorage(t); },
-       DType::F32},
-      {"f32", [](DType t) { return t == DType::F32; }, DType::F32},
-      {"bool", [](DType t) { return t == DType::Bool; }, DType::Bool},
-  };
-  return kRules[static_cast<size_t>(domain)];
+DomainRule ruleOf(Domain domain) {
+  using support::isFloat, support::isStorage;
+  switch (domain) {
+  case Domain::Any:
+    return {"any type", [](DType) { return true; }, DType::F32};
+  case Domain::Arithmetic:
+    return {"arithmetic types", [](DType t) { return !isStorage(t); }, DType::F32};
+  case Domain::Numbers:
+    return {"numbers", [](DType t) { return t != DType::Bool && !isStorage(t); }, DType::I32};
+  case Domain::Bits:
+    return {"integers or bool", [](DType t) { return !isFloat(t); }, DType::I32};
+  case Domain::Integers:
+    return {"integers", support::isInteger, DType::I32};
+  case Domain::Floats:
+    return {"f32 or f64", [](DType t) { return isFloat(t) && !isStorage(t); }, DType::F32};
+  case Domain::Single:
+    return {"f32", [](DType t) { return t == DType::F32; }, DType::F32};
+  case Domain::Bool:
+    return {"bool", [](DType t) { return t == DType::Bool; }, DType::Bool};
+  }
+  llvm_unreachable("not a domain");
 }
 
 std::string spellCast(DType dtype, const Operand &operand) {
@@ -207,7 +215,7 @@ llvm::Expected<Value> toCondition(Context &context, const Operand &operand) {
 
 llvm::Error checkDomain(Context &context, llvm::StringRef user, const Operand &operand, DType dtype,
                         Domain domain) {
-  const DomainRule &rule = ruleOf(domain);
+  const DomainRule rule = ruleOf(domain);
   if (rule.contains(dtype))
     return llvm::Error::success();
   if (support::isStorage(dtype) && rule.contains(DType::F32))
@@ -221,11 +229,11 @@ llvm::Error checkDomain(Context &context, llvm::StringRef user, const Operand &o
 DType commonTypeOf(llvm::ArrayRef<Operand> numbers, Domain domain) {
   if (domain == Domain::Floats || domain == Domain::Single)
     return DType::F32;
-  // `bool`, `i64` and `f32` are declared in that order.
-  DType common = DType::Bool;
-  for (const Operand &number : numbers)
-    common = std::max(common, defaultTypeOf(number.value));
-  return common;
+  for (DType widest : {DType::F32, DType::I64})
+    for (const Operand &number : numbers)
+      if (defaultTypeOf(number.value) == widest)
+        return widest;
+  return DType::Bool;
 }
 
 llvm::Expected<llvm::SmallVector<mlir::Value, 3>>

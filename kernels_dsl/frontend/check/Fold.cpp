@@ -65,8 +65,10 @@ APInt foldIntegers(Operator op, const APInt &a, const APInt &b) {
     return quotient();
   case Operator::Modulo:
     return a - quotient() * b;
-  default:
+  case Operator::Power:
     return power(a, b);
+  default:
+    llvm_unreachable("not an operator of integers");
   }
 }
 
@@ -97,8 +99,10 @@ double foldFloats(Operator op, double a, double b) {
     return floorQuotient(a, b);
   case Operator::Modulo:
     return floorModulo(a, b);
-  default:
+  case Operator::Power:
     return std::pow(a, b);
+  default:
+    llvm_unreachable("not an operator of floats");
   }
 }
 
@@ -141,14 +145,14 @@ llvm::Expected<Value> foldUnary(Context &context, Operator op, const Operand &op
 
 llvm::Expected<Value> foldBinary(Context &context, Operator op, const Operand &lhs,
                                  const Operand &rhs, llvm::StringRef place) {
-  bool isShift = op == Operator::ShiftLeft || op == Operator::ShiftRight;
-  bool isBitwise = op >= Operator::BitOr && op <= Operator::BitAnd;
+  bool isShift = ast::familyOf(op) == ast::Family::Shift;
+  bool isBitwise = ast::familyOf(op) == ast::Family::Bitwise;
   bool hasFloat = lhs.value.as<double>() || rhs.value.as<double>();
   if (hasFloat && (isShift || isBitwise))
     return wrongKind(context, lhs.value.as<double>() ? lhs : rhs, "an integer");
 
   double a = toDouble(lhs.value), b = toDouble(rhs.value);
-  if (op >= Operator::Divide && op <= Operator::Modulo && b == 0)
+  if (ast::familyOf(op) == ast::Family::Division && b == 0)
     return context.error(place, Diag::ConstantDivisionByZero,
                          {spell(lhs.value), excerpt(rhs.text)});
   if (isShift && b < 0)
@@ -192,8 +196,10 @@ bool foldComparison(Operator op, const Value &lhs, const Value &rhs) {
     return order <= 0;
   case Operator::Greater:
     return order > 0;
-  default:
+  case Operator::GreaterEqual:
     return order >= 0;
+  default:
+    llvm_unreachable("not a comparison of numbers");
   }
 }
 

@@ -4,6 +4,7 @@
 #include "kernels_dsl/frontend/check/Convert.h"
 #include "kernels_dsl/frontend/check/Expression.h"
 #include "kernels_dsl/frontend/check/Fold.h"
+#include "support/CompilerBug.h"
 
 namespace kiln::frontend {
 namespace {
@@ -11,27 +12,44 @@ namespace {
 using ast::Operator;
 using ir::BinaryKind;
 
+/// What an operator of two typed values emits.
 struct Meaning {
+  Operator op;
   BinaryKind kind;
   Domain domain;
 };
 
-Meaning meaningOf(Operator op) {
-  // In the order of `Operator`.
-  constexpr Meaning kMeanings[] = {
-      {BinaryKind::Or, Domain::Bits},      {BinaryKind::Xor, Domain::Bits},
-      {BinaryKind::And, Domain::Bits},     {BinaryKind::Shl, Domain::Integers},
-      {BinaryKind::Shr, Domain::Integers}, {BinaryKind::Add, Domain::Numbers},
-      {BinaryKind::Sub, Domain::Numbers},  {BinaryKind::Mul, Domain::Numbers},
-      {BinaryKind::Div, Domain::Floats},   {BinaryKind::FloorDiv, Domain::Integers},
-      {BinaryKind::Mod, Domain::Integers}};
-  return kMeanings[static_cast<int>(op) - static_cast<int>(Operator::BitOr)];
-}
+constexpr Meaning kMeanings[] = {
+    {Operator::BitOr, BinaryKind::Or, Domain::Bits},
+    {Operator::BitXor, BinaryKind::Xor, Domain::Bits},
+    {Operator::BitAnd, BinaryKind::And, Domain::Bits},
+    {Operator::ShiftLeft, BinaryKind::Shl, Domain::Integers},
+    {Operator::ShiftRight, BinaryKind::Shr, Domain::Integers},
+    {Operator::Add, BinaryKind::Add, Domain::Numbers},
+    {Operator::Subtract, BinaryKind::Sub, Domain::Numbers},
+    {Operator::Multiply, BinaryKind::Mul, Domain::Numbers},
+    {Operator::Divide, BinaryKind::Div, Domain::Floats},
+    {Operator::FloorDivide, BinaryKind::FloorDiv, Domain::Integers},
+    {Operator::Modulo, BinaryKind::Mod, Domain::Integers},
+};
 
-ir::Predicate predicateOf(Operator op) {
-  using enum ir::Predicate;
-  constexpr ir::Predicate kPredicates[] = {Eq, Ne, Lt, Le, Gt, Ge};
-  return kPredicates[static_cast<int>(op) - static_cast<int>(Operator::Equal)];
+struct Comparison {
+  Operator op;
+  ir::Predicate predicate;
+};
+
+constexpr Comparison kComparisons[] = {
+    {Operator::Equal, ir::Predicate::Eq},   {Operator::NotEqual, ir::Predicate::Ne},
+    {Operator::Less, ir::Predicate::Lt},    {Operator::LessEqual, ir::Predicate::Le},
+    {Operator::Greater, ir::Predicate::Gt}, {Operator::GreaterEqual, ir::Predicate::Ge},
+};
+
+template <typename Row, size_t kSize>
+llvm::Expected<Row> findRow(const Row (&table)[kSize], const ast::Link &link) {
+  for (const Row &row : table)
+    if (row.op == link.op)
+      return row;
+  return llvm::make_error<support::CompilerBug>("nothing is emitted for '" + link.symbol + "'");
 }
 
 bool isNumeric(const Value &value) { return value.isNumber() || value.typed(); }
@@ -82,7 +100,8 @@ llvm::Expected<Value> compare(Context &context, const ast::Link &link, const Ope
     return foldComparison(op, lhs.value, rhs.value);
   context.moveTo(link.symbol);
   auto values = KILN_TRY(toAlike(context, link.symbol, {lhs, rhs}, Domain::Arithmetic));
-  return context.builder->compare(predicateOf(op), values[0], values[1]);
+  ir::Predicate predicate = KILN_TRY(findRow(kComparisons, link)).predicate;
+  return context.builder->compare(predicate, values[0], values[1]);
 }
 
 } // namespace
@@ -107,9 +126,9 @@ llvm::Expected<Value> applyOperator(Context &context, const ast::Link &link, con
                          {excerpt(culprit.text), describe(culprit.value)});
   }
   context.moveTo(link.symbol);
-  auto [kind, domain] = meaningOf(link.op);
-  auto values = KILN_TRY(toAlike(context, link.symbol, {lhs, rhs}, domain));
-  return context.builder->binary(kind, values[0], values[1]);
+  Meaning meaning = KILN_TRY(findRow(kMeanings, link));
+  auto values = KILN_TRY(toAlike(context, link.symbol, {lhs, rhs}, meaning.domain));
+  return context.builder->binary(meaning.kind, values[0], values[1]);
 }
 
 llvm::Expected<Value> evaluate(Context &context, const ast::Unary &node, llvm::StringRef) {

@@ -4,6 +4,7 @@
 #include "llvm/ADT/APInt.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/ADT/StringRef.h"
+#include "llvm/Support/ErrorHandling.h"
 
 #include <memory>
 #include <string>
@@ -43,8 +44,41 @@ enum class Operator : uint8_t {
   Power,
 };
 
-constexpr bool isLogical(Operator op) { return op == Operator::Or || op == Operator::And; }
-constexpr bool isComparison(Operator op) { return op >= Operator::Equal && op <= Operator::NotIn; }
+/// Operators that are checked alike.
+enum class Family : uint8_t {
+  Logical,
+  Comparison,
+  Bitwise,
+  Shift,
+  Division,
+  Arithmetic, ///< `+`, `-` and `*`.
+  Power,
+  Prefix,
+};
+
+constexpr Family familyOf(Operator op) {
+  using enum Operator;
+  // clang-format off
+  switch (op) {
+  case Or: case And:                            return Family::Logical;
+  case Equal: case NotEqual:
+  case Less: case LessEqual:
+  case Greater: case GreaterEqual:
+  case Is: case IsNot: case In: case NotIn:     return Family::Comparison;
+  case BitOr: case BitXor: case BitAnd:         return Family::Bitwise;
+  case ShiftLeft: case ShiftRight:              return Family::Shift;
+  case Divide: case FloorDivide: case Modulo:   return Family::Division;
+  case Add: case Subtract: case Multiply:       return Family::Arithmetic;
+  case Power:                                   return Family::Power;
+  case Not: case Invert:
+  case Negate: case Plus:                       return Family::Prefix;
+  }
+  // clang-format on
+  llvm_unreachable("not an operator");
+}
+
+constexpr bool isLogical(Operator op) { return familyOf(op) == Family::Logical; }
+constexpr bool isComparison(Operator op) { return familyOf(op) == Family::Comparison; }
 
 /// The source from the start of `first` to the end of `last`.
 inline llvm::StringRef spanning(llvm::StringRef first, llvm::StringRef last) {
