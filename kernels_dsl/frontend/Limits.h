@@ -15,7 +15,7 @@ inline constexpr unsigned kMaxInlinedNesting = 400;
 inline constexpr size_t kOperationBudget = 500'000;
 /// Of a constant integer's magnitude.
 inline constexpr unsigned kMaxConstantBits = 128;
-/// Counting those of nested tuples.
+/// Of a tuple or a record, counting those of the ones in it.
 inline constexpr size_t kMaxTupleItems = 4096;
 inline constexpr size_t kMaxTileRank = 4;
 /// Of a kernel or a `def`.

@@ -32,6 +32,8 @@ public:
 
     for (const ast::ConstDecl &constant : file.syntax.constants)
       KILN_TRY(declare(file, constant.name, &constant));
+    for (const ast::RecordDecl &record : file.syntax.records)
+      KILN_TRY(declare(file, record.name, &record));
     for (const ast::DefDecl &def : file.syntax.defs)
       KILN_TRY(declare(file, def.name, &def));
     return &file;

@@ -9,7 +9,8 @@
 namespace kiln::frontend {
 
 struct SourceFile {
-  using Member = std::variant<const ast::ConstDecl *, const ast::DefDecl *, const SourceFile *>;
+  using Member = std::variant<const ast::ConstDecl *, const ast::RecordDecl *, const ast::DefDecl *,
+                              const SourceFile *>;
 
   std::unique_ptr<Source> source;
   ast::File syntax;

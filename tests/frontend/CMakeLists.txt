@@ -1,5 +1,5 @@
 kiln_add_test(frontend_test
-  SOURCES BodyRefusals.cpp Compiled.cpp DiagnosticsTest.cpp HeaderTest.cpp SourceTest.cpp
-          SyntaxRefusals.cpp
+  SOURCES BodyRefusals.cpp Compiled.cpp DiagnosticsTest.cpp HeaderTest.cpp RecordRefusals.cpp
+          SourceTest.cpp SyntaxRefusals.cpp
   LINKS kiln_kernels_dsl)
 target_compile_options(frontend_test PRIVATE -fno-exceptions)

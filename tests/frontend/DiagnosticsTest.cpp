@@ -43,7 +43,8 @@ std::vector<std::pair<std::string, std::string>> otherRefusals() {
   auto fromFile = [&](llvm::StringRef text) {
     return compileModule(Module::fromFile(folder.write("main.kiln", text))).error;
   };
-  folder.write("util.kiln", "def _hidden(): pass\ndef scale(): pass\n");
+  folder.write("util.kiln",
+               "def _hidden(): pass\ndef scale(): pass\nrecord _Own(a)\nrecord R(a)\n");
   folder.write("back.kiln", "import main\n");
   for (int i = 0; i < 120; ++i)
     folder.write("m" + std::to_string(i) + ".kiln", "import m" + std::to_string(i + 1));
@@ -66,6 +67,12 @@ std::vector<std::pair<std::string, std::string>> otherRefusals() {
       {fromFile("import m0"), "imports nest more than 100 deep"},
       {fromFile(inBody("util._hidden()", "import util")),
        "'_hidden' is private to 'util', as it starts with '_'"},
+      {fromFile(inBody("util._Own(1)", "import util")),
+       "'_Own' is private to 'util', as it starts with '_'"},
+      {fromFile(inBody("r = R(s)\nif c: r = util.R(s)\nprint(r)", "import util\nrecord R(a)")),
+       "'r' is a record R(a scalar f32) on one path through the run-time branch on line 4, and a "
+       "record R(a scalar f32) on the other; these are different records, so make both the same "
+       "one"},
       {fromFile(inBody("util.scael()", "import util")),
        "'util' has no member 'scael'; did you mean 'scale'?"},
       {llvm::toString(module->findKernel("j").takeError()), "k.kiln has no kernel 'j'; it has k"},
@@ -92,6 +99,8 @@ TEST(Diagnostics, OfSyntax) { llvm::for_each(syntaxRefusals(), expectRefused); }
 TEST(Diagnostics, OfSignaturesAndHeaders) { llvm::for_each(signatureRefusals(), expectRefused); }
 
 TEST(Diagnostics, OfBodies) { llvm::for_each(bodyRefusals(), expectRefused); }
+
+TEST(Diagnostics, OfRecords) { llvm::for_each(recordRefusals(), expectRefused); }
 
 TEST(Diagnostics, OfFilesAndRequests) {
   for (const auto &[error, expected] : otherRefusals())
@@ -140,7 +149,8 @@ TEST(Diagnostics, ShowOnlyAPartOfALongLine) {
 
 TEST(Diagnostics, EachHasACase) {
   std::vector<std::string> messages;
-  for (auto *table : {syntaxRefusals, signatureRefusals, bodyRefusals, limitRefusals})
+  for (auto *table :
+       {syntaxRefusals, signatureRefusals, bodyRefusals, recordRefusals, limitRefusals})
     for (const Refusal &refusal : table())
       messages.push_back(refusal.message);
   llvm::append_range(messages, llvm::make_second_range(otherRefusals()));

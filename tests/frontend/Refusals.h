@@ -15,6 +15,7 @@ struct Refusal {
 std::vector<Refusal> syntaxRefusals();
 std::vector<Refusal> signatureRefusals();
 std::vector<Refusal> bodyRefusals();
+std::vector<Refusal> recordRefusals();
 std::vector<Refusal> limitRefusals();
 
 } // namespace kiln::frontend::test

@@ -32,7 +32,7 @@ std::vector<Refusal> syntaxRefusals() {
       {inBody("a = maximum(1 $2)"), "expected ',' or ')', but found '2'"},
       {inBody("a = load(x[$])"), "expected an index, or '()' for a tensor of rank 0, but found ']'"},
       {inBody("a, b $+= 1"), "expected '=' after a tuple of names, but found '+='"},
-      {"$N = 4\n", "expected 'import', 'const', 'def' or 'kernel', but found 'N'"},
+      {"$N = 4\n", "expected 'import', 'const', 'record', 'def' or 'kernel', but found 'N'"},
       {"kernel k(x$):\n  grid(1)\n", "expected ':' and the type of 'x', but found ')'"},
       {"kernel k[T$]():\n  grid(1)\n", "expected the types to choose from, as in 'T: (bf16, f32)', but found ']'"},
       {inBody("a = t $@ t"), "'@' is reserved, and has no meaning yet"},

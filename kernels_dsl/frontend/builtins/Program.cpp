@@ -54,7 +54,9 @@ struct Line {
     texts.emplace_back();
   }
   void addItem(const Value &value) {
-    if (const Values *tuple = value.asTuple())
+    if (const ast::RecordDecl *record = value.record())
+      addRecord(*record, *value.asTuple());
+    else if (const Values *tuple = value.asTuple())
       addList("(", *tuple, ")");
     else if (value.typed())
       add(value.typed());
@@ -65,6 +67,14 @@ struct Line {
     add(opening);
     llvm::interleave(items, [&](const Value &item) { addItem(item); }, [&] { add(", "); });
     add(closing);
+  }
+  void addRecord(const ast::RecordDecl &record, llvm::ArrayRef<Value> items) {
+    add(record.name.str() + "(");
+    for (auto [index, field, item] : llvm::enumerate(record.fields, items)) {
+      add((index > 0 ? ", " : "") + field.str() + "=");
+      addItem(item);
+    }
+    add(")");
   }
 
   llvm::SmallVector<std::string> texts{""};

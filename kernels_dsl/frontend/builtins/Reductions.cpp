@@ -5,6 +5,7 @@
 #include "kernels_dsl/frontend/check/Builtin.h"
 #include "kernels_dsl/frontend/check/Convert.h"
 #include "kernels_dsl/frontend/check/Expression.h"
+#include "kernels_dsl/frontend/check/Record.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -124,7 +125,7 @@ llvm::Expected<llvm::SmallVector<mlir::Value>> toInputs(const BuiltinCall &call)
   return tiles;
 }
 
-/// `values` in the form of the call's own: one alone, or a tuple.
+/// `values` in the form of the call's own: one alone, a tuple or a record.
 Value likeInputs(const BuiltinCall &call, llvm::ArrayRef<mlir::Value> values) {
   return replaceTyped(call[1].value, values);
 }
@@ -149,7 +150,8 @@ llvm::Error inlineCombiner(const BuiltinCall &call, mlir::Operation *op) {
     };
     llvm::ArrayRef<Value> items =
         result.asTuple() ? llvm::ArrayRef(*result.asTuple()) : llvm::ArrayRef(result);
-    if (!result.asTuple() != !lower.asTuple() || items.size() != sides[0].size())
+    if (!result.asTuple() != !lower.asTuple() ||
+        (lower.asTuple() && !canMeet(*result.asGroup(), *lower.asGroup())))
       return refuse();
     llvm::SmallVector<mlir::Value> yields;
     for (auto [item, model] : llvm::zip(items, sides[0])) {

@@ -3,6 +3,7 @@
 #include "dialect/TileBuilder.h"
 #include "kernels_dsl/frontend/check/Convert.h"
 #include "kernels_dsl/frontend/check/Fold.h"
+#include "kernels_dsl/frontend/check/Record.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -117,7 +118,7 @@ private:
   }
 
   std::optional<Pair<Value>> unifyGroups(const Group &a, const Group &b, Role role) {
-    if (a.tensor != b.tensor || a.items.size() != b.items.size())
+    if (!canMeet(a, b))
       return std::nullopt;
     Pair<Values> items;
     for (auto [first, second] : llvm::zip(a.items, b.items)) {
@@ -127,8 +128,9 @@ private:
       for (unsigned side : {0, 1})
         items[side].push_back(std::move((*item)[side]));
     }
-    return Pair<Value>{Value::group(std::move(items[0]), a.tensor),
-                       Value::group(std::move(items[1]), a.tensor)};
+    const ast::RecordDecl *record = a.record ? a.record : b.record;
+    return Pair<Value>{Value::group(std::move(items[0]), a.tensor, record),
+                       Value::group(std::move(items[1]), a.tensor, record)};
   }
 
   /// The type in which `value` leaves its path. Null if it cannot.

@@ -1,4 +1,4 @@
-// Calls: casts, built-in functions, and defs, which are inlined.
+// Calls: casts, records, built-in functions, and defs, which are inlined.
 
 #include "dialect/TileBuilder.h"
 #include "kernels_dsl/frontend/check/Builtin.h"
@@ -6,6 +6,7 @@
 #include "kernels_dsl/frontend/check/Expression.h"
 #include "kernels_dsl/frontend/check/Statement.h"
 
+#include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace kiln::frontend {
@@ -19,24 +20,30 @@ struct Formal {
 /// One for each parameter. Where none was given, it is null.
 using Matched = llvm::SmallVector<const Operand *, 4>;
 
+/// `unknown` is the error for a keyword that none of `formals` has.
 llvm::Expected<Matched> match(Context &context, llvm::StringRef name,
                               llvm::ArrayRef<Formal> formals,
-                              llvm::ArrayRef<CallArgument> arguments, llvm::StringRef text) {
+                              llvm::ArrayRef<CallArgument> arguments, llvm::StringRef text,
+                              Diag unknown = Diag::UnknownKeyword) {
   llvm::SmallVector<llvm::StringRef> names;
   for (const Formal &formal : formals)
     names.push_back(formal.name);
-  auto usage = [&] { return name.str() + "(" + llvm::join(names, ", ") + ")"; };
+  auto usage = [&] { return spellCall(name, names); };
+  // A record may have thousands of fields, too many to search for each keyword.
+  llvm::SmallDenseMap<llvm::StringRef, size_t, 8> byName;
+  if (!arguments.empty() && !arguments.back().keyword.empty())
+    for (auto [index, formal] : llvm::enumerate(names))
+      byName.try_emplace(formal, index);
 
   Matched matched(formals.size());
   for (auto [position, argument] : llvm::enumerate(arguments)) {
     llvm::StringRef keyword = argument.keyword;
-    size_t index = keyword.empty() ? position : llvm::find(names, keyword) - names.begin();
+    size_t index = keyword.empty() ? position : byName.lookup_or(keyword, formals.size());
     if (index >= formals.size() && keyword.empty())
       return context.error(argument.operand.text, Diag::TooManyArguments,
                            {arguments.size(), usage(), formals.size()});
     if (index >= formals.size())
-      return context.error(keyword, Diag::UnknownKeyword,
-                           {usage(), keyword, suggest(keyword, names)});
+      return context.error(keyword, unknown, {usage(), keyword, suggest(keyword, names)});
     if (matched[index])
       return context.error(keyword, Diag::RepeatedArgument, {keyword});
     matched[index] = &argument.operand;
@@ -45,6 +52,18 @@ llvm::Expected<Matched> match(Context &context, llvm::StringRef name,
     if (!operand && !formal.isOptional)
       return context.error(text, Diag::MissingArgument, {usage(), formal.name});
   return matched;
+}
+
+llvm::Expected<Value> makeRecord(Context &context, const ast::RecordDecl &record,
+                                 llvm::ArrayRef<CallArgument> arguments, llvm::StringRef text) {
+  llvm::SmallVector<Formal> formals;
+  for (llvm::StringRef field : record.fields)
+    formals.push_back({field, false});
+  Values items;
+  for (const Operand *operand :
+       KILN_TRY(match(context, record.name, formals, arguments, text, Diag::UnknownField)))
+    items.push_back(operand->value);
+  return makeTuple(context, text, std::move(items), &record);
 }
 
 llvm::Expected<Value> cast(Context &context, const Operand &callee,
@@ -124,6 +143,8 @@ llvm::Expected<Value> call(Context &context, const Operand &callee,
                            llvm::ArrayRef<CallArgument> arguments, llvm::StringRef text) {
   if (const auto *function = callee.value.as<Function>())
     return callDef(context, *function, arguments, text);
+  if (const auto *record = callee.value.as<const ast::RecordDecl *>())
+    return makeRecord(context, **record, arguments, text);
   context.moveTo(text);
   if (const auto *builtin = callee.value.as<const Builtin *>())
     return callBuiltin(context, **builtin, callee.text, arguments, text);

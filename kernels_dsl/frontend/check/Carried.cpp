@@ -3,6 +3,7 @@
 #include "dialect/TileBuilder.h"
 #include "kernels_dsl/frontend/check/Convert.h"
 #include "kernels_dsl/frontend/check/Fold.h"
+#include "kernels_dsl/frontend/check/Record.h"
 
 namespace kiln::frontend {
 namespace {
@@ -22,8 +23,7 @@ bool haveOneType(const Value &a, const Value &b) {
   const Group *first = a.asGroup(), *second = b.asGroup();
   if (!first || !second)
     return a.isSame(b);
-  return first->tensor == second->tensor &&
-         std::ranges::equal(first->items, second->items, haveOneType);
+  return canMeet(*first, *second) && std::ranges::equal(first->items, second->items, haveOneType);
 }
 
 } // namespace
@@ -82,6 +82,7 @@ llvm::Error Carried::passOn(const Loop::Variable &variable, const Value &origina
 
   Value value = typeConstants(context, end.value);
   if (end.isBound() && haveOneType(start.value, value)) {
+    value = takeNames(value, start.value);
     Binding outcome(value);
     outcome.carriedBy = start.carriedBy;
     outcome.carriedBy.reset(bit);

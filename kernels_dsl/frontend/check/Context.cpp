@@ -1,12 +1,30 @@
 #include "kernels_dsl/frontend/check/Context.h"
 
 #include "dialect/TileBuilder.h"
+#include "kernels_dsl/frontend/check/Record.h"
 
 namespace kiln::frontend {
 namespace {
 
 /// Of a longer chain of calls, the innermost and the kernel's own are shown.
 constexpr size_t kMaxShownCalls = 12;
+
+/// The usual mend is to give the first value the type that the second has.
+std::string hintFor(const Clash &clash) {
+  const ast::RecordDecl *first = clash.first.record(), *second = clash.second.record();
+  if (first && second && first != second)
+    return "; these are different records, so make both the same one";
+  bool isFirstTyped = clash.second.isNumber() && clash.first.typed();
+  const Value &loose = isFirstTyped ? clash.second : clash.first;
+  mlir::Value model = (isFirstTyped ? clash.first : clash.second).typed();
+  if (!model)
+    return "";
+  std::string dtype = spell(dtypeOf(model));
+  std::string start = loose.isNumber() ? spell(loose) : "...";
+  if (!shapeOf(model).empty() && (!loose.typed() || shapeOf(loose.typed()).empty()))
+    return "; write full(" + spell(shapeOf(model)) + ", " + start + ", " + dtype + ")";
+  return loose.isNumber() ? "; write " + dtype + "(" + start + ")" : "";
+}
 
 } // namespace
 
@@ -39,20 +57,9 @@ llvm::Error Context::error(llvm::StringRef place, Diag diag, Words words) const 
 
 llvm::Error Context::error(llvm::StringRef place, llvm::StringRef name, const Fault &fault) const {
   unsigned line = frame->file.source->locate(fault.cause).line;
-  // The usual mend is to give the first value the type that the second has.
-  std::string hint;
-  bool isFirstTyped = fault.second.isNumber() && fault.first.typed();
-  const Value &loose = isFirstTyped ? fault.second : fault.first;
-  if (mlir::Value model = (isFirstTyped ? fault.first : fault.second).typed()) {
-    std::string dtype = spell(dtypeOf(model));
-    std::string start = loose.isNumber() ? spell(loose) : "...";
-    if (!shapeOf(model).empty() && (!loose.typed() || shapeOf(loose.typed()).empty()))
-      hint = "; write full(" + spell(shapeOf(model)) + ", " + start + ", " + dtype + ")";
-    else if (loose.isNumber())
-      hint = "; write " + dtype + "(" + start + ")";
-  }
+  const Clash clash = narrowToField({name.str(), fault.first, fault.second});
   return error(place, fault.diag,
-               {name, line, describe(fault.first), describe(fault.second), hint});
+               {clash.name, line, describe(clash.first), describe(clash.second), hintFor(clash)});
 }
 
 void Context::moveTo(llvm::StringRef place) const {

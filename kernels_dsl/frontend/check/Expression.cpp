@@ -49,8 +49,9 @@ llvm::Expected<Value> evaluateCondition(Context &context, const ast::Expr &expr)
   return toCondition(context, operand);
 }
 
-llvm::Expected<Value> makeTuple(Context &context, llvm::StringRef place, Values items) {
-  Value tuple = Value::group(std::move(items));
+llvm::Expected<Value> makeTuple(Context &context, llvm::StringRef place, Values items,
+                                const ast::RecordDecl *record) {
+  Value tuple = Value::group(std::move(items), nullptr, record);
   if (tuple.weight() - 1 > kMaxTupleItems || tuple.asGroup()->depth > kMaxNesting)
     return context.error(place, Diag::TupleTooLarge, {kMaxTupleItems, kMaxNesting});
   return tuple;

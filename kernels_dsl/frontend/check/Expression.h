@@ -8,7 +8,9 @@ namespace kiln::frontend {
 llvm::Expected<Operand> evaluateOperand(Context &context, const ast::Expr &expr);
 /// A scalar `bool`, constant or not.
 llvm::Expected<Value> evaluateCondition(Context &context, const ast::Expr &expr);
-llvm::Expected<Value> makeTuple(Context &context, llvm::StringRef place, Values items);
+/// Refuses one that is past the limits. With `record`, there is an item for each of its fields.
+llvm::Expected<Value> makeTuple(Context &context, llvm::StringRef place, Values items,
+                                const ast::RecordDecl *record = nullptr);
 
 // Name.cpp
 llvm::Expected<Value> evaluate(Context &context, const ast::Name &node, llvm::StringRef text);

@@ -1,9 +1,10 @@
-// Names, and members of modules, tensors and tiles.
+// Names, and members of modules, records, tensors and tiles.
 
 #include "dialect/TileBuilder.h"
 #include "kernels_dsl/frontend/check/Builtin.h"
 #include "kernels_dsl/frontend/check/Convert.h"
 #include "kernels_dsl/frontend/check/Expression.h"
+#include "kernels_dsl/frontend/check/Record.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -15,6 +16,8 @@ llvm::Expected<Value> valueOfMember(Context &context, const SourceFile &file,
                                     const SourceFile::Member &member, llvm::StringRef use) {
   if (const auto *def = std::get_if<const ast::DefDecl *>(&member))
     return Function{*def, &file};
+  if (const auto *record = std::get_if<const ast::RecordDecl *>(&member))
+    return *record;
   if (const auto *imported = std::get_if<const SourceFile *>(&member))
     return *imported;
   Value value =
@@ -133,11 +136,13 @@ llvm::Expected<Value> evaluate(Context &context, const ast::Member &node, llvm::
   Operand base = KILN_TRY(evaluateOperand(context, *node.base));
   if (const auto *file = base.value.as<const SourceFile *>())
     return memberOfModule(context, **file, node);
+  if (base.value.record())
+    return fieldOf(context, base, node.name);
 
   const auto *tensor = base.value.as<const Tensor *>();
   mlir::Value typed = base.value.typed();
   if (!tensor && !typed)
-    return wrongKind(context, base, "a module, a tensor or a typed value");
+    return wrongKind(context, base, "a module, a record, a tensor or a typed value");
   if (node.name == "dtype")
     return tensor ? (*tensor)->dtype : dtypeOf(typed);
   if (node.name != "shape")

@@ -12,6 +12,7 @@ namespace {
 
 /// Longer tuples are described by their length alone.
 constexpr size_t kMaxDescribedWeight = 8;
+constexpr size_t kMaxSpeltParameters = 16;
 
 std::string spellFloat(double number) {
   std::array<char, 32> buffer;
@@ -22,9 +23,11 @@ std::string spellFloat(double number) {
 std::string describeGroup(const Group &group) {
   if (group.tensor)
     return "a place in the tensor '" + group.tensor->parameter->name + "'";
+  std::string kind = group.record ? "a record " + group.record->name.str() : "a tuple";
   if (group.items.empty() || group.weight > kMaxDescribedWeight)
-    return "a tuple of " + std::to_string(group.items.size()) + " items";
-  return "a tuple (" + llvm::join(llvm::map_range(group.items, describe), ", ") + ")";
+    return kind + " of " + std::to_string(group.items.size()) + " items";
+  return kind + (group.record ? "(" : " (") +
+         llvm::join(llvm::map_range(group.items, describe), ", ") + ")";
 }
 
 } // namespace
@@ -40,8 +43,8 @@ Value Value::integer(int64_t number) {
   return llvm::APInt(kIntegerWidth, number, /*isSigned=*/true);
 }
 
-Value Value::group(Values items, const Tensor *tensor) {
-  Group group{std::move(items), tensor};
+Value Value::group(Values items, const Tensor *tensor, const ast::RecordDecl *record) {
+  Group group{std::move(items), tensor, record};
   for (const Value &item : group.items) {
     group.weight += item.weight();
     if (const Group *inner = item.asGroup())
@@ -60,6 +63,8 @@ const Values *Value::asTuple() const {
   return group && !group->tensor ? &group->items : nullptr;
 }
 
+const ast::RecordDecl *Value::record() const { return asGroup() ? asGroup()->record : nullptr; }
+
 size_t Value::weight() const { return asGroup() ? asGroup()->weight : 1; }
 
 bool Value::isSame(const Value &other) const {
@@ -68,7 +73,7 @@ bool Value::isSame(const Value &other) const {
   const Group *mine = asGroup(), *theirs = other.asGroup();
   if (!mine || !theirs || mine == theirs)
     return content == other.content;
-  return mine->tensor == theirs->tensor &&
+  return mine->tensor == theirs->tensor && mine->record == theirs->record &&
          std::ranges::equal(mine->items, theirs->items, &Value::isSame);
 }
 
@@ -100,7 +105,7 @@ Value mapLeaves(const Value &value, llvm::function_ref<Value(const Value &)> rep
   items.reserve(group->items.size());
   for (const Value &item : group->items)
     items.push_back(mapLeaves(item, replace));
-  return Value::group(std::move(items), group->tensor);
+  return Value::group(std::move(items), group->tensor, group->record);
 }
 
 Value replaceTyped(const Value &value, llvm::ArrayRef<mlir::Value> &typed) {
@@ -126,6 +131,11 @@ std::string spell(llvm::ArrayRef<int64_t> shape) {
   return "[" + llvm::join(llvm::map_range(shape, llvm::itostr), ", ") + "]";
 }
 
+std::string spellCall(llvm::StringRef name, llvm::ArrayRef<llvm::StringRef> parameters) {
+  return name.str() + "(" + llvm::join(parameters.take_front(kMaxSpeltParameters), ", ") +
+         (parameters.size() > kMaxSpeltParameters ? ", ...)" : ")");
+}
+
 std::string describe(const Value &value) {
   if (value.isNumber())
     return "the constant " + spell(value);
@@ -145,6 +155,8 @@ std::string describe(const Value &value) {
     return "the function '" + function->syntax->name.str() + "'";
   if (const auto *builtin = value.as<const Builtin *>())
     return "the built-in function '" + (*builtin)->name.str() + "'";
+  if (const auto *record = value.as<const ast::RecordDecl *>())
+    return "the record type '" + (*record)->name.str() + "'";
   if (value.as<const SourceFile *>())
     return "a module";
   return value.isNone() ? "None" : "a string";

@@ -13,6 +13,7 @@ namespace kiln::frontend {
 
 namespace ast {
 struct DefDecl;
+struct RecordDecl;
 } // namespace ast
 struct Builtin;
 struct Group;
@@ -49,9 +50,10 @@ concept AlternativeOf = kIsAlternative<T, Variant>;
 /// Only an `mlir::Value`, which is a typed scalar or a tile, exists at run time.
 class Value {
 public:
-  using Variant = std::variant<std::monostate, bool, llvm::APInt, double, llvm::StringRef,
-                               support::DType, mlir::Value, const Tensor *, Absent, Function,
-                               const Builtin *, const SourceFile *, std::shared_ptr<const Group>>;
+  using Variant =
+      std::variant<std::monostate, bool, llvm::APInt, double, llvm::StringRef, support::DType,
+                   mlir::Value, const Tensor *, Absent, Function, const Builtin *,
+                   const ast::RecordDecl *, const SourceFile *, std::shared_ptr<const Group>>;
 
   /// `None`.
   Value();
@@ -65,7 +67,8 @@ public:
   ~Value();
 
   static Value integer(int64_t number);
-  static Value group(Values items, const Tensor *tensor = nullptr);
+  static Value group(Values items, const Tensor *tensor = nullptr,
+                     const ast::RecordDecl *record = nullptr);
 
   template <typename T>
   const T *as() const {
@@ -74,7 +77,10 @@ public:
   /// Null for anything known at compile time.
   mlir::Value typed() const { return as<mlir::Value>() ? *as<mlir::Value>() : mlir::Value(); }
   const Group *asGroup() const;
+  /// The items of a tuple, which may be a record.
   const Values *asTuple() const;
+  /// What names this tuple's items. Null for a plain tuple, and for any other value.
+  const ast::RecordDecl *record() const;
 
   bool isNone() const { return as<std::monostate>(); }
   /// Whether this is an untyped constant.
@@ -92,7 +98,8 @@ private:
 struct Group {
   Values items;
   const Tensor *tensor = nullptr;
-  size_t weight = 1; ///< Counts itself and all that it holds, however deep.
+  const ast::RecordDecl *record = nullptr; ///< Names the items of a tuple that is a record.
+  size_t weight = 1;                       ///< Counts itself and all that it holds, however deep.
   unsigned depth = 1;
 };
 
@@ -125,6 +132,8 @@ Value replaceTyped(const Value &value, llvm::ArrayRef<mlir::Value> &typed);
 /// A constant as it would be written.
 std::string spell(const Value &constant);
 std::string spell(llvm::ArrayRef<int64_t> shape);
+/// Such as "clamp(v, low, high)", cut short if it is long.
+std::string spellCall(llvm::StringRef name, llvm::ArrayRef<llvm::StringRef> parameters);
 /// Such as "a tile f32[4, 32]" or "the constant 3".
 std::string describe(const Value &value);
 

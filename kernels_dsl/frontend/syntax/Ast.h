@@ -251,6 +251,11 @@ struct ConstDecl {
   ExprPtr value;
 };
 
+struct RecordDecl {
+  llvm::StringRef name;
+  std::vector<llvm::StringRef> fields;
+};
+
 struct DefParameter {
   llvm::StringRef name;
   ExprPtr defaultValue; ///< May be null.
@@ -291,6 +296,7 @@ struct File {
   std::string doc;
   std::vector<Import> imports;
   std::vector<ConstDecl> constants;
+  std::vector<RecordDecl> records;
   std::vector<DefDecl> defs;
   std::vector<KernelDecl> kernels;
 };

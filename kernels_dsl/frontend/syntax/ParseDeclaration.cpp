@@ -1,4 +1,4 @@
-// What a file holds: imports, constants, defs and kernels.
+// What a file holds: imports, constants, records, defs and kernels.
 
 #include "kernels_dsl/frontend/Limits.h"
 #include "kernels_dsl/frontend/syntax/Parser.h"
@@ -50,12 +50,14 @@ llvm::Expected<ast::File> Parser::parseFile() {
       file.imports.push_back(KILN_TRY(parseImport()));
     } else if (accept("const")) {
       file.constants.push_back(KILN_TRY(parseConst()));
+    } else if (accept("record")) {
+      file.records.push_back(KILN_TRY(parseRecord()));
     } else if (accept("def")) {
       file.defs.push_back(KILN_TRY(parseDef()));
     } else if (accept("kernel")) {
       file.kernels.push_back(KILN_TRY(parseKernel()));
     } else {
-      return unexpected("'import', 'const', 'def' or 'kernel'");
+      return unexpected("'import', 'const', 'record', 'def' or 'kernel'");
     }
   }
   return file;
@@ -80,6 +82,26 @@ llvm::Expected<ast::ConstDecl> Parser::parseConst() {
   constant.value = KILN_TRY(parseExpressions());
   KILN_TRY(expectEndOfLine());
   return constant;
+}
+
+llvm::Expected<ast::RecordDecl> Parser::parseRecord() {
+  ast::RecordDecl record;
+  record.name = KILN_TRY(expectName("the record's name"));
+  KILN_TRY(expect("("));
+  llvm::StringSet<> names;
+  KILN_TRY(parseList(")", [&]() -> llvm::Error {
+    llvm::StringRef field = KILN_TRY(expectName("a field's name"));
+    if (!names.insert(field).second)
+      return diagnose(source, field, Diag::RepeatedField, {record.name, field});
+    if (names.size() > kMaxTupleItems)
+      return diagnose(source, record.name, Diag::TooManyFields, {kMaxTupleItems});
+    if (peek().is(":") || peek().is("="))
+      return diagnose(source, peek().text, Diag::FieldIsOnlyAName, {field});
+    record.fields.push_back(field);
+    return llvm::Error::success();
+  }));
+  KILN_TRY(expectEndOfLine());
+  return record;
 }
 
 llvm::Expected<ast::DefDecl> Parser::parseDef() {

@@ -10,6 +10,8 @@ namespace {
 
 using Kind = Token::Kind;
 
+constexpr llvm::StringLiteral kDeclarations[] = {"import", "const", "record", "def", "kernel"};
+
 /// They are ordinary names here, but two names in a row can only be a try at the statement.
 constexpr llvm::StringLiteral kPythonStatements[] = {"class",    "del",   "from", "global",
                                                      "nonlocal", "raise", "with", "yield"};
@@ -96,7 +98,7 @@ llvm::Expected<ast::Stmt> Parser::parseSimpleStatement() {
   }
 
   if (peek(1).kind == Kind::Name) {
-    if (word == "def" || word == "kernel" || word == "const" || word == "import")
+    if (llvm::is_contained(kDeclarations, word))
       return diagnose(source, word, Diag::NestedDeclaration, {word});
     if (llvm::is_contained(kPythonStatements, word))
       return diagnose(source, word, Diag::PythonOnly, {word, ""});
@@ -186,6 +188,8 @@ llvm::Error Parser::checkTarget(const ast::Expr &target) const {
       KILN_TRY(checkTarget(*item));
   } else if (target.as<ast::Subscript>()) {
     return diagnose(source, target.text, Diag::AssignToElement, {excerpt(target.text)});
+  } else if (target.as<ast::Member>()) {
+    return diagnose(source, target.text, Diag::AssignToMember, {excerpt(target.text)});
   } else if (!target.as<ast::Name>()) {
     return diagnose(source, target.text, Diag::AssignToExpression, {excerpt(target.text)});
   }

@@ -48,6 +48,7 @@ private:
 
   llvm::Expected<ast::Import> parseImport();
   llvm::Expected<ast::ConstDecl> parseConst();
+  llvm::Expected<ast::RecordDecl> parseRecord();
   llvm::Expected<ast::DefDecl> parseDef();
   llvm::Expected<ast::KernelDecl> parseKernel();
   llvm::Expected<ast::TypeParameter> parseTypeParameter();
