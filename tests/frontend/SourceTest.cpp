@@ -150,7 +150,7 @@ TEST(Checker, CarriesOnlyWhatIsUsedLater) {
 TEST(Checker, KeepsARunTimeAssertOnlyForACheckedRun) {
   std::string source = inBody("assert n > 0, 'positive'");
   EXPECT_THAT(irOf(source), Not(HasSubstr("kiln.assert")));
-  EXPECT_THAT(irOf(source, {{}, {}, {}, 0, /*check=*/true}),
+  EXPECT_THAT(irOf(source, {{}, {}, {}, /*check=*/true}),
               HasSubstr("positive: 'n > 0' is false"));
 }
 
