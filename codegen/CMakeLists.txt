@@ -3,18 +3,26 @@ llvm_map_components_to_libnames(llvm_libraries
 
 kiln_add_component(kiln_codegen
   SOURCES
-    Backend.cpp
     Codegen.cpp
     Translate.cpp
+    common/InlineBranching.cpp
+    common/Llvm.cpp
+    common/OrderForRegisters.cpp
+    common/PermuteBytes.cpp
+    common/Placeholders.cpp
+    common/WidenInPairs.cpp
+    host/HostBackend.cpp
+    host/HostBuilder.cpp
     host/HostEmitter.cpp
     math/Arithmetic.cpp
     math/Casts.cpp
+    math/Encodings.cpp
     math/Functions.cpp
     math/PackedCasts.cpp
     math/ScalarBuilder.cpp
+    math/SharedDivision.cpp
     math/Words.cpp
-    nvptx/GpuBuilder.cpp
-    nvptx/HalfPairs.cpp
-    nvptx/OrderForRegisters.cpp
+    nvptx/PtxBackend.cpp
+    nvptx/PtxBuilder.cpp
     nvptx/PtxEmitter.cpp
   LINKS kiln_dialect ${llvm_libraries})

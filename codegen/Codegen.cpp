@@ -1,8 +1,9 @@
 #include "codegen/Codegen.h"
 
-#include "codegen/Backend.h"
 #include "codegen/Translate.h"
-#include "codegen/common/Emitter.h"
+#include "codegen/common/Passes.h"
+#include "codegen/host/Host.h"
+#include "codegen/nvptx/Ptx.h"
 #include "dialect/Ops.h"
 #include "support/CompilerBug.h"
 #include "support/Try.h"
@@ -10,6 +11,7 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/Verifier.h"
 
 namespace kiln::codegen {
 namespace {
@@ -23,6 +25,14 @@ std::string entryName(llvm::StringRef kernel) {
   const bool isRefused = name.empty() || llvm::isDigit(name[0]) || name.starts_with("__") ||
                          llvm::is_contained(kReserved, name);
   return isRefused ? "kiln_" + name : name;
+}
+
+llvm::Error verify(const llvm::Module &module) {
+  std::string problems;
+  llvm::raw_string_ostream stream(problems);
+  if (llvm::verifyModule(module, &stream))
+    return llvm::make_error<support::CompilerBug>("invalid LLVM IR: " + problems);
+  return llvm::Error::success();
 }
 
 } // namespace
@@ -39,10 +49,15 @@ llvm::Expected<Artifact> generate(mlir::ModuleOp module, const support::Target &
   llvm::LLVMContext context;
   context.setDiscardValueNames(output != Output::Llvm);
   llvm::Module translated(artifact.entry, context);
-  const std::unique_ptr<Emitter> emitter =
-      target.isGpu() ? createPtxEmitter(translated, target.machine) : createHostEmitter(translated);
+  const std::unique_ptr<Emitter> emitter = target.isGpu()
+                                               ? createPtxEmitter(translated, target.machine)
+                                               : createHostEmitter(translated, target.machine);
   KILN_TRY(translate(kernel, artifact.entry, *emitter));
-  artifact.contents = KILN_TRY(runBackend(translated, target, output));
+  permuteBytes(emitter->builder());
+  widenInPairs(emitter->builder());
+  KILN_TRY(verify(translated));
+  artifact.contents = KILN_TRY(target.isGpu() ? compileToPtx(translated, target.machine.isa, output)
+                                              : compileForHost(translated, output));
   return artifact;
 }
 

@@ -1,6 +1,7 @@
 // From a per-thread program to PTX or to code for this machine. Safe to call from any thread.
 #pragma once
 
+#include "codegen/common/Output.h"
 #include "support/Arguments.h"
 #include "support/LaunchShape.h"
 #include "support/Target.h"
@@ -23,13 +24,6 @@ struct Artifact {
   /// What a launch passes, in order. Each is a PTX parameter of its type's size in memory.
   std::vector<support::Argument> arguments;
   support::LaunchShape launch;
-};
-
-enum class Output : uint8_t {
-  Llvm, ///< The optimised LLVM IR, as text.
-  /// For a GPU, PTX of the lowest version that will do, with the source's line numbers. For the
-  /// CPU, an object file that is good on any machine with the same `hostKey`.
-  Native,
 };
 
 /// Reads a module that holds one `kiln.kernel` in the per-thread form.

@@ -3,7 +3,9 @@
 #include "codegen/common/Emitter.h"
 #include "codegen/math/Arithmetic.h"
 #include "codegen/math/Casts.h"
+#include "codegen/math/Encodings.h"
 #include "codegen/math/PackedCasts.h"
+#include "codegen/math/SharedDivision.h"
 #include "codegen/math/Words.h"
 #include "dialect/Ops.h"
 #include "support/CompilerBug.h"
@@ -19,12 +21,6 @@ using llvm::AtomicRMWInst;
 using llvm::BasicBlock;
 using support::DType;
 
-/// Below this many divisions by one value, sharing its reciprocal does not pay for the range test.
-constexpr size_t kFewestSharedDivisions = 3;
-/// Above this many, the numerators that the slow branch keeps alive crowd the registers.
-constexpr size_t kMostSharedDivisions = 16;
-constexpr size_t kDivisionSearchWindow = 256;
-
 template <typename... Ops>
 struct OpList {
   static bool contains(mlir::Operation *op) { return mlir::isa<Ops...>(op); }
@@ -34,9 +30,22 @@ using PerThreadOps =
     OpList<ir::BinaryOp, ir::ConstantOp, ir::CastOp, ir::UnaryOp, ir::FmaOp, ir::CompareOp,
            ir::SelectOp, ir::BitcastOp, ir::PackOp, ir::UnpackOp, ir::ReadOp, ir::WriteOp,
            ir::UpdateOp, ir::CoordinateOp, ir::ShuffleOp, ir::BarrierOp, ir::NoteOp, ir::AssertOp,
-           ir::PrintOp, scf::IfOp, scf::ForOp, scf::WhileOp>;
+           ir::PrintOp, ir::UnguardedOp, ir::DivideAllOp, ir::PairAbsOp, ir::PairExtremeOp,
+           ir::PairReduceOp, ir::PairCompareOp, ir::CastPackOp, ir::RoundToF4Op, ir::NudgeOp,
+           scf::IfOp, scf::ForOp, scf::WhileOp>;
 
 DType dtypeOf(mlir::Value value) { return ir::dtypeOf(value.getType()); }
+
+bool hasInstructionsFor(mlir::Operation *op, const support::Features &features) {
+  if (auto compare = mlir::dyn_cast<ir::PairCompareOp>(op))
+    return ir::PairCompareOp::existsFor(ir::dtypeOf(compare.getHalf()), features);
+  if (auto pack = mlir::dyn_cast<ir::CastPackOp>(op))
+    return ir::CastPackOp::existsFor(ir::dtypeOf(pack.getElement()), pack.getInputs().size(),
+                                     features);
+  return true;
+}
+
+Extreme extremeOf(auto op) { return {op.getKind() == ir::BinaryKind::Max, op.getSkipsNan()}; }
 
 /// The innermost position, for an operation that was inlined.
 Origin positionOf(mlir::Operation *op) {
@@ -57,15 +66,17 @@ public:
       outline.parameters.push_back(typeOf(argument));
     outline.launch = kernel.getLaunchShape();
     outline.checked = kernel.getChecked();
-    mlir::Operation *stray = nullptr;
+    std::string fault;
     kernel.getBody()->walk([&](mlir::Operation *op) {
       outline.threadsMeet |= mlir::isa<ir::ShuffleOp, ir::BarrierOp>(op);
+      const llvm::StringRef name = op->getName().getStringRef();
       if (!PerThreadOps::contains(op) && !mlir::isa<scf::YieldOp, scf::ConditionOp>(op))
-        stray = op;
+        fault = ("'" + name + "' is left in the per-thread program").str();
+      else if (!hasInstructionsFor(op, b.features))
+        fault = ("'" + name + "' needs an instruction that the machine lacks").str();
     });
-    if (stray)
-      return llvm::make_error<support::CompilerBug>("'" + stray->getName().getStringRef() +
-                                                    "' is left in the per-thread program");
+    if (!fault.empty())
+      return llvm::make_error<support::CompilerBug>(fault);
 
     emitBlock(*kernel.getBody(), emitter.begin(outline));
     emitter.end();
@@ -117,32 +128,7 @@ private:
   }
 
   Values emit(ir::BinaryOp op) {
-    if (op.getKind() == ir::BinaryKind::Div && op.getType().isF32())
-      if (Value *quotient = shareDivision(op))
-        return {quotient};
     return {emitBinary(b, op.getKind(), dtypeOf(op), get(op.getLhs()), get(op.getRhs()))};
-  }
-
-  /// Does this division together with later ones by the same value, if there are enough.
-  Value *shareDivision(ir::BinaryOp first) {
-    if (Value *done = get(first.getResult()))
-      return done;
-    llvm::SmallVector<mlir::Value> results;
-    Values numerators;
-    mlir::Operation *op = first;
-    for (size_t seen = 0; op && seen < kDivisionSearchWindow; op = op->getNextNode(), ++seen) {
-      auto other = mlir::dyn_cast<ir::BinaryOp>(op);
-      if (!other || other.getKind() != ir::BinaryKind::Div || other.getRhs() != first.getRhs() ||
-          !get(other.getLhs()) || get(other.getResult()))
-        continue;
-      results.push_back(other);
-      numerators.push_back(get(other.getLhs()));
-      if (results.size() == kMostSharedDivisions)
-        break;
-    }
-    if (results.size() >= kFewestSharedDivisions)
-      define(results, emitSharedDivision(b, numerators, get(first.getRhs())));
-    return get(first.getResult());
   }
 
   Values emit(ir::FmaOp op) { return {b.fma(get(op.getA()), get(op.getB()), get(op.getC()))}; }
@@ -156,25 +142,12 @@ private:
     return {b.CreateSelect(get(op.getCondition()), get(op.getIfTrue()), get(op.getIfFalse()))};
   }
 
-  // Where these skip over a cast, its own translation is left dead.
-
   Values emit(ir::CastOp op) {
-    const DType from = dtypeOf(op.getInput()), to = dtypeOf(op);
-    if (mlir::Value single = singleBehind(op.getInput());
-        single && support::isStorage(from) && to == DType::F32)
-      return {emitRoundTrip(b, get(single), from)};
-    return {emitCast(b, get(op.getInput()), from, to)};
+    return {emitCast(b, get(op.getInput()), dtypeOf(op.getInput()), dtypeOf(op))};
   }
 
   Values emit(ir::PackOp op) {
     Values parts = get(op.getElements());
-    if (const std::optional<PackedCasts> casts = findPackedCasts(op)) {
-      // Packing where the casts were frees their registers, and serves every branch that stores.
-      const llvm::IRBuilderBase::InsertPointGuard guard(b);
-      b.moveAfter(parts);
-      if (Value *word = emitPackedCast(b, get(casts->singles), casts->dtype))
-        return {word};
-    }
     for (Value *&part : parts)
       part = b.bitsOf(part);
     return {b.join(parts)};
@@ -185,6 +158,41 @@ private:
   Values emit(ir::BitcastOp op) {
     return {emitBitcast(b, get(op.getInput()), dtypeOf(op.getInput()), dtypeOf(op))};
   }
+
+  // What the scalar passes write.
+
+  Values emit(ir::UnguardedOp op) { return {emitUnguarded(b, op.getKind(), get(op.getInput()))}; }
+
+  Values emit(ir::DivideAllOp op) {
+    return emitSharedDivision(b, get(op.getNumerators()), get(op.getDivisor()),
+                              get(op.getNoneTiny()));
+  }
+
+  Values emit(ir::PairAbsOp op) {
+    return {b.absOfPair(ir::dtypeOf(op.getHalf()), get(op.getPair()))};
+  }
+
+  Values emit(ir::PairExtremeOp op) {
+    return {b.extremeOfPairs(extremeOf(op), ir::dtypeOf(op.getHalf()), get(op.getLhs()),
+                             get(op.getRhs()))};
+  }
+
+  Values emit(ir::PairReduceOp op) {
+    return {b.extremeWithinPair(extremeOf(op), dtypeOf(op), get(op.getPair()))};
+  }
+
+  Values emit(ir::PairCompareOp op) {
+    return {emitPairCompare(b, op.getPredicate(), ir::dtypeOf(op.getHalf()), get(op.getLhs()),
+                            get(op.getRhs()))};
+  }
+
+  Values emit(ir::CastPackOp op) {
+    return {emitPackedCast(b, get(op.getInputs()), ir::dtypeOf(op.getElement()))};
+  }
+
+  Values emit(ir::RoundToF4Op op) { return {emitRoundToF4(b, get(op.getInput()))}; }
+
+  Values emit(ir::NudgeOp op) { return {emitNudge(b, get(op.getInput()))}; }
 
   // Threads and memory.
 

@@ -29,6 +29,13 @@ kiln_add_component(kiln_lowering
     passes/Simplify.cpp
     passes/SplitTails.cpp
     passes/UnrollLoops.cpp
+    scalar/DropGuards.cpp
+    scalar/FuseRoundTrips.cpp
+    scalar/PackCasts.cpp
+    scalar/PairHalves.cpp
+    scalar/Rewriter.cpp
+    scalar/ShareDivisions.cpp
+    scalar/SkipTruncations.cpp
     thread/Accesses.cpp
     thread/Combining.cpp
     thread/Distribute.cpp

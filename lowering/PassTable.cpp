@@ -1,6 +1,7 @@
 #include "lowering/PassTable.h"
 
 #include "lowering/passes/Passes.h"
+#include "lowering/scalar/Passes.h"
 #include "lowering/thread/Distribute.h"
 
 using namespace mlir;
@@ -54,6 +55,12 @@ constexpr std::array kPasses = {
     Pass{"place-barriers", Layouts, run<placeBarriers>, Stage::Layout},
 
     Pass{"distribute", Layouts, run<distribute>},
+    Pass{"share-divisions", Thread, run<shareDivisions>},
+    Pass{"drop-guards", Thread, run<dropGuards>}, // Before pairs hide a minimum or a maximum.
+    Pass{"pair-halves", Thread, run<pairHalves>},
+    Pass{"skip-truncations", Thread, run<skipTruncations>}, // While each cast stands alone.
+    Pass{"fuse-round-trips", Thread, run<fuseRoundTrips>},
+    Pass{"pack-casts", Thread, run<packCasts>},
 };
 
 } // namespace

@@ -1,4 +1,5 @@
 add_subdirectory(tensorfile)
 add_subdirectory(kiln)
 add_subdirectory(kiln-opt)
+add_subdirectory(kiln-translate)
 add_subdirectory(benchmark)

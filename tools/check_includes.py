@@ -32,7 +32,7 @@ compiler    lowering/thread
 compiler    lowering/scalar
 compiler    lowering
 compiler    codegen/math
-compiler    codegen/Emitter.*
+compiler    codegen/common
 compiler    codegen/nvptx | codegen/host
 compiler    codegen
 runtime     runtime/interface
@@ -42,7 +42,7 @@ runtime     runtime/launch
 jit         runtime/jit
 runtime     runtime/api
 client      tools/** examples/** | python/**
-developer   tools/kiln-opt
+developer   tools/kiln-opt | tools/kiln-translate
 developer   tests/**
 """
 

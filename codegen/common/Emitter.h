@@ -3,9 +3,7 @@
 
 #include "codegen/math/ScalarBuilder.h"
 #include "support/LaunchShape.h"
-#include "support/Machine.h"
 
-#include <memory>
 #include <string>
 
 namespace kiln::ir {
@@ -80,8 +78,5 @@ public:
   virtual void require(Value * /*condition*/, llvm::StringRef /*message*/, Value * /*value*/,
                        bool /*isSigned*/) {}
 };
-
-std::unique_ptr<Emitter> createPtxEmitter(llvm::Module &module, const support::Machine &machine);
-std::unique_ptr<Emitter> createHostEmitter(llvm::Module &module);
 
 } // namespace kiln::codegen

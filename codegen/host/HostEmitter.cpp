@@ -1,7 +1,8 @@
 // The per-thread program on the host: a function of one thread, which is an LLVM coroutine if it
 // must wait for others. HostInterface.h describes the other side.
 
-#include "codegen/common/Emitter.h"
+#include "codegen/host/Host.h"
+#include "codegen/host/HostBuilder.h"
 #include "dialect/Types.h"
 #include "support/Arguments.h"
 #include "support/HostInterface.h"
@@ -20,7 +21,7 @@ using host::Site;
 
 class HostEmitter final : public Emitter {
 public:
-  explicit HostEmitter(Module &module) : b(module) {}
+  HostEmitter(Module &module, const support::Machine &machine) : b(module, machine.features) {}
 
   ScalarBuilder &builder() override { return b; }
 
@@ -266,7 +267,7 @@ private:
                      b.getInt32(count)});
   }
 
-  ScalarBuilder b;
+  HostBuilder b;
   KernelOutline outline;
   Origin position;
   Function *start = nullptr;
@@ -281,8 +282,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Emitter> createHostEmitter(Module &module) {
-  return std::make_unique<HostEmitter>(module);
+std::unique_ptr<Emitter> createHostEmitter(Module &module, const support::Machine &machine) {
+  return std::make_unique<HostEmitter>(module, machine);
 }
 
 } // namespace kiln::codegen

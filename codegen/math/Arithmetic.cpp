@@ -13,16 +13,6 @@ using kiln::support::DType;
 namespace kiln::codegen {
 namespace {
 
-using Approximation = ScalarBuilder::Approximation;
-
-Value *roundAway(ScalarBuilder &b, Value *x) {
-  // With the float just below a half, the sum reaches the next integer only from a tie or above.
-  const double almostHalf =
-      x->getType()->isFloatTy() ? std::nextafter(0.5F, 0.0F) : std::nextafter(0.5, 0.0);
-  Value *nudge = b.CreateCopySign(ConstantFP::get(x->getType(), almostHalf), x);
-  return b.CreateUnaryIntrinsic(Intrinsic::trunc, b.CreateFAdd(x, nudge));
-}
-
 Value *absOfInteger(ScalarBuilder &b, Value *x) {
   return b.CreateBinaryIntrinsic(Intrinsic::abs, x, b.getFalse());
 }
@@ -79,40 +69,26 @@ Value *multiplyHigh(ScalarBuilder &b, Value *x, Value *y, bool isSigned) {
   return b.CreateTrunc(b.CreateLShr(product, width), x->getType());
 }
 
-/// Nothing underflows in a division whose operands are 0 or within these magnitudes.
-constexpr float kSmall = 0x1p-60F, kLarge = 0x1p60F;
+struct Comparison {
+  CmpInst::Predicate ofFloats, ofUnsigned;
+};
 
-/// Whether `divideAll` may take its short way, judged after the fact.
-Value *isSafelyInRange(ScalarBuilder &b, Value *noneIsSmall, Value *divisor,
-                       ArrayRef<Value *> quotients) {
-  Value *isSafe = b.CreateAnd(noneIsSmall, b.CreateFCmpOGE(divisor, b.f32(kSmall)));
-  isSafe = b.CreateAnd(isSafe, b.CreateFCmpOLE(divisor, b.f32(kLarge)));
-  // An overflow leaves its quotient infinite or NaN, and so this sum, which takes two at a time.
-  Value *sum = quotients.back();
-  for (size_t i = 0; i + 1 < quotients.size(); i += 2)
-    sum = b.fma(quotients[i], quotients[i + 1], sum);
-  return b.CreateAnd(isSafe, b.CreateFCmpOLT(b.abs(sum), b.f32(INFINITY)));
-}
-
-Values divideAll(ScalarBuilder &b, ArrayRef<Value *> numerators, Value *divisor,
-                 Value *noneIsSmall) {
-  // From a correctly rounded reciprocal, one correction gives the correctly rounded quotient
-  // (Markstein). The signs are arranged so that -0 over a positive divisor stays -0.
-  Value *inverse = b.reciprocal(divisor);
-  Values quotients;
-  for (Value *numerator : numerators) {
-    Value *estimate = b.CreateFMul(numerator, inverse);
-    Value *excess = b.fma(estimate, divisor, b.CreateFNeg(numerator));
-    quotients.push_back(b.fma(b.CreateFNeg(excess), inverse, estimate));
+Comparison formsOf(ir::Predicate predicate) {
+  switch (predicate) {
+  case ir::Predicate::Eq:
+    return {CmpInst::FCMP_OEQ, CmpInst::ICMP_EQ};
+  case ir::Predicate::Ne:
+    return {CmpInst::FCMP_UNE, CmpInst::ICMP_NE};
+  case ir::Predicate::Lt:
+    return {CmpInst::FCMP_OLT, CmpInst::ICMP_ULT};
+  case ir::Predicate::Le:
+    return {CmpInst::FCMP_OLE, CmpInst::ICMP_ULE};
+  case ir::Predicate::Gt:
+    return {CmpInst::FCMP_OGT, CmpInst::ICMP_UGT};
+  case ir::Predicate::Ge:
+    return {CmpInst::FCMP_OGE, CmpInst::ICMP_UGE};
   }
-  return b.ifElse(
-      isSafelyInRange(b, noneIsSmall, divisor, quotients), [&] { return quotients; },
-      [&] {
-        Values exact;
-        for (Value *numerator : numerators)
-          exact.push_back(b.CreateFDiv(numerator, divisor));
-        return exact;
-      });
+  llvm_unreachable("every predicate is handled");
 }
 
 } // namespace
@@ -122,10 +98,6 @@ Value *emitUnary(ScalarBuilder &b, UnaryKind kind, DType dtype, Value *x) {
   const auto function = [&](Value *(*emit)(ScalarBuilder &, Value *)) {
     return b.routine(ir::stringifyUnaryKind(kind), x->getType(), x,
                      [&](Value *argument) { return emit(b, argument); });
-  };
-  const auto approximate = [&](Approximation approximation, UnaryKind exact) {
-    Value *result = b.approximate(approximation, x);
-    return result ? result : emitUnary(b, exact, dtype, x);
   };
   switch (kind) {
   case UnaryKind::Neg:
@@ -149,7 +121,7 @@ Value *emitUnary(ScalarBuilder &b, UnaryKind kind, DType dtype, Value *x) {
   case UnaryKind::RoundEven:
     return intrinsic(Intrinsic::rint);
   case UnaryKind::RoundAway:
-    return roundAway(b, x);
+    return b.CreateUnaryIntrinsic(Intrinsic::trunc, emitNudge(b, x));
   case UnaryKind::Sqrt:
     return intrinsic(Intrinsic::sqrt);
   case UnaryKind::Rsqrt:
@@ -175,11 +147,11 @@ Value *emitUnary(ScalarBuilder &b, UnaryKind kind, DType dtype, Value *x) {
   case UnaryKind::Cos:
     return function(emitCos);
   case UnaryKind::ApproxExp2:
-    return approximate(Approximation::Exp2, UnaryKind::Exp2);
+    return b.approximate(Approximation::Exp2, x);
   case UnaryKind::ApproxLog2:
-    return approximate(Approximation::Log2, UnaryKind::Log2);
+    return b.approximate(Approximation::Log2, x);
   case UnaryKind::ApproxTanh:
-    return approximate(Approximation::Tanh, UnaryKind::Tanh);
+    return b.approximate(Approximation::Tanh, x);
   }
   llvm_unreachable("every kind is handled");
 }
@@ -218,38 +190,47 @@ Value *emitBinary(ScalarBuilder &b, BinaryKind kind, DType dtype, Value *x, Valu
     return b.CreateFDiv(x, y);
   case BinaryKind::CopySign:
     return b.CreateCopySign(x, b.atMost(y, 1));
-  case BinaryKind::ApproxDiv: {
-    Value *result = b.approximate(Approximation::Divide, {x, y});
-    return result ? result : b.CreateFDiv(x, y);
-  }
+  case BinaryKind::ApproxDiv:
+    return b.approximate(Approximation::Divide, {x, y});
   }
   llvm_unreachable("every kind is handled");
 }
 
 Value *emitCompare(ScalarBuilder &b, ir::Predicate predicate, DType dtype, Value *x, Value *y) {
-  struct Forms {
-    CmpInst::Predicate ofFloats, ofUnsigned;
-  };
-  static constexpr std::array<Forms, 6> kForms = {{{CmpInst::FCMP_OEQ, CmpInst::ICMP_EQ},
-                                                   {CmpInst::FCMP_UNE, CmpInst::ICMP_NE},
-                                                   {CmpInst::FCMP_OLT, CmpInst::ICMP_ULT},
-                                                   {CmpInst::FCMP_OLE, CmpInst::ICMP_ULE},
-                                                   {CmpInst::FCMP_OGT, CmpInst::ICMP_UGT},
-                                                   {CmpInst::FCMP_OGE, CmpInst::ICMP_UGE}}};
-  const auto [ofFloats, ofUnsigned] = kForms[static_cast<size_t>(predicate)];
+  const auto [ofFloats, ofUnsigned] = formsOf(predicate);
   if (support::isFloat(dtype))
     return b.CreateFCmp(ofFloats, x, y);
   return b.CreateICmp(
       support::isSigned(dtype) ? ICmpInst::getSignedPredicate(ofUnsigned) : ofUnsigned, x, y);
 }
 
-Values emitSharedDivision(ScalarBuilder &b, ArrayRef<Value *> numerators, Value *divisor) {
-  Values operands(numerators);
-  operands.append({divisor, b.areZeroOrAtLeast(numerators, kSmall)});
-  return b.branching("divide_" + Twine(numerators.size()), operands, numerators.size(),
-                     [&](ArrayRef<Value *> all) {
-                       return divideAll(b, all.drop_back(2), all[numerators.size()], all.back());
-                     });
+Value *emitPairCompare(ScalarBuilder &b, ir::Predicate predicate, DType half, Value *x, Value *y) {
+  return b.comparePairs(formsOf(predicate).ofFloats, half, x, y);
+}
+
+Value *emitUnguarded(ScalarBuilder &b, UnaryKind kind, Value *x) {
+  const auto function = [&](Value *(*emit)(ScalarBuilder &, Value *)) {
+    return b.routine("unguarded_" + ir::stringifyUnaryKind(kind), x->getType(), x,
+                     [&](Value *argument) { return emit(b, argument); });
+  };
+  switch (kind) {
+  case UnaryKind::Exp:
+    return function(emitUnguardedExp);
+  case UnaryKind::Exp2:
+    return function(emitUnguardedExp2);
+  case UnaryKind::Log:
+    return function(emitUnguardedLog);
+  case UnaryKind::Log2:
+    return function(emitUnguardedLog2);
+  default: // Guards that cannot act change nothing.
+    return emitUnary(b, kind, DType::F32, x);
+  }
+}
+
+Value *emitNudge(ScalarBuilder &b, Value *x) {
+  const double almostHalf =
+      x->getType()->isFloatTy() ? std::nextafter(0.5F, 0.0F) : std::nextafter(0.5, 0.0);
+  return b.CreateFAdd(x, b.CreateCopySign(ConstantFP::get(x->getType(), almostHalf), x));
 }
 
 } // namespace kiln::codegen

@@ -1,4 +1,4 @@
-// The dialect's unary, binary and comparing operations, as ElementwiseOps.td specifies them.
+// The dialect's unary, binary and comparing operations, as its .td files specify them.
 #pragma once
 
 #include "codegen/math/ScalarBuilder.h"
@@ -16,7 +16,9 @@ Value *emitBinary(ScalarBuilder &b, ir::BinaryKind kind, support::DType dtype, V
 Value *emitCompare(ScalarBuilder &b, ir::Predicate predicate, support::DType dtype, Value *x,
                    Value *y);
 
-/// Divides several `f32` values by one, to IEEE's bits, for the price of about one division.
-Values emitSharedDivision(ScalarBuilder &b, ArrayRef<Value *> numerators, Value *divisor);
+Value *emitPairCompare(ScalarBuilder &b, ir::Predicate predicate, support::DType half, Value *x,
+                       Value *y);
+Value *emitUnguarded(ScalarBuilder &b, ir::UnaryKind kind, Value *x);
+Value *emitNudge(ScalarBuilder &b, Value *x);
 
 } // namespace kiln::codegen

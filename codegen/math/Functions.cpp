@@ -3,11 +3,9 @@
 
 #include "codegen/math/Functions.h"
 
-#include "llvm/IR/IntrinsicInst.h"
-#include "llvm/IR/IntrinsicsNVPTX.h"
+#include "dialect/Ops.h"
 
 #include <bit>
-#include <cmath>
 #include <limits>
 #include <numbers>
 
@@ -32,39 +30,9 @@ Value *polynomial(ScalarBuilder &b, Value *x, ArrayRef<float> coefficients) {
   return sum;
 }
 
-/// What a value lies within, unless it is NaN.
-struct Range {
-  float low = -INFINITY, high = INFINITY;
-};
-
-/// Sees through the guards that a kernel's author puts before a function, such as `maximum(x,
-/// -127)`.
-Range rangeOf(const Value *x, unsigned depth = 4) {
-  if (const auto *constant = dyn_cast<ConstantFP>(x); constant && !constant->isNaN())
-    return {constant->getValue().convertToFloat(), constant->getValue().convertToFloat()};
-  const auto *op = dyn_cast<Instruction>(x);
-  if (!op || depth == 0)
-    return {};
-  const auto operand = [&](unsigned i) { return rangeOf(op->getOperand(i), depth - 1); };
-  if (op->getOpcode() == Instruction::FNeg)
-    return {-operand(0).high, -operand(0).low};
-  const auto *call = dyn_cast<IntrinsicInst>(op);
-  const Intrinsic::ID id = call ? call->getIntrinsicID() : Intrinsic::not_intrinsic;
-  if (id == Intrinsic::nvvm_fabs)
-    return {0, std::max(-operand(0).low, operand(0).high)};
-  if (id != Intrinsic::minimum && id != Intrinsic::maximum)
-    return {};
-  const Range one = operand(0), other = operand(1);
-  if (id == Intrinsic::minimum)
-    return {std::min(one.low, other.low), std::min(one.high, other.high)};
-  return {std::max(one.low, other.low), std::max(one.high, other.high)};
-}
-
-Value *clamp(ScalarBuilder &b, Value *x, float low, float high) {
-  const Range known = rangeOf(x);
-  if (known.low < low)
-    x = b.maximum(x, b.f32(low));
-  return known.high > high ? b.minimum(x, b.f32(high)) : x;
+Value *clampToDomain(ScalarBuilder &b, ir::UnaryKind function, Value *x) {
+  const ir::UnguardedOp::Domain domain = *ir::UnguardedOp::domainOf(function);
+  return b.minimum(b.maximum(x, b.f32(domain.low)), b.f32(domain.high));
 }
 
 /// 2^n from `n + kExponentShift`: 0 for -127, and infinity for 128.
@@ -77,12 +45,6 @@ Value *scaledExp2(ScalarBuilder &b, Value *shifted, Value *fraction) {
   Value *mantissa = polynomial(
       b, fraction, {1, 0.6931513F, 0.2401646F, 0.055799514F, 0.009017481F, 0.0018669525F});
   return b.CreateFMul(mantissa, powerOfTwo(b, shifted));
-}
-
-/// For `x` from -127 to 128.
-Value *exp2InRange(ScalarBuilder &b, Value *x) {
-  Value *shifted = b.floorPlus(x, 1, kExponentShift);
-  return scaledExp2(b, shifted, b.CreateFSub(x, b.CreateFSub(shifted, b.f32(kExponentShift))));
 }
 
 /// e^x for `x` that is not positive: more exact than `emitExp`, and with subnormal results.
@@ -131,19 +93,29 @@ Value *logOfParts(ScalarBuilder &b, Value *exponent, Value *fraction, Value *off
   return b.fma(polynomial(b, fraction, base.slope), fraction, whole);
 }
 
-Value *logarithm(ScalarBuilder &b, Value *x, const Base &base) {
-  const bool isNormal = rangeOf(x).low >= kLeastNormal;
-  Value *offset = b.f32(0);
-  if (!isNormal) {
-    Value *isSubnormal = b.CreateFCmpOLT(x, b.f32(kLeastNormal));
-    x = b.CreateSelect(isSubnormal, b.CreateFMul(x, b.f32(0x1p32F)), x);
-    offset = b.CreateSelect(isSubnormal, b.f32(-32 * base.ofTwo), offset);
-  }
+/// log(x) + offset, for `x` that is positive, normal and finite.
+Value *logOfOrdinary(ScalarBuilder &b, Value *x, Value *offset, const Base &base) {
   Value *exponent = nearestExponent(b, x);
   Value *fraction = b.CreateFSub(withoutExponent(b, x, exponent), b.f32(1));
-  Value *result = logOfParts(b, exponent, fraction, offset, base);
-  if (!isNormal)
-    return b.logOrEdge(x, result);
+  return logOfParts(b, exponent, fraction, offset, base);
+}
+
+/// The logarithm of `x`, which is not subnormal, if that is infinite or NaN. Else `ordinary`.
+Value *logOrEdge(ScalarBuilder &b, Value *x, Value *ordinary) {
+  Value *edge = b.logAtEdges(x);
+  Value *isFinite = b.CreateFCmpOLT(b.abs(edge), ConstantFP::getInfinity(x->getType()));
+  return b.CreateSelect(isFinite, ordinary, edge);
+}
+
+Value *logarithm(ScalarBuilder &b, Value *x, const Base &base) {
+  Value *isSubnormal = b.CreateFCmpOLT(x, b.f32(kLeastNormal));
+  x = b.CreateSelect(isSubnormal, b.CreateFMul(x, b.f32(0x1p32F)), x);
+  Value *offset = b.CreateSelect(isSubnormal, b.f32(-32 * base.ofTwo), b.f32(0));
+  return logOrEdge(b, x, logOfOrdinary(b, x, offset, base));
+}
+
+Value *unguardedLogarithm(ScalarBuilder &b, Value *x, const Base &base) {
+  Value *result = logOfOrdinary(b, x, b.f32(0), base);
   return b.CreateSelect(b.CreateFCmpOLT(x, ConstantFP::getInfinity(x->getType())), result, x);
 }
 
@@ -204,7 +176,7 @@ Value *turnedSine(ScalarBuilder &b, Value *x, unsigned quarters) {
   const auto reduceLarge = [&] {
     Value *pair = b.outOfLine("reduce_angle", b.getInt64Ty(), x, [&](Value *x) {
       const Angle angle = reduceLargeAngle(b, x);
-      return b.ScalarBuilder::join({angle.quarters, b.bitsOf(angle.rest)});
+      return b.join({angle.quarters, b.bitsOf(angle.rest)});
     });
     return Values{b.CreateTrunc(pair, b.getInt32Ty()),
                   b.floatOf(b.CreateTrunc(b.CreateLShr(pair, 32), b.getInt32Ty()))};
@@ -225,10 +197,20 @@ Value *turnedSine(ScalarBuilder &b, Value *x, unsigned quarters) {
 
 } // namespace
 
-Value *emitExp2(ScalarBuilder &b, Value *x) { return exp2InRange(b, clamp(b, x, -127, 128)); }
+Value *emitExp2(ScalarBuilder &b, Value *x) {
+  return emitUnguardedExp2(b, clampToDomain(b, ir::UnaryKind::Exp2, x));
+}
+
+Value *emitUnguardedExp2(ScalarBuilder &b, Value *x) {
+  Value *shifted = b.floorPlus(x, 1, kExponentShift);
+  return scaledExp2(b, shifted, b.CreateFSub(x, b.CreateFSub(shifted, b.f32(kExponentShift))));
+}
 
 Value *emitExp(ScalarBuilder &b, Value *x) {
-  x = clamp(b, x, -88, 89);
+  return emitUnguardedExp(b, clampToDomain(b, ir::UnaryKind::Exp, x));
+}
+
+Value *emitUnguardedExp(ScalarBuilder &b, Value *x) {
   Value *shifted = b.floorPlus(x, kLog2e, kExponentShift);
   Value *fraction = b.fma(x, b.f32(kLog2e), b.CreateFSub(b.f32(kExponentShift), shifted));
   return scaledExp2(b, shifted, b.fma(x, b.f32(kLog2eRest), fraction));
@@ -238,6 +220,10 @@ Value *emitLog(ScalarBuilder &b, Value *x) { return logarithm(b, x, kNatural); }
 
 Value *emitLog2(ScalarBuilder &b, Value *x) { return logarithm(b, x, kBinary); }
 
+Value *emitUnguardedLog(ScalarBuilder &b, Value *x) { return unguardedLogarithm(b, x, kNatural); }
+
+Value *emitUnguardedLog2(ScalarBuilder &b, Value *x) { return unguardedLogarithm(b, x, kBinary); }
+
 Value *emitLog1p(ScalarBuilder &b, Value *x) {
   // The rounded sum gives only the exponent. The fraction is `x / 2^k + (1 / 2^k - 1)`, where the
   // 1 is written as 4 / 4 so that it stays normal for every k.
@@ -245,7 +231,7 @@ Value *emitLog1p(ScalarBuilder &b, Value *x) {
   Value *constant = b.fma(withoutExponent(b, b.f32(4), exponent), b.f32(0.25F), b.f32(-1));
   Value *fraction = b.CreateFAdd(withoutExponent(b, x, exponent), constant);
   Value *result = logOfParts(b, exponent, fraction, b.f32(0), kNatural);
-  return b.logOrEdge(sum, b.CreateCopySign(result, x));
+  return logOrEdge(b, sum, b.CreateCopySign(result, x));
 }
 
 Value *emitTanh(ScalarBuilder &b, Value *x) {
@@ -277,7 +263,7 @@ Value *emitErf(ScalarBuilder &b, Value *x) {
   Value *log2OfErfc = polynomial(b, b.CreateFSub(magnitude, b.f32(1)),
                                  {-2.6684167F, -3.8072214F, -1.2164017F, -0.059698768F,
                                   0.013946013F, -0.0023766845F, 0.00019546544F});
-  Value *far = b.CreateFSub(b.f32(1), exp2InRange(b, log2OfErfc));
+  Value *far = b.CreateFSub(b.f32(1), emitUnguardedExp2(b, log2OfErfc));
   return b.CreateCopySign(b.CreateSelect(b.CreateFCmpOLT(magnitude, b.f32(1)), near, far), x);
 }
 

@@ -16,4 +16,11 @@ Value *emitErf(ScalarBuilder &b, Value *x);
 Value *emitSin(ScalarBuilder &b, Value *x);
 Value *emitCos(ScalarBuilder &b, Value *x);
 
+// For the arguments that `kiln.unguarded` takes.
+
+Value *emitUnguardedExp(ScalarBuilder &b, Value *x);
+Value *emitUnguardedExp2(ScalarBuilder &b, Value *x);
+Value *emitUnguardedLog(ScalarBuilder &b, Value *x);
+Value *emitUnguardedLog2(ScalarBuilder &b, Value *x);
+
 } // namespace kiln::codegen

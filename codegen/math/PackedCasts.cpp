@@ -1,55 +1,67 @@
 #include "codegen/math/PackedCasts.h"
 
-using mlir::Value;
+#include "codegen/math/Casts.h"
+
+#include <bit>
+
+using namespace llvm;
+using kiln::support::DType;
 
 namespace kiln::codegen {
 namespace {
 
-using support::DType;
-
-DType dtypeOf(Value value) { return ir::dtypeOf(value.getType()); }
-
-/// Looks through a change to `u8` that keeps the bits.
-Value originalOf(Value value) {
-  mlir::Operation *op = value.getDefiningOp();
-  if (!mlir::isa_and_present<ir::CastOp, ir::BitcastOp>(op) || dtypeOf(value) != DType::U8)
-    return value;
-  const DType from = dtypeOf(op->getOperand(0));
-  const bool keepsBits =
-      from == DType::I8 || (from == DType::F4E2M1 && mlir::isa<ir::BitcastOp>(op));
-  return keepsBits ? op->getOperand(0) : value;
+Value *narrowInPairs(ScalarBuilder &b, ArrayRef<Value *> values, DType to) {
+  Values pairs;
+  for (size_t i = 0; i < values.size(); i += 2)
+    pairs.push_back(b.narrowPair(values[i], values[i + 1], to));
+  return b.join(pairs);
 }
 
-/// What an element is made of: itself, or the two nibbles of `low | high << 4`.
-llvm::SmallVector<Value, 2> partsOf(Value element) {
-  if (ir::BinaryOp both = ir::definedAs(ir::BinaryKind::Or, element))
-    if (ir::BinaryOp high = ir::definedAs(ir::BinaryKind::Shl, both.getRhs());
-        high && ir::constantOf(high.getRhs()) == 4)
-      return {originalOf(both.getLhs()), originalOf(high.getLhs())};
-  return {originalOf(element)};
+Value *narrowToBytes(ScalarBuilder &b, ArrayRef<Value *> values, bool isSigned) {
+  Value *word = b.getInt32(0);
+  for (size_t end = values.size(); end > 0; end -= 2) {
+    Value *high = emitCast(b, values[end - 1], DType::F32, DType::I32);
+    Value *low = emitCast(b, values[end - 2], DType::F32, DType::I32);
+    word = b.shiftInBytes(word, low, high, isSigned);
+  }
+  return b.CreateTrunc(word, b.getIntNTy(8 * values.size()));
+}
+
+/// `encodeF4` of Encodings.cpp for a whole word, with few of the instructions that a GPU runs at
+/// half rate.
+Value *narrowToNibbles(ScalarBuilder &b, ArrayRef<Value *> values) {
+  constexpr float kShift = 0x1p23F;
+  const auto lower = [&](Value *x, Value *y) {
+    return b.CreateBinaryIntrinsic(Intrinsic::umin, x, y);
+  };
+  Value *word = b.getInt32(0);
+  uint32_t shifts = 0;
+  for (Value *value : reverse(values)) {
+    // The last line and the limit are one here. Saturating makes 0 of a NaN, which so gets a 7.
+    Value *magnitude = b.abs(value);
+    Value *below = b.saturatingFma(magnitude, b.f32(-0.5F), b.f32(3));
+    Value *code = b.bitsOf(b.CreateFSub(b.f32(kShift + 7), below));
+    code = lower(code, b.bitsOf(b.CreateFAdd(magnitude, b.f32(kShift + 2))));
+    code = lower(code, b.bitsOf(b.fma(magnitude, b.f32(2), b.f32(kShift))));
+    word = b.multiplyAdd(word, 16, code);
+    shifts = shifts * 16 + std::bit_cast<uint32_t>(kShift);
+  }
+  // Conversions to 8 bits gather four signs, and make a NaN positive.
+  const auto signsFrom = [&](size_t first) {
+    return narrowInPairs(
+        b, {values[first], values[first + 2], values[first + 4], values[first + 6]}, DType::F8E4M3);
+  };
+  Value *ofEven = b.CreateAnd(b.CreateLShr(signsFrom(0), 4), 0x08080808);
+  Value *signs = b.CreateOr(ofEven, b.CreateAnd(signsFrom(1), 0x80808080));
+  return b.CreateOr(b.CreateSub(word, b.getInt32(shifts)), signs);
 }
 
 } // namespace
 
-Value singleBehind(Value value) {
-  auto cast = value.getDefiningOp<ir::CastOp>();
-  return cast && cast.getInput().getType().isF32() ? cast.getInput() : Value();
-}
-
-std::optional<PackedCasts> findPackedCasts(ir::PackOp pack) {
-  PackedCasts found{{}, dtypeOf(partsOf(pack.getElements()[0])[0])};
-  for (Value element : pack.getElements()) {
-    const llvm::SmallVector<Value, 2> parts = partsOf(element);
-    if (parts.size() * support::bitWidth(found.dtype) != support::bitWidth(dtypeOf(element)))
-      return std::nullopt;
-    for (Value part : parts) {
-      if (dtypeOf(part) != found.dtype || !singleBehind(part))
-        return std::nullopt;
-      found.singles.push_back(singleBehind(part));
-    }
-  }
-  return found.singles.size() > 1 && support::bitWidth(found.dtype) <= 16 ? std::optional(found)
-                                                                          : std::nullopt;
+Value *emitPackedCast(ScalarBuilder &b, ArrayRef<Value *> values, DType to) {
+  if (support::isInteger(to))
+    return narrowToBytes(b, values, support::isSigned(to));
+  return to == DType::F4E2M1 ? narrowToNibbles(b, values) : narrowInPairs(b, values, to);
 }
 
 } // namespace kiln::codegen

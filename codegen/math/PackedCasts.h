@@ -1,18 +1,11 @@
-// Sees where a `kiln.pack` gathers casts from `f32`, which a GPU can do several at a time.
+// `kiln.cast_pack`, as ScalarOps.td specifies it.
 #pragma once
 
-#include "dialect/Ops.h"
+#include "codegen/math/ScalarBuilder.h"
 
 namespace kiln::codegen {
 
-/// The `f32` that `value` is a cast of, or null.
-mlir::Value singleBehind(mlir::Value value);
-
-struct PackedCasts {
-  llvm::SmallVector<mlir::Value> singles; ///< The one that ends up lowest comes first.
-  support::DType dtype;
-};
-
-std::optional<PackedCasts> findPackedCasts(ir::PackOp pack);
+/// Casts some `f32` values, and joins the results. `CastPackOp::existsFor` says which it takes.
+Value *emitPackedCast(ScalarBuilder &b, ArrayRef<Value *> values, support::DType to);
 
 } // namespace kiln::codegen

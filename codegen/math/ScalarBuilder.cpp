@@ -2,26 +2,20 @@
 
 #include "llvm/ADT/SmallVectorExtras.h"
 
-#include <limits>
-
 using namespace llvm;
 
 namespace kiln::codegen {
 namespace {
 
-Value *extreme(ScalarBuilder &b, CmpInst::Predicate beats, Value *x, Value *y) {
-  Value *preferringX = b.CreateSelect(b.CreateFCmp(beats, y, x), y, x);
-  if (auto *constant = dyn_cast<ConstantFP>(y);
-      constant && !constant->isZero() && !constant->isNaN())
-    return preferringX;
-  // The two choices differ only for zeros and NaNs. OR keeps a NaN, and makes -0 of both zeros.
-  Value *one = b.bitsOf(preferringX);
-  Value *other = b.bitsOf(b.CreateSelect(b.CreateFCmp(beats, x, y), x, y));
-  Value *either = b.CreateOr(one, other);
-  if (beats == CmpInst::FCMP_OLT)
-    return b.floatOf(either);
-  const APInt sign = APInt::getSignMask(x->getType()->getScalarSizeInBits());
-  return b.floatOf(b.CreateXor(either, b.CreateAnd(b.CreateXor(one, other), sign)));
+void markPure(Function &function) {
+  function.setDoesNotAccessMemory();
+  function.setDoesNotThrow();
+  function.setWillReturn();
+}
+
+FunctionType *typeOfCall(Type *result, ArrayRef<Value *> arguments) {
+  return FunctionType::get(
+      result, map_to_vector(arguments, [](Value *argument) { return argument->getType(); }), false);
 }
 
 } // namespace
@@ -42,21 +36,68 @@ Value *ScalarBuilder::floatOf(Value *bits) {
   return CreateBitCast(bits, bits->getType()->isIntegerTy(32) ? getFloatTy() : getDoubleTy());
 }
 
-BasicBlock *ScalarBuilder::createBlock(const Twine &name) {
-  return BasicBlock::Create(getContext(), name, GetInsertBlock()->getParent());
+Value *ScalarBuilder::abs(Value *x) {
+  return x->getType()->isFloatTy() ? absOfSingle(x) : CreateUnaryIntrinsic(Intrinsic::fabs, x);
 }
 
-void ScalarBuilder::moveAfter(ArrayRef<Value *> values) {
-  Instruction *last = nullptr;
-  for (Value *value : values) {
-    auto *instruction = dyn_cast<Instruction>(value);
-    if (!instruction || isa<PHINode>(instruction) || instruction->getParent() == GetInsertBlock() ||
-        (last && last->getParent() != instruction->getParent()))
-      return;
-    if (!last || last->comesBefore(instruction))
-      last = instruction;
+Value *ScalarBuilder::atMost(Value *x, float limit) {
+  return extreme({.isMax = false, .skipsNan = true}, x, ConstantFP::get(x->getType(), limit));
+}
+
+Value *ScalarBuilder::atLeast(Value *x, float limit) {
+  return extreme({.isMax = true, .skipsNan = true}, x, ConstantFP::get(x->getType(), limit));
+}
+
+Value *ScalarBuilder::extreme(Extreme which, Value *x, Value *y) {
+  return x->getType()->isFloatTy() ? extremeOfSingles(which, x, y) : extremeBySelects(which, x, y);
+}
+
+Value *ScalarBuilder::extremeBySelects(Extreme which, Value *x, Value *y) {
+  const CmpInst::Predicate beats = which.isMax ? CmpInst::FCMP_OGT : CmpInst::FCMP_OLT;
+  const auto preferring = [&](Value *first, Value *second) {
+    return CreateSelect(CreateFCmp(beats, second, first), second, first);
+  };
+  if (which.skipsNan)
+    return preferring(y, x);
+  if (auto *constant = dyn_cast<ConstantFP>(y);
+      constant && !constant->isZero() && !constant->isNaN())
+    return preferring(x, y);
+  // The two choices differ only for zeros and NaNs. OR keeps a NaN, and makes -0 of both zeros.
+  Value *one = bitsOf(preferring(x, y)), *other = bitsOf(preferring(y, x));
+  Value *either = CreateOr(one, other);
+  if (!which.isMax)
+    return floatOf(either);
+  const APInt sign = APInt::getSignMask(x->getType()->getScalarSizeInBits());
+  return floatOf(CreateXor(either, CreateAnd(CreateXor(one, other), sign)));
+}
+
+Value *ScalarBuilder::reciprocal(Value *x) {
+  return isa<Constant>(x) ? CreateFDiv(f32(1), x) : reciprocalOfSingle(x);
+}
+
+Value *ScalarBuilder::join(ArrayRef<Value *> parts) {
+  const unsigned width = parts[0]->getType()->getIntegerBitWidth();
+  if (parts.size() == 1 || width * parts.size() > 32 || all_of(parts, IsaPred<Constant>))
+    return joinByShifts(parts);
+  if (parts.size() == 4) {
+    Value *low = join(parts.take_front(2));
+    return join({low, join(parts.take_back(2))});
   }
-  SetInsertPoint(last->getParent(), std::next(last->getIterator()));
+  const StringRef name = width == 8 ? placeholder::kJoinBytes : placeholder::kJoinHalves;
+  return CreateTrunc(callPlaceholder(name, getInt32Ty(), parts), getIntNTy(2 * width));
+}
+
+Value *ScalarBuilder::joinByShifts(ArrayRef<Value *> parts) {
+  const unsigned width = parts[0]->getType()->getIntegerBitWidth();
+  Type *type = getIntNTy(width * parts.size());
+  Value *word = CreateZExt(parts[0], type);
+  for (unsigned i = 1; i < parts.size(); ++i)
+    word = CreateOr(word, CreateShl(CreateZExt(parts[i], type), i * width));
+  return word;
+}
+
+BasicBlock *ScalarBuilder::createBlock(const Twine &name) {
+  return BasicBlock::Create(getContext(), name, GetInsertBlock()->getParent());
 }
 
 Values ScalarBuilder::ifElse(Value *condition, function_ref<Values()> ifTrue,
@@ -97,12 +138,9 @@ Function *ScalarBuilder::definePure(const Twine &name, Type *result, ArrayRef<Va
   const std::string symbol = ("kiln$" + name).str(); // No kernel's name has a `$`.
   if (Function *known = module.getFunction(symbol))
     return known;
-  const auto types = map_to_vector(examples, [](Value *example) { return example->getType(); });
-  Function *function = Function::Create(FunctionType::get(result, types, false),
-                                        Function::InternalLinkage, symbol, module);
-  function->setDoesNotAccessMemory();
-  function->setDoesNotThrow();
-  function->setWillReturn();
+  Function *function =
+      Function::Create(typeOfCall(result, examples), Function::InternalLinkage, symbol, module);
+  markPure(*function);
   const InsertPointGuard guard(*this);
   SetInsertPoint(BasicBlock::Create(getContext(), "", function));
   SetCurrentDebugLocation({});
@@ -115,67 +153,31 @@ Value *ScalarBuilder::outOfLine(const Twine &name, Type *result, Value *argument
   return CreateCall(definePure(name, result, argument, define), argument);
 }
 
-Value *ScalarBuilder::minimum(Value *x, Value *y) {
-  return extreme(*this, CmpInst::FCMP_OLT, x, y);
+Value *ScalarBuilder::callPlaceholder(StringRef name, Type *result, ArrayRef<Value *> arguments) {
+  Function *function = module.getFunction(name);
+  if (!function) {
+    function =
+        Function::Create(typeOfCall(result, arguments), Function::ExternalLinkage, name, module);
+    markPure(*function);
+  }
+  return CreateCall(function, arguments);
 }
 
-Value *ScalarBuilder::maximum(Value *x, Value *y) {
-  return extreme(*this, CmpInst::FCMP_OGT, x, y);
-}
-
-Value *ScalarBuilder::atMost(Value *x, float limit) {
-  Value *bound = ConstantFP::get(x->getType(), limit);
-  return CreateSelect(CreateFCmpOLT(x, bound), x, bound);
-}
-
-Value *ScalarBuilder::atLeast(Value *x, float limit) {
-  Value *bound = ConstantFP::get(x->getType(), limit);
-  return CreateSelect(CreateFCmpOGT(x, bound), x, bound);
-}
-
-Value *ScalarBuilder::areZeroOrAtLeast(ArrayRef<Value *> values, float least) {
-  // The key drops the sign, and puts 0 last.
-  const auto keyOf = [&](Value *x) { return CreateSub(CreateShl(bitsOf(x), 1), getInt32(1)); };
-  Value *lowest = keyOf(values[0]);
-  for (Value *value : values.drop_front())
-    lowest = CreateBinaryIntrinsic(Intrinsic::umin, lowest, keyOf(value));
-  return CreateICmpUGE(lowest, keyOf(f32(least)));
-}
-
-Value *ScalarBuilder::floorPlus(Value *x, float factor, float shift) {
-  if (factor != 1) // A product of two `f32` is exact in `f64`.
-    x = CreateFMul(CreateFPExt(x, getDoubleTy()), ConstantFP::get(getDoubleTy(), factor));
-  Value *whole = CreateUnaryIntrinsic(Intrinsic::floor, x);
-  return CreateFAdd(CreateFPCast(whole, getFloatTy()), f32(shift));
-}
-
-Value *ScalarBuilder::reciprocal(Value *x) { return CreateFDiv(f32(1), x); }
-
-Value *ScalarBuilder::logOrEdge(Value *x, Value *ordinary) {
-  using Limits = std::numeric_limits<float>;
-  Value *positive = CreateSelect(CreateFCmpOLT(x, f32(Limits::infinity())), ordinary, x);
-  Value *other =
-      CreateSelect(CreateFCmpOEQ(x, f32(0)), f32(-Limits::infinity()), f32(Limits::quiet_NaN()));
-  return CreateSelect(CreateFCmpOGT(x, f32(0)), positive, other);
-}
-
-Value *ScalarBuilder::toInteger(Value *x, support::DType to) {
-  return CreateIntrinsic(
-      typeOf(to), support::isSigned(to) ? Intrinsic::fptosi_sat : Intrinsic::fptoui_sat, {x});
-}
-
-Value *ScalarBuilder::join(ArrayRef<Value *> parts) {
-  const unsigned width = parts[0]->getType()->getIntegerBitWidth();
-  Type *type = getIntNTy(width * parts.size());
-  Value *word = CreateZExt(parts[0], type);
-  for (unsigned i = 1; i < parts.size(); ++i)
-    word = CreateOr(word, CreateShl(CreateZExt(parts[i], type), i * width));
-  return word;
-}
-
-Value *ScalarBuilder::widen(Value *code, support::DType from) {
-  return from == support::DType::BF16 ? floatOf(CreateShl(CreateZExt(code, getInt32Ty()), 16))
-                                      : nullptr;
+Values ScalarBuilder::branching(const Twine &name, ArrayRef<Value *> arguments, unsigned count,
+                                function_ref<Values(ArrayRef<Value *>)> body) {
+  Type *type = ArrayType::get(getFloatTy(), count);
+  Function *function = definePure(name, type, arguments, [&](ArrayRef<Value *> parameters) {
+    Value *all = PoisonValue::get(type);
+    for (auto [i, result] : enumerate(body(parameters)))
+      all = CreateInsertValue(all, result, i);
+    return all;
+  });
+  function->addFnAttr(Attribute::AlwaysInline);
+  Value *all = CreateCall(function, arguments);
+  Values results;
+  for (unsigned i = 0; i < count; ++i)
+    results.push_back(CreateExtractValue(all, i));
+  return results;
 }
 
 } // namespace kiln::codegen

@@ -8,7 +8,7 @@ namespace kiln::codegen {
 /// The inverse of `ScalarBuilder::join`, which also gives the parts their type.
 Values split(ScalarBuilder &b, Value *word, llvm::Type *part);
 
-/// The words of `Target` for adjacent values of one type.
+/// The words that a memory instruction moves, for adjacent values of one type.
 Values toMemoryWords(ScalarBuilder &b, ArrayRef<Value *> values);
 Values fromMemoryWords(ScalarBuilder &b, ArrayRef<Value *> words, llvm::Type *type);
 

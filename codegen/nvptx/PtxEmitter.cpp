@@ -1,8 +1,8 @@
 // The per-thread program on a GPU. Memory instructions are inline PTX: LLVM has no predicated
 // access, and would be free to narrow a plain load or to sink it to its first use.
 
-#include "codegen/common/Emitter.h"
-#include "codegen/nvptx/GpuBuilder.h"
+#include "codegen/nvptx/Ptx.h"
+#include "codegen/nvptx/PtxBuilder.h"
 #include "dialect/Types.h"
 #include "support/Arguments.h"
 
@@ -148,10 +148,24 @@ std::string atomicSuffix(AtomicRMWInst::BinOp op, Value *value) {
   return ".global." + name() + std::to_string(value->getType()->getScalarSizeInBits());
 }
 
+Intrinsic::ID registerOf(ir::Coordinate kind) {
+  switch (kind) {
+  case ir::Coordinate::Thread:
+    return Intrinsic::nvvm_read_ptx_sreg_tid_x;
+  case ir::Coordinate::BlockX:
+    return Intrinsic::nvvm_read_ptx_sreg_ctaid_x;
+  case ir::Coordinate::BlockY:
+    return Intrinsic::nvvm_read_ptx_sreg_ctaid_y;
+  case ir::Coordinate::BlockZ:
+    return Intrinsic::nvvm_read_ptx_sreg_ctaid_z;
+  }
+  llvm_unreachable("every coordinate is handled");
+}
+
 class PtxEmitter final : public Emitter {
 public:
   PtxEmitter(Module &module, const support::Machine &machine)
-      : gpuBuilder(createGpuBuilder(module, machine.features)), b(*gpuBuilder), lines(module) {}
+      : b(module, machine.features), lines(module) {}
 
   ScalarBuilder &builder() override { return b; }
 
@@ -168,15 +182,9 @@ public:
     b.SetInsertPoint(BasicBlock::Create(b.getContext(), "", kernel));
     describeSource(outline);
 
-    if (outline.launch.sharedBytes) {
-      Type *type = ArrayType::get(b.getInt8Ty(), outline.launch.sharedBytes);
-      auto *shared = new GlobalVariable(b.module, type, false, GlobalValue::InternalLinkage,
-                                        PoisonValue::get(type), "kiln$shared", nullptr,
-                                        GlobalValue::NotThreadLocal, kSharedAddressSpace);
-      shared->setAlignment(Align(16));
-      // Frozen, so that LLVM reads it once and not at each use.
-      sharedStart = b.CreateFreeze(b.CreatePtrToInt(shared, b.getInt32Ty()));
-    }
+    // Frozen, so that LLVM reads it once and not at each use.
+    if (outline.launch.sharedBytes)
+      sharedStart = b.CreateFreeze(b.CreatePtrToInt(declareShared(outline.launch), b.getInt32Ty()));
     Values parameters;
     for (auto [argument, type] : zip_equal(kernel->args(), outline.parameters))
       parameters.push_back(type->isIntegerTy(1) ? b.CreateIsNotNull(&argument) : &argument);
@@ -199,10 +207,7 @@ public:
   }
 
   Value *coordinate(ir::Coordinate kind) override {
-    static constexpr std::array kRegisters = {
-        Intrinsic::nvvm_read_ptx_sreg_tid_x, Intrinsic::nvvm_read_ptx_sreg_ctaid_x,
-        Intrinsic::nvvm_read_ptx_sreg_ctaid_y, Intrinsic::nvvm_read_ptx_sreg_ctaid_z};
-    CallInst *value = b.CreateIntrinsic(kRegisters[static_cast<size_t>(kind)], {});
+    CallInst *value = b.CreateIntrinsic(registerOf(kind), {});
     const uint32_t limit = kind == ir::Coordinate::Thread ? threads : uint32_t{1} << 31;
     value->addRangeRetAttr(ConstantRange(APInt(32, 0), APInt(32, limit)));
     return value;
@@ -255,6 +260,19 @@ public:
   }
 
 private:
+  /// What the launch must ask for is `.extern`, and has no size here.
+  GlobalVariable *declareShared(const support::LaunchShape &launch) {
+    const bool isDynamic = launch.dynamicSharedBytes() != 0;
+    Type *type = ArrayType::get(b.getInt8Ty(), isDynamic ? 0 : launch.sharedBytes);
+    auto *shared =
+        new GlobalVariable(b.module, type, false,
+                           isDynamic ? GlobalValue::ExternalLinkage : GlobalValue::InternalLinkage,
+                           isDynamic ? nullptr : PoisonValue::get(type), "kiln$shared", nullptr,
+                           GlobalValue::NotThreadLocal, kSharedAddressSpace);
+    shared->setAlignment(Align(support::kMaxAccessBytes));
+    return shared;
+  }
+
   /// ptxas has no way to spell a double quote in a path.
   DIFile *createFile(StringRef path) {
     std::string spelt = path.str();
@@ -280,8 +298,7 @@ private:
     locate(position);
   }
 
-  std::unique_ptr<ScalarBuilder> gpuBuilder;
-  ScalarBuilder &b;
+  PtxBuilder b;
   DIBuilder lines;
   StringMap<DILocalScope *> scopes; ///< By file.
   Function *kernel = nullptr;

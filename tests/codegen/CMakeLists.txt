@@ -1,4 +1,6 @@
-kiln_add_test(per_thread_test SOURCES PerThreadTest.cpp LINKS kiln_codegen kiln_cpu MLIRParser)
+kiln_add_test(per_thread_test
+  SOURCES LlvmTest.cpp PerThreadTest.cpp
+  LINKS kiln_codegen kiln_cpu MLIRParser)
 target_compile_options(per_thread_test PRIVATE -fno-exceptions)
 
 kiln_add_test(numerics_test

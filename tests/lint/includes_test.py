@@ -15,7 +15,7 @@ ALLOWED = [
     ("support/A.h", '"llvm/ADT/StringRef.h"'),
     ("dialect/A.h", '"dialect/Generated.h.inc"'),
     ("lowering/passes/A.cpp", '"lowering/analysis/B.h"'),
-    ("codegen/host/A.cpp", '"codegen/Emitter.h"'),
+    ("codegen/host/A.cpp", '"codegen/common/B.h"'),
     ("codegen/A.cpp", '"codegen/nvptx/B.h"'),
     ("runtime/launch/A.cpp", '"runtime/device/cpu/B.h"'),
     ("runtime/jit/A.cpp", '"lowering/B.h"'),

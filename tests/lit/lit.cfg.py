@@ -9,7 +9,7 @@ import lit.formats
 
 config.name = "Kiln"
 config.test_format = lit.formats.ShTest()
-config.suffixes = [".mlir", ".kiln", ".test"]
+config.suffixes = [".mlir", ".ll", ".kiln", ".test"]
 config.excludes = ["Inputs"]
 config.test_source_root = os.path.dirname(__file__)
 

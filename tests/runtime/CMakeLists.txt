@@ -40,7 +40,7 @@ endif()
 # compiler's archives as they are. The one file of those is for the static in `hostKey`, whose guard
 # the sanitizer must see.
 add_executable(runtime_tsan_test EXCLUDE_FROM_ALL
-  ThreadsTest.cpp ${PROJECT_SOURCE_DIR}/codegen/Backend.cpp)
+  ThreadsTest.cpp ${PROJECT_SOURCE_DIR}/codegen/host/HostBackend.cpp)
 foreach(target kiln kiln_cpu)
   get_target_property(folder ${target} SOURCE_DIR)
   get_target_property(sources ${target} SOURCES)

@@ -1,8 +1,11 @@
-#include "codegen/nvptx/OrderForRegisters.h"
+#include "codegen/common/Passes.h"
 
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/IR/Function.h"
 #include "llvm/IR/Instructions.h"
+#include "llvm/IR/Module.h"
+
+#include <vector>
 
 using namespace llvm;
 
@@ -109,9 +112,10 @@ private:
 
 } // namespace
 
-void orderForRegisters(Function &function) {
-  for (BasicBlock &block : function)
-    BlockScheduler(block).run();
+void orderForRegisters(Module &module) {
+  for (Function &function : module)
+    for (BasicBlock &block : function)
+      BlockScheduler(block).run();
 }
 
 } // namespace kiln::codegen

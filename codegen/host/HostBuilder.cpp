@@ -1,0 +1,183 @@
+#include "codegen/host/HostBuilder.h"
+
+#include "codegen/math/Arithmetic.h"
+#include "codegen/math/Encodings.h"
+#include "codegen/math/Words.h"
+#include "dialect/Types.h"
+
+#include <limits>
+
+using namespace llvm;
+using kiln::support::DType;
+
+namespace kiln::codegen {
+namespace {
+
+/// The NaN that a GPU's conversions and extremes give.
+Value *canonicalNan(ScalarBuilder &b, DType dtype) {
+  return b.getInt(APInt::getSignedMaxValue(support::bitWidth(dtype)));
+}
+
+std::string nameOf(Extreme which, DType half) {
+  return (Twine(which.isMax ? "max_" : "min_") + (which.skipsNan ? "number_" : "") +
+          support::nameOf(half))
+      .str();
+}
+
+Value *extremeOfHalves(ScalarBuilder &b, Extreme which, DType half, Value *x, Value *y) {
+  // Turning over a negative code's magnitude puts all codes in the order of signed integers.
+  const auto keyOf = [&](Value *code) {
+    return b.CreateXor(code, b.CreateAnd(b.CreateAShr(code, 15), 0x7FFF));
+  };
+  Value *ofX = keyOf(x), *ofY = keyOf(y);
+  Value *wins = b.CreateICmp(which.isMax ? CmpInst::ICMP_SGT : CmpInst::ICMP_SLT, ofX, ofY);
+  Value *chosen = b.CreateSelect(wins, x, y), *nan = canonicalNan(b, half);
+  Value *xIsNan = isNanCode(b, x, half), *yIsNan = isNanCode(b, y, half);
+  if (!which.skipsNan)
+    return b.CreateSelect(b.CreateOr(xIsNan, yIsNan), nan, chosen);
+  Value *withoutX = b.CreateSelect(yIsNan, nan, y);
+  return b.CreateSelect(xIsNan, withoutX, b.CreateSelect(yIsNan, x, chosen));
+}
+
+} // namespace
+
+Value *HostBuilder::absOfSingle(Value *x) { return CreateUnaryIntrinsic(Intrinsic::fabs, x); }
+
+Value *HostBuilder::extremeOfSingles(Extreme which, Value *x, Value *y) {
+  return extremeBySelects(which, x, y);
+}
+
+Value *HostBuilder::floorPlus(Value *x, float factor, float shift) {
+  if (factor != 1) // A product of two `f32` is exact in `f64`.
+    x = CreateFMul(CreateFPExt(x, getDoubleTy()), ConstantFP::get(getDoubleTy(), factor));
+  Value *whole = CreateUnaryIntrinsic(Intrinsic::floor, x);
+  return CreateFAdd(CreateFPCast(whole, getFloatTy()), f32(shift));
+}
+
+Value *HostBuilder::saturatingFma(Value *x, Value *y, Value *z) {
+  Value *sum = fma(x, y, z), *isPositive = CreateFCmpOGT(sum, f32(0));
+  return CreateSelect(isPositive, atMost(sum, 1), f32(0));
+}
+
+Value *HostBuilder::reciprocalOfSingle(Value *x) { return CreateFDiv(f32(1), x); }
+
+Value *HostBuilder::logAtEdges(Value *x) {
+  using Limits = std::numeric_limits<float>;
+  Value *other =
+      CreateSelect(CreateFCmpOEQ(x, f32(0)), f32(-Limits::infinity()), f32(Limits::quiet_NaN()));
+  return CreateSelect(CreateFCmpOGT(x, f32(0)), x, other);
+}
+
+Value *HostBuilder::approximate(Approximation which, ArrayRef<Value *> operands) {
+  switch (which) {
+  case Approximation::Exp2:
+    return emitUnary(*this, ir::UnaryKind::Exp2, DType::F32, operands[0]);
+  case Approximation::Log2:
+    return emitUnary(*this, ir::UnaryKind::Log2, DType::F32, operands[0]);
+  case Approximation::Tanh:
+    return emitUnary(*this, ir::UnaryKind::Tanh, DType::F32, operands[0]);
+  case Approximation::Divide:
+    return CreateFDiv(operands[0], operands[1]);
+  }
+  llvm_unreachable("every approximation is handled");
+}
+
+Value *HostBuilder::convertToInteger(Value *x, DType to) {
+  const unsigned width = support::bitWidth(to);
+  Value *value = CreateIntrinsic(
+      typeOf(to), support::isSigned(to) ? Intrinsic::fptosi_sat : Intrinsic::fptoui_sat, {x});
+  if (x->getType()->isFloatTy() && width < 64)
+    return value;
+  return CreateSelect(isNan(x), getInt(APInt::getSignMask(width)), value);
+}
+
+Value *HostBuilder::widenF16(Value *code) { return decodeStorage(*this, code, DType::F16); }
+
+Value *HostBuilder::widenE4M3(Value *word, unsigned byte) {
+  return decodeStorage(*this, CreateTrunc(CreateLShr(word, 8 * byte), getInt8Ty()), DType::F8E4M3);
+}
+
+Value *HostBuilder::narrowPair(Value *low, Value *high, DType to) {
+  const auto narrow = [&](Value *value) {
+    if (value == f32(0)) // As the partner of a lone value is.
+      return static_cast<Value *>(Constant::getNullValue(typeOf(to)));
+    return routine("narrow_" + support::nameOf(to), typeOf(to), value, [&](Value *x) {
+      Value *code = encodeStorage(*this, x, to);
+      return CreateSelect(isNan(x), canonicalNan(*this, to), code);
+    });
+  };
+  return joinByShifts({narrow(low), narrow(high)});
+}
+
+Value *HostBuilder::shiftInBytes(Value *word, Value *low, Value *high, bool isSigned) {
+  Value *least = getInt32(isSigned ? INT8_MIN : 0),
+        *most = getInt32(isSigned ? INT8_MAX : UINT8_MAX);
+  const auto saturate = [&](Value *value) {
+    return routine(isSigned ? "saturate_i8" : "saturate_u8", getInt8Ty(), value, [&](Value *x) {
+      x = CreateBinaryIntrinsic(Intrinsic::smax, x, least);
+      return CreateTrunc(CreateBinaryIntrinsic(Intrinsic::smin, x, most), getInt8Ty());
+    });
+  };
+  Value *bytes = CreateZExt(joinByShifts({saturate(low), saturate(high)}), getInt32Ty());
+  return CreateOr(CreateShl(word, 16), bytes);
+}
+
+Value *HostBuilder::multiplyAdd(Value *x, uint32_t factor, Value *y) {
+  return CreateAdd(CreateMul(x, getInt32(factor)), y);
+}
+
+Value *HostBuilder::permute(Value *low, Value *high, unsigned selector) {
+  const auto sourceOf = [&](unsigned byte) { return selector >> (4 * byte) & 7; };
+  Value *word = nullptr;
+  // Bytes that stay neighbours move together.
+  for (unsigned first = 0, end = 0; first < 4; first = end) {
+    for (end = first + 1; end < 4 && sourceOf(end) == sourceOf(end - 1) + 1 && sourceOf(end) != 4;)
+      ++end;
+    const unsigned source = sourceOf(first) % 4;
+    Value *run = sourceOf(first) < 4 ? low : high;
+    if (source != first)
+      run = source > first ? CreateLShr(run, 8 * (source - first))
+                           : CreateShl(run, 8 * (first - source));
+    run = CreateAnd(run, APInt::getBitsSet(32, 8 * first, 8 * end));
+    word = word ? CreateOr(word, run) : run;
+  }
+  return word;
+}
+
+Value *HostBuilder::joinHalves(Value *low, Value *high) { return joinByShifts({low, high}); }
+
+Value *HostBuilder::absOfPair(DType, Value *pair) { return CreateAnd(pair, 0x7FFF7FFF); }
+
+Value *HostBuilder::extremeOfPairs(Extreme which, DType half, Value *x, Value *y) {
+  return halfByHalf(nameOf(which, half), x, y, [&](Value *ofX, Value *ofY) {
+    return extremeOfHalves(*this, which, half, ofX, ofY);
+  });
+}
+
+Value *HostBuilder::extremeWithinPair(Extreme which, DType half, Value *pair) {
+  return routine(nameOf(which, half) + "_within", getInt16Ty(), pair, [&](Value *word) {
+    const Values halves = split(*this, word, getInt16Ty());
+    return extremeOfHalves(*this, which, half, halves[0], halves[1]);
+  });
+}
+
+Value *HostBuilder::comparePairs(CmpInst::Predicate predicate, DType half, Value *x, Value *y) {
+  return halfByHalf(CmpInst::getPredicateName(predicate) + "_" + support::nameOf(half), x, y,
+                    [&](Value *ofX, Value *ofY) {
+                      Value *first = decodeStorage(*this, ofX, half);
+                      Value *holds = CreateFCmp(predicate, first, decodeStorage(*this, ofY, half));
+                      return CreateSExt(holds, getInt16Ty());
+                    });
+}
+
+Value *HostBuilder::halfByHalf(const Twine &name, Value *x, Value *y,
+                               function_ref<Value *(Value *, Value *)> ofHalves) {
+  Function *function = definePure(name, getInt32Ty(), {x, y}, [&](ArrayRef<Value *> pairs) {
+    const Values ofX = split(*this, pairs[0], getInt16Ty());
+    const Values ofY = split(*this, pairs[1], getInt16Ty());
+    return joinByShifts({ofHalves(ofX[0], ofY[0]), ofHalves(ofX[1], ofY[1])});
+  });
+  return CreateCall(function, {x, y});
+}
+
+} // namespace kiln::codegen

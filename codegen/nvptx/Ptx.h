@@ -1,0 +1,21 @@
+// The back end for a GPU.
+#pragma once
+
+#include "codegen/common/Emitter.h"
+#include "codegen/common/Output.h"
+#include "support/Machine.h"
+
+#include "llvm/Support/Error.h"
+
+#include <memory>
+#include <string>
+
+namespace kiln::codegen {
+
+std::unique_ptr<Emitter> createPtxEmitter(llvm::Module &module, const support::Machine &machine);
+
+/// Optimises what that emitter built, and gives it as text or as PTX.
+llvm::Expected<std::string> compileToPtx(llvm::Module &module, support::InstructionSet isa,
+                                         Output output);
+
+} // namespace kiln::codegen

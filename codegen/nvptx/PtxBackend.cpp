@@ -1,0 +1,81 @@
+#include "codegen/nvptx/Ptx.h"
+
+#include "codegen/common/Llvm.h"
+#include "codegen/common/Passes.h"
+#include "codegen/nvptx/PtxBuilder.h"
+#include "support/Try.h"
+
+#include "llvm/IR/InstIterator.h"
+#include "llvm/Transforms/IPO/GlobalDCE.h"
+#include "llvm/Transforms/InstCombine/InstCombine.h"
+#include "llvm/Transforms/Scalar/DCE.h"
+#include "llvm/Transforms/Scalar/EarlyCSE.h"
+#include "llvm/Transforms/Scalar/LICM.h"
+#include "llvm/Transforms/Scalar/LoopPassManager.h"
+#include "llvm/Transforms/Scalar/SimplifyCFG.h"
+
+using namespace llvm;
+
+namespace kiln::codegen {
+namespace {
+
+// Some of the GPU back end takes quadratic time. Past the first of these instruction counts it goes
+// without reworking addresses, and past the second it leaves all optimising to the driver.
+constexpr unsigned kLongKernel = 4000, kVeryLongKernel = 16000;
+
+/// LLVM writes the lowest version of PTX that has the GPU.
+Processor gpuProcessor(support::InstructionSet isa, const Module &module) {
+  return {"nvptx64-nvidia-cuda", isa.name(),
+          isa.capability == 89 && usesFp8Instructions(module) ? "+ptx81" : ""};
+}
+
+/// Lowering has chosen the code's shape and the driver optimises again, so this only tidies.
+ModulePassManager gpuPasses() {
+  FunctionPassManager tidy;
+  tidy.addPass(DCEPass());
+  tidy.addPass(EarlyCSEPass());
+  tidy.addPass(InstCombinePass());
+  tidy.addPass(createFunctionToLoopPassAdaptor(LICMPass(LICMOptions()), /*UseMemorySSA=*/true));
+  tidy.addPass(SimplifyCFGPass());
+  ModulePassManager passes;
+  passes.addPass(createModuleToFunctionPassAdaptor(std::move(tidy)));
+  passes.addPass(GlobalDCEPass());
+  return passes;
+}
+
+/// LLVM takes 64-bit integers to be as cheap as narrower ones, and undoes a truncation that loses
+/// nothing. On a GPU they cost twice as much. So the optimiser is told that they are not native,
+/// and the back end is not told which truncations are exact.
+void optimiseKeepingIntegersNarrow(Module &module, TargetMachine &machine) {
+  module.setDataLayout("e-i64:64-n16:32");
+  optimise(module, machine, gpuPasses());
+  module.setDataLayout(machine.createDataLayout());
+  for (Function &function : module)
+    for (Instruction &instruction : instructions(function))
+      if (isa<TruncInst>(instruction))
+        instruction.dropPoisonGeneratingFlags();
+}
+
+} // namespace
+
+Expected<std::string> compileToPtx(Module &module, support::InstructionSet isa, Output output) {
+  const auto machine = KILN_TRY(aimAt(gpuProcessor(isa, module), CodeGenOptLevel::Less, module));
+  optimiseKeepingIntegersNarrow(module, *machine);
+  orderForRegisters(module);
+  inlineBranching(module);
+  if (output == Output::Llvm)
+    return textOf(module);
+
+  const unsigned length = module.getInstructionCount();
+  SmallVector<StringRef> skipped;
+  if (length > kVeryLongKernel) {
+    machine->setOptLevel(CodeGenOptLevel::None);
+  } else {
+    skipped = {"machine-sink"}; // It would undo `orderForRegisters`.
+    if (length > kLongKernel)
+      skipped.append({"slsr", "nary-reassociate"});
+  }
+  return writeCode(module, *machine, CodeGenFileType::AssemblyFile, skipped);
+}
+
+} // namespace kiln::codegen
