@@ -26,10 +26,8 @@ llvm::Error dispatch(const Plan &plan, const RawCall &call, const frontend::Grid
   CodeCache::touch(variant);
   if (grid[0] == 0 || grid[1] == 0 || grid[2] == 0)
     return llvm::Error::success();
-  if (variant.cpu) {
-    variant.cpu->run(grid, passedValues(variant, values).data());
-    return llvm::Error::success();
-  }
+  if (variant.cpu)
+    return variant.cpu->run(grid, passedValues(variant, values).data());
   llvm::SmallVector<void *, 80> parameters;
   parameters.resize_for_overwrite(variant.passed.size());
   auto *first = const_cast<uint64_t *>(values.data()); // The driver only reads them.

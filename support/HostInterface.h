@@ -1,25 +1,33 @@
 // What host code and the CPU device that runs it agree on. Needs no LLVM.
 #pragma once
 
+#include "support/LaunchShape.h"
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
 
 namespace kiln::support::host {
 
-/// Why a thread gave up control.
-enum class Pause : uint32_t { Shuffle, Barrier, End };
+/// A place in a kernel where a thread gives up control.
+struct Pause {
+  enum class Kind : uint32_t { Shuffle, Barrier, End };
 
-/// One program, as all of its threads see it.
-struct Program {
+  const char *position; ///< "file:line:column"
+  Kind kind;
+};
+
+/// One block, as its threads see it.
+struct Block {
   const uint64_t *arguments = nullptr;
-  std::array<uint32_t, 3> block = {};
+  std::array<uint32_t, 3> id = {};
   std::byte *shared = nullptr;
-  /// A shuffle writes `outgoing[word][lane]`, pauses, and reads `incoming`. The two are swapped in
-  /// between, since a lane reaches its next shuffle before the lane after it has read this one.
+  /// The running warp's. A shuffle writes `outgoing[word][lane]`, pauses, and reads `incoming`. The
+  /// two are swapped in between, since a lane reaches its next shuffle before the lane that runs
+  /// after it has read this one.
   uint32_t *outgoing = nullptr;
   uint32_t *incoming = nullptr;
-  Pause pause = Pause::End;
+  uint32_t pause = 0; ///< Which of `Kernel::pauses` the thread that ran last has reached.
   /// An access whose predicate is false comes here, which spares it a branch.
   alignas(16) std::array<std::byte, 16> sink = {};
 };
@@ -28,12 +36,12 @@ struct Program {
 struct Kernel {
   /// Where threads never meet, `resume` is null and this runs one to its end. Else each thread is
   /// a coroutine, which this makes and returns.
-  void *(*start)(Program *, uint32_t thread);
+  void *(*start)(Block *, uint32_t thread);
   /// Runs a thread to its next pause.
   void (*resume)(void *coroutine);
-  const char *position; ///< "file:line:column"
-  uint32_t threads;
-  uint32_t sharedBytes;
+  const char *position;
+  const Pause *pauses;
+  LaunchShape launch;
   uint32_t shuffleWords; ///< The most that a thread sends at once.
   uint32_t checked;
 };
@@ -43,9 +51,12 @@ inline constexpr const char *kKernelSymbol = "kiln$kernel";
 /// A place in a checked kernel that calls one of the functions below.
 struct Site {
   enum class Kind : uint32_t {
-    // Of notes, in the order of `ir::Effect`. Accesses use the first three, for any atomic.
+    // Of instructions and of notes.
     Load,
     Store,
+    // Of instructions. One atomic of the source may take several, of different kinds.
+    Atomic,
+    // Of notes.
     AtomicAdd,
     AtomicMin,
     AtomicMax,
@@ -58,7 +69,7 @@ struct Site {
   const char *position;
   const char *text; ///< A tensor's name, empty for shared memory; or an assert's message.
   Kind kind;
-  uint32_t count; ///< The bytes of an access, or the addresses of a note.
+  uint32_t count; ///< The bytes of an instruction, or the addresses of a note.
 };
 
 /// A function that the device gives to host code.
@@ -67,19 +78,19 @@ struct Import {
   const char *name;
 };
 
-/// Memory for a coroutine, aligned to 16 bytes. A program's threads ask in order, for one size.
-inline constexpr Import<void *(Program *, uint32_t thread, uint64_t bytes)> kAllocate{
+/// Memory for a coroutine, aligned to 16 bytes. A block's threads all ask for one size.
+inline constexpr Import<void *(Block *, uint32_t thread, uint64_t bytes)> kAllocate{
     "kiln$allocate"};
 inline constexpr Import<void(const char *format, ...)> kPrint{"kiln$print"};
 
-// These do not return if they find a fault. Each is called whether or not `active` is set.
+/// A function that tests what a thread does at a site, and does not return if it finds a fault.
+template <typename... Details>
+using Check = Import<void(Block *, uint32_t thread, const Site *, Details...)>;
 
-/// Comes before an access.
-inline constexpr Import<void(Program *, const Site *, uint64_t address, uint32_t active)>
-    kCheckAccess{"kiln$check_access"};
-inline constexpr Import<void(Program *, const Site *, const uint64_t *addresses)> kCheckNote{
-    "kiln$check_note"};
-inline constexpr Import<void(Program *, const Site *, uint64_t value, uint32_t holds)> kCheckAssert{
-    "kiln$check_assert"};
+/// Comes before a memory instruction, whether or not it is active.
+inline constexpr Check<uint64_t /*address*/, uint32_t /*isActive*/> kCheckAccess{
+    "kiln$check_access"};
+inline constexpr Check<const uint64_t * /*addresses*/> kCheckNote{"kiln$check_note"};
+inline constexpr Check<uint64_t /*value*/, uint32_t /*holds*/> kCheckAssert{"kiln$check_assert"};
 
 } // namespace kiln::support::host

@@ -9,15 +9,33 @@
 
 #include "llvm/IR/Module.h"
 
+#include <bit>
+
 using namespace llvm;
 
 namespace kiln::codegen {
 namespace {
 
 namespace host = support::host;
+using host::Block;
 using host::Pause;
-using host::Program;
 using host::Site;
+
+Site::Kind kindOf(ir::Effect effect) {
+  switch (effect) {
+  case ir::Effect::Load:
+    return Site::Kind::Load;
+  case ir::Effect::Store:
+    return Site::Kind::Store;
+  case ir::Effect::AtomicAdd:
+    return Site::Kind::AtomicAdd;
+  case ir::Effect::AtomicMin:
+    return Site::Kind::AtomicMin;
+  case ir::Effect::AtomicMax:
+    return Site::Kind::AtomicMax;
+  }
+  llvm_unreachable("unknown effect");
+}
 
 class HostEmitter final : public Emitter {
 public:
@@ -28,12 +46,12 @@ public:
   Values begin(const KernelOutline &kernel) override {
     outline = kernel;
     start = createFunction("kiln$start", b.getPtrTy(), {b.getPtrTy(), b.getInt32Ty()});
-    program = start->getArg(0);
+    block = start->getArg(0);
     thread = start->getArg(1);
     if (outline.threadsMeet)
       beginCoroutine();
 
-    Value *slots = loadField(b.getPtrTy(), offsetof(Program, arguments));
+    Value *slots = loadField(b.getPtrTy(), offsetof(Block, arguments));
     Values parameters;
     for (auto [i, type] : enumerate(outline.parameters)) {
       Value *slot = b.CreateConstGEP1_64(b.getInt64Ty(), slots, i);
@@ -52,9 +70,8 @@ public:
       b.CreateRet(resume);
     position = outline.position;
     GlobalVariable *kernel =
-        constant({start, resume, positionText(), b.getInt32(outline.launch.threads),
-                  b.getInt32(outline.launch.sharedBytes), b.getInt32(shuffleWords),
-                  b.getInt32(outline.checked)});
+        constant({start, resume, positionText(), constant(pauses), bytesOf(outline.launch),
+                  b.getInt32(shuffleWords), b.getInt32(outline.checked)});
     kernel->setName(host::kKernelSymbol);
     kernel->setLinkage(GlobalValue::ExternalLinkage);
   }
@@ -65,10 +82,20 @@ public:
   }
 
   Value *coordinate(ir::Coordinate kind) override {
-    if (kind == ir::Coordinate::Thread)
+    const auto blockId = [&](size_t axis) {
+      return loadField(b.getInt32Ty(), offsetof(Block, id) + axis * sizeof(uint32_t));
+    };
+    switch (kind) {
+    case ir::Coordinate::Thread:
       return thread;
-    const size_t axis = static_cast<size_t>(kind) - static_cast<size_t>(ir::Coordinate::BlockX);
-    return loadField(b.getInt32Ty(), offsetof(Program, block) + axis * sizeof(uint32_t));
+    case ir::Coordinate::BlockX:
+      return blockId(0);
+    case ir::Coordinate::BlockY:
+      return blockId(1);
+    case ir::Coordinate::BlockZ:
+      return blockId(2);
+    }
+    llvm_unreachable("unknown coordinate");
   }
 
   Values shuffle(ir::ShuffleKind kind, Value *lane, ArrayRef<Value *> words) override {
@@ -80,11 +107,11 @@ public:
     const auto slot = [&](Value *column, size_t word) {
       return b.CreateConstGEP1_64(b.getInt32Ty(), column, word * support::kWarpSize);
     };
-    Value *own = column(offsetof(Program, outgoing), thread);
+    Value *own = column(offsetof(Block, outgoing), thread);
     for (auto [i, word] : enumerate(words))
       b.CreateStore(word, slot(own, i));
-    pause(Pause::Shuffle);
-    Value *source = column(offsetof(Program, incoming),
+    pause(Pause::Kind::Shuffle);
+    Value *source = column(offsetof(Block, incoming),
                            kind == ir::ShuffleKind::Xor ? b.CreateXor(thread, lane) : lane);
     Values results;
     for (size_t i = 0; i < words.size(); ++i)
@@ -92,7 +119,7 @@ public:
     return results;
   }
 
-  void barrier() override { pause(Pause::Barrier); }
+  void barrier() override { pause(Pause::Kind::Barrier); }
 
   Values read(const Place &place, ArrayRef<Value *> fallbacks) override {
     Value *first = pointerTo(place, Site::Kind::Load, fallbacks);
@@ -116,7 +143,7 @@ public:
 
   /// This access alone branches, since even an atomic of the sink would be slow.
   Value *fetchUpdate(const Place &place, AtomicRMWInst::BinOp op, Value *value) override {
-    Value *pointer = pointerTo(place, Site::Kind::AtomicAdd, value);
+    Value *pointer = pointerTo(place, Site::Kind::Atomic, value);
     const auto atomic = [&] {
       return Values{b.CreateAtomicRMW(op, pointer, value, {}, AtomicOrdering::Monotonic)};
     };
@@ -142,7 +169,7 @@ public:
     for (auto [i, address] : enumerate(addresses))
       b.CreateStore(address, element(list, b.getInt64Ty(), i));
     call(host::kCheckNote.name, b.getVoidTy(),
-         {program, site(static_cast<Site::Kind>(effect), tensor, addresses.size()), list});
+         {block, thread, site(kindOf(effect), tensor, addresses.size()), list});
   }
 
   void require(Value *condition, StringRef message, Value *value, bool isSigned) override {
@@ -150,7 +177,7 @@ public:
       return;
     const auto withValue = isSigned ? Site::Kind::AssertWithSigned : Site::Kind::AssertWithUnsigned;
     call(host::kCheckAssert.name, b.getVoidTy(),
-         {program, site(value ? withValue : Site::Kind::Assert, message, 0),
+         {block, thread, site(value ? withValue : Site::Kind::Assert, message, 0),
           value ? value : b.getInt64(0), b.CreateZExt(condition, b.getInt32Ty())});
   }
 
@@ -172,7 +199,7 @@ private:
   Value *element(Value *first, Type *type, size_t index) {
     return index ? b.CreateConstGEP1_64(type, first, index) : first;
   }
-  Value *field(size_t offset) { return element(program, b.getInt8Ty(), offset); }
+  Value *field(size_t offset) { return element(block, b.getInt8Ty(), offset); }
   Value *loadField(Type *type, size_t offset) { return b.CreateLoad(type, field(offset)); }
 
   // Coroutines.
@@ -182,7 +209,7 @@ private:
     Value *null = ConstantPointerNull::get(b.getPtrTy());
     Value *id = b.CreateIntrinsic(Intrinsic::coro_id, {b.getInt32(16), null, null, null});
     Value *bytes = b.CreateIntrinsic(b.getInt64Ty(), Intrinsic::coro_size, {});
-    Value *frame = call(host::kAllocate.name, b.getPtrTy(), {program, thread, bytes});
+    Value *frame = call(host::kAllocate.name, b.getPtrTy(), {block, thread, bytes});
     coroutine = b.CreateIntrinsic(Intrinsic::coro_begin, {id, frame});
     suspended = b.createBlock("suspended");
     suspend(); // So that the body is compiled once, in the function that resumes.
@@ -197,8 +224,10 @@ private:
     b.SetInsertPoint(resumed);
   }
 
-  void pause(Pause reason) {
-    b.CreateStore(b.getInt32(static_cast<uint32_t>(reason)), field(offsetof(Program, pause)));
+  void pause(Pause::Kind kind) {
+    b.CreateStore(b.getInt32(pauses.size()), field(offsetof(Block, pause)));
+    pauses.push_back(
+        ConstantStruct::getAnon({positionText(), b.getInt32(static_cast<uint32_t>(kind))}));
     suspend();
   }
 
@@ -207,7 +236,7 @@ private:
     BasicBlock *ended = b.createBlock("ended");
     b.CreateBr(ended);
     b.SetInsertPoint(ended);
-    pause(Pause::End);
+    pause(Pause::Kind::End);
     b.CreateBr(ended);
 
     suspended->moveAfter(b.GetInsertBlock());
@@ -217,7 +246,8 @@ private:
     b.CreateRet(coroutine);
 
     Function *resume = createFunction("kiln$resume", b.getVoidTy(), b.getPtrTy());
-    b.CreateIntrinsic(Intrinsic::coro_resume, {resume->getArg(0)});
+    // Between two shuffles a thread does so little that a second call would show.
+    b.CreateIntrinsic(Intrinsic::coro_resume, {resume->getArg(0)})->setTailCall();
     b.CreateRetVoid();
     return resume;
   }
@@ -229,14 +259,13 @@ private:
     if (outline.checked) {
       const unsigned bytes = words.size() * words[0]->getType()->getScalarSizeInBits() / 8;
       call(host::kCheckAccess.name, b.getVoidTy(),
-           {program, site(kind, place.tensor, bytes), address,
+           {block, thread, site(kind, place.tensor, bytes), address,
             place.predicate ? b.CreateZExt(place.predicate, b.getInt32Ty()) : b.getInt32(1)});
     }
-    Value *pointer =
-        place.tensor.empty()
-            ? b.CreatePtrAdd(loadField(b.getPtrTy(), offsetof(Program, shared)), address)
-            : b.CreateIntToPtr(address, b.getPtrTy());
-    return place.predicate ? orFallback(place, pointer, field(offsetof(Program, sink))) : pointer;
+    Value *pointer = place.tensor.empty()
+                         ? b.CreatePtrAdd(loadField(b.getPtrTy(), offsetof(Block, shared)), address)
+                         : b.CreateIntToPtr(address, b.getPtrTy());
+    return place.predicate ? orFallback(place, pointer, field(offsetof(Block, sink))) : pointer;
   }
 
   Value *orFallback(const Place &place, Value *value, Value *fallback) {
@@ -246,12 +275,20 @@ private:
   // Constants.
 
   GlobalVariable *constant(ArrayRef<Constant *> fields) {
-    Constant *value = ConstantStruct::getAnon(fields);
+    Constant *value = ConstantStruct::getAnon(b.getContext(), fields);
     GlobalVariable *&variable = constants[value];
     if (!variable)
       variable =
           new GlobalVariable(b.module, value->getType(), true, GlobalValue::PrivateLinkage, value);
     return variable;
+  }
+
+  /// Host code runs where it was compiled, so plain data keeps the layout that it has here.
+  template <typename T>
+  Constant *bytesOf(const T &data) {
+    static_assert(std::has_unique_object_representations_v<T>);
+    const auto bytes = std::bit_cast<std::array<uint8_t, sizeof(T)>>(data);
+    return ConstantDataArray::get(b.getContext(), ArrayRef(bytes));
   }
 
   Constant *text(StringRef contents) {
@@ -271,11 +308,12 @@ private:
   KernelOutline outline;
   Origin position;
   Function *start = nullptr;
-  Value *program = nullptr;
+  Value *block = nullptr;
   Value *thread = nullptr;
   Value *coroutine = nullptr;
   BasicBlock *suspended = nullptr;
   unsigned shuffleWords = 0;
+  SmallVector<Constant *> pauses;
   DenseMap<Constant *, GlobalVariable *> constants;
   DenseMap<size_t, Value *> noteLists; ///< By length.
 };

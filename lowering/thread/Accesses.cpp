@@ -147,11 +147,13 @@ void ThreadAccess::emitWrite() {
 }
 
 void ThreadAccess::emitNote() {
-  const Value isOwner = builder.both(builder.constant(DType::Bool, 1), builder.isOwner(layout));
+  // Every thread that holds a copy of an element loads it, but its owner alone writes it.
+  const Value takesPart = builder.both(builder.constant(DType::Bool, 1),
+                                       isa<LoadOp>(*access) ? Value() : builder.isOwner(layout));
   Values addresses, predicates;
   for (unsigned number = 0; number < layout.registerCount(); ++number) {
     addresses.push_back(addressOf(number));
-    predicates.push_back(builder.both(isOwner, maskOf(number)));
+    predicates.push_back(builder.both(takesPart, maskOf(number)));
   }
   NoteOp::create(builder, effectOf(access), view.getName(), addresses, predicates);
 }

@@ -1,5 +1,5 @@
 kiln_add_test(per_thread_test
-  SOURCES LlvmTest.cpp PerThreadTest.cpp
+  SOURCES LlvmTest.cpp PerThreadTest.cpp WorkerTest.cpp
   LINKS kiln_codegen kiln_cpu MLIRParser)
 target_compile_options(per_thread_test PRIVATE -fno-exceptions)
 

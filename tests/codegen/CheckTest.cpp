@@ -80,6 +80,34 @@ kernel k(inout y: i32[N]):
   EXPECT_THAT(memory, testing::Each(64));
 }
 
+TEST_F(Check, BlamesARepeatedIndexOnTheKernelEvenBetweenOtherStores) {
+  EXPECT_THAT(check(R"(
+kernel k(inout y: i32[N]):
+    schedule(warps=2)
+    grid(1)
+    for step in range(2):
+        store(y[arange(64)], 1)
+        store(y[where(arange(64) == 63, 1 - step, arange(64))], 2)
+)",
+                    {y}),
+              MatchesRegex(R"(k.kiln:7:.*two elements of this store race for y\[1\])"));
+}
+
+TEST_F(Check, LetsThreadsHoldCopiesOfASmallTile) {
+  EXPECT_EQ(check(R"(
+kernel k(inout y: i32[N]):
+    schedule(warps=4)
+    grid(1)
+    for step in range(3):
+        store(y[arange(4)], load(y[arange(4)]) + 1)
+        store(y[4], load(y[4]) + load(y[3]))
+)",
+                  {y}),
+            "");
+  EXPECT_EQ(memory[3], 3);
+  EXPECT_EQ(memory[4], 1 + 2 + 3);
+}
+
 TEST_F(Check, LetsAtomicsOfOneKindMeet) {
   const std::string source = R"(
 kernel k(inout y: i32[N], mixes: bool):

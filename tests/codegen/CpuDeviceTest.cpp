@@ -58,6 +58,23 @@ TEST(CpuDevice, RunsLaunchesSideBySide) {
         [third] { EXPECT_THAT(sumOfThirds(3 * third), testing::Each(256 * third)); });
 }
 
+TEST(CpuDevice, RepeatsTheOrderOfAProgramsAtomics) {
+  const Kernel kernel = Module::fromString(R"(
+kernel k(inout y: f32[M]):
+    schedule(warps=4)
+    grid(M)
+    i = arange(256)
+    unordered_add(y[program_id(0) + 0 * i], 1.0 / f32(i + 1))
+)")
+                            .kernel();
+  std::vector<float> first(kRows), second(kRows);
+  kernel.launch({Tensor(first.data(), {kRows})});
+  kernel.launch({Tensor(second.data(), {kRows})});
+  EXPECT_EQ(first, second);
+  // Every program adds the same terms, so only their order can set two apart.
+  EXPECT_THAT(first, testing::Contains(testing::Ne(first[0])));
+}
+
 TEST(CpuDevice, RunsAfterAFork) {
   const std::vector<float> before = sumOfThirds(3);
   EXPECT_EXIT(std::_Exit(sumOfThirds(3) == before ? 0 : 1), testing::ExitedWithCode(0), "");

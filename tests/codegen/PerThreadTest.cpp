@@ -2,7 +2,9 @@
 
 #include "codegen/Codegen.h"
 #include "dialect/Context.h"
+#include "runtime/device/cpu/Checker.h"
 #include "runtime/device/cpu/CpuKernel.h"
+#include "runtime/device/cpu/LinkedObject.h"
 #include "support/CompilerBug.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -10,11 +12,14 @@
 
 #include <gmock/gmock.h>
 
+#include <set>
+
 namespace kiln {
 namespace {
 
 using runtime::CheckedTensor;
 using runtime::CpuKernel;
+using testing::ContainsRegex;
 using testing::Each;
 using testing::HasSubstr;
 
@@ -24,6 +29,7 @@ constexpr uint32_t kThreads = 64, kUntouched = 0xDEADBEEF;
 class PerThread : public testing::Test {
 protected:
   llvm::Expected<codegen::Artifact> compile(const std::string &body) {
+    // The body starts on line 13.
     const std::string source = R"(
       kiln.kernel @test(%y: i64 address "y")
           attributes {warps = 2 : i32, shared_bytes = 256 : i32, checked} {
@@ -38,7 +44,7 @@ protected:
         %own = kiln.binary add %y, %offset : i64
     )" + body + "}";
     const auto context = ir::createContext();
-    const auto module = mlir::parseSourceString<mlir::ModuleOp>(source, context.get());
+    const auto module = mlir::parseSourceString<mlir::ModuleOp>(source, context.get(), "t");
     if (!module)
       return llvm::createStringError("the test's program is invalid");
     return codegen::generate(*module, support::Target::cpu());
@@ -49,15 +55,34 @@ protected:
     return orExit(CpuKernel::load(orExit(compile(body)).contents));
   }
 
-  void run(const std::string &body) { load(body)->run({1, 1, 1}, &address); }
+  static std::string textOf(llvm::Error bug) {
+    EXPECT_TRUE(!bug || bug.isA<support::CompilerBug>());
+    return llvm::toString(std::move(bug));
+  }
+
+  std::string failureOf(const std::string &body) {
+    return textOf(load(body)->run({1, 1, 1}, &address));
+  }
+  void run(const std::string &body) { EXPECT_EQ(failureOf(body), ""); }
+
+  CheckedTensor viewOfY(int64_t extent, int64_t stride = 1) const {
+    return {"y", CheckedTensor::Access::InOut, support::DType::U32, y.data(), {extent}, {stride}};
+  }
 
   /// What a checked run says is the compiler's fault.
   std::string bugIn(const std::string &body, int64_t extent = kThreads, int64_t stride = 1) {
-    const CheckedTensor view{
-        "y", CheckedTensor::Access::InOut, support::DType::U32, y.data(), {extent}, {stride}};
-    llvm::Error error = load(body)->runChecked({1, 1, 1}, &address, view).takeError();
-    EXPECT_TRUE(!error || error.isA<support::CompilerBug>());
-    return llvm::toString(std::move(error));
+    return textOf(load(body)->runChecked({1, 1, 1}, &address, viewOfY(extent, stride)).takeError());
+  }
+
+  /// The same for one program of two blocks, which the compiler has no way to ask for.
+  std::string bugInCluster(const std::string &body, std::optional<uint64_t> seed = std::nullopt) {
+    const llvm::ExitOnError orExit;
+    runtime::cpu::LinkedObject object;
+    orExit(object.link(orExit(compile(body)).contents));
+    support::host::Kernel kernel = object.kernel();
+    kernel.launch.cluster = 2;
+    const runtime::cpu::Job job{kernel, {1, 1, 1}, &address, seed};
+    return textOf(runtime::cpu::Checker(job, viewOfY(2 * kThreads)).run().takeError());
   }
 
   void SetUp() override { y.fill(kUntouched); }
@@ -79,8 +104,14 @@ TEST_F(PerThread, ABarrierOrdersWarps) {
 }
 
 TEST_F(PerThread, AMissingBarrierGivesAWrongResult) {
-  run("kiln.write %slot : ui32, %0 : ui32 kiln.barrier\n" + kPublish + kFetch);
-  EXPECT_EQ(y[0], 0U);
+  const auto kernel = load("kiln.write %slot : ui32, %4 : ui32 kiln.barrier\n" + kPublish + kFetch);
+  // One warp runs first, and finds the old value.
+  std::set<std::pair<uint32_t, uint32_t>> seen;
+  for (uint64_t seed = 0; seed < 16; ++seed) {
+    EXPECT_EQ(textOf(kernel->run({1, 1, 1}, &address, seed)), "");
+    seen.insert({y[0], y[32]});
+  }
+  EXPECT_THAT(seen, testing::ElementsAre(std::pair(4U, 0U), std::pair(32U, 4U)));
 }
 
 TEST_F(PerThread, ShufflesMoveMixedTypesBackToBack) {
@@ -127,7 +158,10 @@ TEST_F(PerThread, AFalsePredicateTouchesNothing) {
 }
 
 TEST_F(PerThread, CheckFindsHazardsInSharedMemory) {
-  EXPECT_THAT(bugIn(kPublish + kFetch), HasSubstr("another thread read with no barrier"));
+  EXPECT_THAT(
+      bugIn(kPublish + kFetch),
+      ContainsRegex("t:13:[0-9]+: thread 32 of program 0 writes 4 bytes at byte 128 of shared "
+                    "memory, which thread 0 read at t:15:[0-9]+ with no barrier between"));
   EXPECT_THAT(bugIn(kPublish + "%seen = kiln.read %0 : ui32 -> ui32"),
               HasSubstr("thread 1 of program 0 reads 4 bytes at byte 0 of shared memory, which "
                         "thread 0 wrote"));
@@ -151,9 +185,105 @@ TEST_F(PerThread, CheckStopsAStrayAccessBeforeItHappens) {
               HasSubstr("reads 8 bytes at byte 4 of 'y', which is misaligned"));
 }
 
-TEST_F(PerThread, CheckFindsADivergentBarrier) {
-  EXPECT_THAT(bugIn("%low = kiln.compare lt %thread, %32 : ui32 scf.if %low { kiln.barrier }"),
-              HasSubstr("misses a shuffle or a barrier"));
+/// A note that every thread does this to `y[0]`.
+std::string note(const std::string &effect) {
+  return "kiln.note " + effect + " \"y\" [%y] if [%always]\n";
+}
+
+TEST_F(PerThread, CheckFindsRacesBetweenThreadsOnATensor) {
+  const std::string predicates = "%always = kiln.compare ge %thread, %0 : ui32 "
+                                 "%last = kiln.constant 63 : ui32 "
+                                 "%alone = kiln.compare eq %thread, %last : ui32\n";
+  const std::string store = "kiln.write \"y\" %y : i64 if %alone, %4 : ui32\n";
+  const std::string barrier = "kiln.barrier\n";
+  EXPECT_THAT(bugIn(predicates + store + note("load")),
+              ContainsRegex(R"(t:14:[0-9]+: thread 63 of program 0 writes y\[0\], which thread )"
+                            R"([0-9]+ read at t:15:[0-9]+ with no barrier between)"));
+  EXPECT_EQ(bugIn(predicates + store + barrier + note("load") + barrier + store + store), "");
+
+  EXPECT_EQ(bugIn(predicates + note("atomic_add") + note("atomic_add")), "");
+  EXPECT_THAT(bugIn(predicates + note("atomic_add") + note("atomic_max")),
+              HasSubstr("thread 1 of program 0 adds to y[0], which thread 0 raised at t:15:"));
+}
+
+TEST_F(PerThread, CheckFindsCopiesThatAreAllStored) {
+  EXPECT_THAT(bugIn(R"(kiln.write "y" %y : i64, %4 : ui32)"),
+              HasSubstr("thread 1 of program 0 writes y[0], which thread 0 wrote"));
+}
+
+TEST_F(PerThread, CheckLetsAWideLoadPassOverAnotherThreadsElement) {
+  EXPECT_EQ(bugIn(R"(
+    %first = kiln.compare eq %thread, %0 : ui32
+    kiln.note load "y" [%y] if [%first]
+    %v:2 = kiln.read "y" %y : i64 if %first else %0, %0 : ui32, ui32 -> ui32, ui32
+    kiln.write "y" %own : i64, %v#0 : ui32
+  )"),
+            "");
+}
+
+TEST_F(PerThread, AWarpThatSkipsABarrierIsADeadlock) {
+  const std::string body =
+      "%low = kiln.compare lt %thread, %32 : ui32\nscf.if %low { kiln.barrier }";
+  const auto report = ContainsRegex(
+      "t:2:[0-9]+: program 0 deadlocks, with warp 0 at the barrier at t:14:15; warp 1 at the end");
+  EXPECT_THAT(failureOf(body), report);
+  EXPECT_THAT(bugIn(body), report);
+  run(kPublish + "kiln.barrier" + kFetch);
+  EXPECT_EQ(y[0], 32U);
+}
+
+TEST_F(PerThread, WarpsAtDifferentBarriersAreADeadlock) {
+  EXPECT_THAT(failureOf("%low = kiln.compare lt %thread, %32 : ui32\n"
+                        "scf.if %low { kiln.barrier }\nelse { kiln.barrier }"),
+              HasSubstr("warp 0 at the barrier at t:14:15; warp 1 at the barrier at t:15:8"));
+}
+
+TEST_F(PerThread, LanesAtDifferentPlacesAreADeadlock) {
+  const std::string branch = "%low = kiln.compare lt %thread, %4 : ui32 scf.if %low {\n";
+  const std::string shuffle = "%v = kiln.shuffle xor %4, %thread : ui32 -> ui32\n";
+  EXPECT_THAT(bugIn(branch + shuffle + "}"),
+              HasSubstr("deadlocks, with thread 0 at the shuffle at t:14:6, and thread 4 of the "
+                        "same warp at the end"));
+  EXPECT_THAT(failureOf(branch + shuffle + "} else {\n" + shuffle + "}"),
+              testing::AllOf(HasSubstr("shuffle at t:14:6"), HasSubstr("shuffle at t:16:6")));
+}
+
+TEST_F(PerThread, EachBlockOfAClusterHasItsOwnSharedMemory) {
+  for (uint64_t seed = 0; seed < 4; ++seed) {
+    y.fill(kUntouched);
+    EXPECT_EQ(bugInCluster(R"(
+      %block = kiln.coordinate block_x
+      %64 = kiln.constant 64 : ui32
+      %base = kiln.binary mul %block, %64 : ui32
+      %number = kiln.binary add %base, %thread : ui32
+      kiln.write %slot : ui32, %number : ui32
+      kiln.barrier
+      %seen = kiln.read %partner_slot : ui32 -> ui32
+      %swapped = kiln.shuffle xor %4, %seen : ui32 -> ui32
+      %bytes = kiln.binary mul %number, %4 : ui32
+      %wide = kiln.cast %bytes : ui32 to i64
+      %place = kiln.binary add %y, %wide : i64
+      kiln.write "y" %place : i64, %swapped : ui32
+    )",
+                           seed),
+              "");
+    for (uint32_t number = 0; number < 2 * kThreads; ++number)
+      EXPECT_EQ(y[number], number ^ 32 ^ 4);
+  }
+}
+
+TEST_F(PerThread, ABlocksBarrierNeitherOrdersNorAwaitsAnotherBlock) {
+  EXPECT_THAT(bugInCluster(R"(kiln.barrier kiln.write "y" %own : i64, %4 : ui32 kiln.barrier)"),
+              HasSubstr("thread 0 of block 1 of program 0 writes y[0], which thread 0 of block 0"));
+  const std::string block = "%block = kiln.coordinate block_x ";
+  EXPECT_EQ(bugInCluster(block + "%first = kiln.compare eq %block, %0 : ui32 "
+                                 "scf.if %first { kiln.barrier }"),
+            "");
+  EXPECT_THAT(bugInCluster(block + "%limit = kiln.binary mul %block, %32 : ui32 "
+                                   "%low = kiln.compare lt %thread, %limit : ui32\n"
+                                   "scf.if %low { kiln.barrier }"),
+              HasSubstr("warps 0, 1 of block 0 at the end; warp 0 of block 1 at the barrier at "
+                        "t:14:15; warp 1 of block 1 at the end"));
 }
 
 TEST_F(PerThread, ATileOperationIsACompilerBug) {

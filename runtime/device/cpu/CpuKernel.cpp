@@ -8,7 +8,7 @@
 namespace kiln::runtime {
 
 struct CpuKernel::Loaded {
-  LinkedObject object;
+  cpu::LinkedObject object;
   std::atomic<int64_t> programNanoseconds = 0;
 };
 
@@ -23,18 +23,18 @@ llvm::Expected<std::unique_ptr<CpuKernel>> CpuKernel::load(llvm::StringRef objec
   return std::unique_ptr<CpuKernel>(new CpuKernel(std::move(loaded)));
 }
 
-void CpuKernel::run(const Grid &grid, const uint64_t *arguments) const {
-  spread({loaded->object.kernel(), grid, arguments}, loaded->programNanoseconds);
+llvm::Error CpuKernel::run(const Grid &grid, const uint64_t *arguments, uint64_t seed) const {
+  return cpu::spread({loaded->object.kernel(), grid, arguments, seed}, loaded->programNanoseconds);
 }
 
 llvm::Expected<std::vector<std::string>>
 CpuKernel::runChecked(const Grid &grid, const uint64_t *arguments,
-                      llvm::ArrayRef<CheckedTensor> tensors) const {
-  const Launch launch{loaded->object.kernel(), grid, arguments};
-  if (!launch.kernel.checked)
+                      llvm::ArrayRef<CheckedTensor> tensors, std::optional<uint64_t> seed) const {
+  const cpu::Job job{loaded->object.kernel(), grid, arguments, seed};
+  if (!job.kernel.checked)
     return llvm::make_error<support::CompilerBug>("a checked run was given unchecked code");
-  const DefaultFloatMode mode;
-  return Checker(launch, tensors).run();
+  const cpu::DefaultFloatMode mode;
+  return cpu::Checker(job, tensors).run();
 }
 
 } // namespace kiln::runtime

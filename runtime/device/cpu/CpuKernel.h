@@ -2,12 +2,13 @@
 #pragma once
 
 #include "support/DType.h"
+#include "support/LaunchShape.h"
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"
 
-#include <array>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,21 +30,28 @@ struct CheckedTensor {
 class CpuKernel {
 public:
   /// The language's grid: the product of the sizes is below 2^31, and may be 0.
-  using Grid = std::array<int64_t, 3>;
+  using Grid = support::Grid;
 
-  /// Takes what `codegen::emitHostObject` wrote, which need not outlive the call.
+  /// Takes what `codegen::generate` wrote for the CPU, which need not outlive the call.
   static llvm::Expected<std::unique_ptr<CpuKernel>> load(llvm::StringRef object);
   ~CpuKernel();
 
   /// Runs every program, over this machine's cores, and returns when all have ended. `arguments`
-  /// has a slot for each of `Code::arguments`, with the value's bytes first and the rest ignored.
-  void run(const Grid &grid, const uint64_t *arguments) const;
+  /// has a slot for each of `Artifact::arguments`, with the value's bytes first and the rest
+  /// ignored. `seed` orders the threads of each program. The only failure is a deadlock, a
+  /// `CompilerBug`.
+  llvm::Error run(const Grid &grid, const uint64_t *arguments, uint64_t seed = 0) const;
 
   /// Runs a kernel that was compiled as `checked`, given every tensor that is present. Returns the
   /// warnings, or the first failure; both read `file:line:column: warning|error: ...`. An access
-  /// that the compiler should not have emitted is an `support::CompilerBug`.
-  llvm::Expected<std::vector<std::string>> runChecked(const Grid &grid, const uint64_t *arguments,
-                                                      llvm::ArrayRef<CheckedTensor> tensors) const;
+  /// that the compiler should not have emitted is a `CompilerBug`, as is a race between a program's
+  /// own threads.
+  ///
+  /// Faults are found in any order of threads. With no `seed` they go in rising order, so that the
+  /// fault that is named is among the first in its tile.
+  llvm::Expected<std::vector<std::string>>
+  runChecked(const Grid &grid, const uint64_t *arguments, llvm::ArrayRef<CheckedTensor> tensors,
+             std::optional<uint64_t> seed = std::nullopt) const;
 
 private:
   struct Loaded;

@@ -2,7 +2,7 @@
 
 #include "llvm/ADT/STLExtras.h"
 
-namespace kiln::runtime {
+namespace kiln::runtime::cpu {
 
 ElementIndex::ElementIndex(const CheckedTensor &tensor)
     : tensor(tensor), lowest(reinterpret_cast<uintptr_t>(tensor.data)) {
@@ -79,4 +79,4 @@ std::string ElementIndex::describe(int64_t element) const {
   return tensor.name + "[" + (indices.empty() ? "()" : indices) + "]";
 }
 
-} // namespace kiln::runtime
+} // namespace kiln::runtime::cpu

@@ -5,7 +5,7 @@
 
 #include <optional>
 
-namespace kiln::runtime {
+namespace kiln::runtime::cpu {
 
 class ElementIndex {
 public:
@@ -41,4 +41,4 @@ private:
   std::vector<std::pair<uint64_t, int64_t>> offsets;
 };
 
-} // namespace kiln::runtime
+} // namespace kiln::runtime::cpu

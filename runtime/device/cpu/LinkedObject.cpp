@@ -14,7 +14,7 @@
 
 using namespace llvm;
 
-namespace kiln::runtime {
+namespace kiln::runtime::cpu {
 namespace {
 
 namespace host = support::host;
@@ -90,4 +90,4 @@ Error LinkedObject::link(StringRef object) {
   return Error::success();
 }
 
-} // namespace kiln::runtime
+} // namespace kiln::runtime::cpu

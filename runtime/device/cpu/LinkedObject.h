@@ -12,7 +12,7 @@ class ExecutionSession;
 class ObjectLinkingLayer;
 } // namespace llvm::orc
 
-namespace kiln::runtime {
+namespace kiln::runtime::cpu {
 
 /// Each has a session of its own and starts no threads, so there is no lock to hold across a fork.
 class LinkedObject {
@@ -30,4 +30,4 @@ private:
   std::string problems; ///< That the session reported.
 };
 
-} // namespace kiln::runtime
+} // namespace kiln::runtime::cpu

@@ -1,12 +1,15 @@
 #include "runtime/device/cpu/Spread.h"
 
+#include "runtime/device/cpu/Worker.h"
+
 #include "llvm/Support/Threading.h"
 
 #include <algorithm>
 #include <chrono>
+#include <mutex>
 #include <pthread.h>
 
-namespace kiln::runtime {
+namespace kiln::runtime::cpu {
 namespace {
 
 /// Several times what it costs to start a thread.
@@ -17,8 +20,7 @@ constexpr int64_t kNanosecondsPerBatch = 20'000;
 /// The programs that nobody has taken yet.
 class Queue {
 public:
-  Queue(const Launch &launch, int64_t nanosecondsEach)
-      : launch(launch), nanosecondsEach(nanosecondsEach) {}
+  Queue(const Job &job, int64_t nanosecondsEach) : job(job), nanosecondsEach(nanosecondsEach) {}
 
   /// Runs a batch on this thread, if there is one left.
   bool runBatch() {
@@ -26,18 +28,21 @@ public:
     static thread_local Worker worker;
     const int64_t each = nanosecondsEach;
     const int64_t size = each ? kNanosecondsPerBatch / each + 1 : 1;
-    const int64_t first = next.fetch_add(size), end = std::min(first + size, launch.programs());
+    const int64_t first = next.fetch_add(size), end = std::min(first + size, job.programs());
     if (first >= end)
       return false;
     const Clock::time_point start = Clock::now();
-    worker.run(launch, first, end);
+    if (llvm::Error error = worker.run(job, first, end)) {
+      fail(first, std::move(error));
+      return false;
+    }
     nanosecondsEach = std::chrono::nanoseconds(Clock::now() - start).count() / (end - first) + 1;
     return true;
   }
 
   /// How many more threads the remaining programs would keep busy.
   int64_t helpersWanted() const {
-    const int64_t left = launch.programs() - next;
+    const int64_t left = job.programs() - next;
     const double work = static_cast<double>(left) * static_cast<double>(nanosecondsEach);
     return static_cast<int64_t>(
         std::min(static_cast<double>(left - 1), work / kNanosecondsPerHelper));
@@ -45,10 +50,27 @@ public:
 
   int64_t measured() const { return nanosecondsEach; }
 
+  /// For when all threads have finished.
+  llvm::Error takeFailure() { return failure ? std::move(*failure) : llvm::Error::success(); }
+
 private:
-  const Launch &launch;
+  /// Every earlier batch has been taken and will be run, so timing does not choose the failure.
+  void fail(int64_t batch, llvm::Error error) {
+    next = job.programs();
+    const std::scoped_lock lock(failureMutex);
+    if (failure && failedBatch < batch)
+      return llvm::consumeError(std::move(error));
+    llvm::consumeError(takeFailure());
+    failure.emplace(std::move(error));
+    failedBatch = batch;
+  }
+
+  const Job &job;
   std::atomic<int64_t> next = 0;
   std::atomic<int64_t> nanosecondsEach; ///< 0 until it is known.
+  std::mutex failureMutex;
+  std::optional<llvm::Error> failure;
+  int64_t failedBatch = 0;
 };
 
 void *help(void *queue) {
@@ -60,9 +82,9 @@ void *help(void *queue) {
 
 } // namespace
 
-void spread(const Launch &launch, std::atomic<int64_t> &programNanoseconds) {
+llvm::Error spread(const Job &job, std::atomic<int64_t> &programNanoseconds) {
   const DefaultFloatMode mode;
-  Queue queue(launch, programNanoseconds);
+  Queue queue(job, programNanoseconds);
   std::vector<pthread_t> helpers;
   int64_t mostHelpers = -1; // Asked of the system only when one is wanted.
   do {
@@ -80,6 +102,7 @@ void spread(const Launch &launch, std::atomic<int64_t> &programNanoseconds) {
   for (pthread_t helper : helpers)
     pthread_join(helper, nullptr);
   programNanoseconds = queue.measured();
+  return queue.takeFailure();
 }
 
-} // namespace kiln::runtime
+} // namespace kiln::runtime::cpu

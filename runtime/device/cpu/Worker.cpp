@@ -1,13 +1,18 @@
 #include "runtime/device/cpu/Worker.h"
 
-#include "runtime/device/cpu/Checker.h"
-#include "support/LaunchShape.h"
+#include "support/CompilerBug.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
 
 #include <algorithm>
 
-namespace kiln::runtime {
+namespace kiln::runtime::cpu {
 namespace {
 
+using support::kWarpSize;
 using support::host::Kernel;
 using support::host::Pause;
 
@@ -18,59 +23,194 @@ T *atLeast(std::vector<T> &buffer, size_t size) {
   return buffer.data();
 }
 
+std::string describe(const Pause &pause) {
+  switch (pause.kind) {
+  case Pause::Kind::Shuffle:
+    return std::string("at the shuffle at ") + pause.position;
+  case Pause::Kind::Barrier:
+    return std::string("at the barrier at ") + pause.position;
+  case Pause::Kind::End:
+    return "at the end";
+  }
+  llvm_unreachable("unknown pause");
+}
+
 } // namespace
 
-void Worker::run(const Launch &launch, int64_t first, int64_t end) {
-  const Kernel &kernel = launch.kernel;
-  const size_t shuffleSize = size_t{kernel.shuffleWords} * support::kWarpSize;
-  arguments = launch.arguments;
-  shared = atLeast(sharedMemory, kernel.sharedBytes / sizeof(Line) + 1)->bytes.data();
-  outgoing = atLeast(shuffled, 2 * shuffleSize);
-  incoming = outgoing + shuffleSize;
-
-  // The kernel sees the blocks that a GPU would give it.
-  const support::Grid blocks = support::LaunchShape().blocksFor(launch.grid);
+llvm::Error Worker::run(const Job &job, int64_t first, int64_t end) {
+  const Kernel &kernel = job.kernel;
+  prepare(job);
+  const support::Grid grid = kernel.launch.blocksFor(job.grid);
   for (int64_t number = first; number < end; ++number) {
-    std::ranges::copy(Launch{kernel, blocks, arguments}.programId(number), block.begin());
-    if (kernel.resume)
-      runTogether(kernel);
-    else
-      for (runningThread = 0; runningThread < kernel.threads; ++runningThread)
-        kernel.start(this, runningThread);
+    beginProgram(grid, number);
+    ThreadOrder order(job.seed, number);
+    if (!kernel.resume)
+      runApart(kernel, order);
+    else if (!runTogether(kernel, order))
+      return reportDeadlock(job, number);
+  }
+  return llvm::Error::success();
+}
+
+/// Also forgets what a program that failed has left.
+void Worker::prepare(const Job &job) {
+  const support::LaunchShape &shape = job.kernel.launch;
+  blocks.resize(shape.cluster);
+  warps.resize(size_t{shape.cluster} * shape.warps());
+  runnable.clear();
+  divergence.reset();
+
+  const size_t shuffleSize = size_t{job.kernel.shuffleWords} * kWarpSize;
+  uint32_t *words = atLeast(shuffled, 2 * shuffleSize * warps.size());
+  Warp *warp = warps.data();
+  for (auto [rank, block] : llvm::enumerate(blocks)) {
+    block.arguments = job.arguments;
+    block.shared =
+        atLeast(block.sharedMemory, shape.sharedBytes / sizeof(Block::Line) + 1)->bytes.data();
+    block.rank = rank;
+    block.threads = shape.threads;
+    block.barrier.expected = shape.warps();
+    block.barrier.waiting.clear();
+    block.checker = checker;
+    for (uint32_t thread = 0; thread < shape.threads; thread += kWarpSize, ++warp) {
+      warp->block = &block;
+      warp->firstThread = thread;
+      warp->outgoing = words;
+      warp->incoming = words + shuffleSize;
+      words += 2 * shuffleSize;
+    }
   }
 }
 
-/// Each warp runs all the way to a barrier before the next starts. That is the least forgiving
-/// order, so a missing barrier shows as a wrong result.
-void Worker::runTogether(const Kernel &kernel) {
-  coroutines.resize(kernel.threads);
-  for (uint32_t thread = 0; thread < kernel.threads; ++thread)
-    coroutines[thread] = kernel.start(this, thread);
-  do {
-    for (uint32_t thread = 0; thread < kernel.threads; thread += support::kWarpSize)
-      runWarp(kernel, thread);
-    if (checker)
-      checker->passBarrier();
-  } while (pause != Pause::End);
+/// The kernel sees the blocks that a GPU would give it.
+void Worker::beginProgram(const support::Grid &grid, int64_t number) {
+  for (Block &block : blocks) {
+    std::ranges::copy(pointOf(grid, number * std::ssize(blocks) + block.rank), block.id.begin());
+    ++block.barrier.phase;
+  }
 }
 
-void Worker::runWarp(const Kernel &kernel, uint32_t firstThread) {
-  do {
-    for (uint32_t thread = firstThread; thread < firstThread + support::kWarpSize; ++thread) {
-      runningThread = thread;
-      kernel.resume(coroutines[thread]);
-      if (checker)
-        checker->observePause();
+void Worker::makeAllRunnable() {
+  for (Warp &warp : llvm::reverse(warps))
+    runnable.push_back(&warp);
+}
+
+Warp &Worker::takeRunnable(ThreadOrder &order) {
+  Warp *warp = std::exchange(runnable.rbegin()[order.pick(runnable.size())], runnable.back());
+  runnable.pop_back();
+  return *warp;
+}
+
+void Worker::runApart(const Kernel &kernel, ThreadOrder &order) {
+  const auto runThread = kernel.start;
+  // Such threads may be a few dozen instructions long, and scheduling them would show.
+  if (order.isPlain()) {
+    for (Block &block : blocks)
+      for (uint32_t thread = 0, end = block.threads; thread < end; ++thread)
+        runThread(&block, thread);
+    return;
+  }
+  makeAllRunnable();
+  while (!runnable.empty()) {
+    const Warp &warp = takeRunnable(order);
+    Block *block = warp.block;
+    const uint32_t first = warp.firstThread ^ order.laneFlip();
+    for (uint32_t i = 0; i < kWarpSize; ++i)
+      runThread(block, first ^ i);
+  }
+}
+
+bool Worker::runTogether(const Kernel &kernel, ThreadOrder &order) {
+  for (Warp &warp : warps)
+    for (uint32_t lane = 0; lane < kWarpSize; ++lane)
+      warp.coroutines[lane] = kernel.start(warp.block, warp.firstThread + lane);
+
+  makeAllRunnable();
+  size_t ended = 0;
+  while (!runnable.empty()) {
+    Warp &warp = takeRunnable(order);
+    if (!takeTurn(kernel, warp, order.turn()))
+      return false;
+    switch (kernel.pauses[warp.pause].kind) {
+    case Pause::Kind::Shuffle:
+      runnable.push_back(&warp);
+      break;
+    case Pause::Kind::Barrier:
+      arrive(warp, warp.block->barrier);
+      break;
+    case Pause::Kind::End:
+      ++ended;
+      break;
     }
-    std::swap(outgoing, incoming);
-  } while (pause == Pause::Shuffle);
+  }
+  return ended == warps.size();
 }
 
-void *Worker::allocateFrame(Program *program, uint32_t thread, uint64_t bytes) {
-  auto &worker = static_cast<Worker &>(*program);
+bool Worker::takeTurn(const Kernel &kernel, Warp &warp, ThreadOrder::Turn turn) {
+  const auto resume = kernel.resume;
+  Block &block = *warp.block;
+  do {
+    block.outgoing = warp.outgoing;
+    block.incoming = warp.incoming;
+    resume(warp.coroutines[turn.laneFlip]);
+    const uint32_t pause = warp.pause = block.pause;
+    for (uint32_t i = 1; i < kWarpSize; ++i) {
+      resume(warp.coroutines[i ^ turn.laneFlip]);
+      if (block.pause != pause) {
+        divergence = {&warp, turn.laneFlip, i ^ turn.laneFlip};
+        return false;
+      }
+    }
+    std::swap(warp.outgoing, warp.incoming);
+  } while (kernel.pauses[warp.pause].kind == Pause::Kind::Shuffle && --turn.shuffles > 0);
+  return true;
+}
+
+/// All threads take every branch, so warps that wait at different places never meet.
+void Worker::arrive(Warp &warp, Barrier &barrier) {
+  barrier.waiting.push_back(&warp);
+  if (barrier.waiting.size() < barrier.expected ||
+      llvm::any_of(barrier.waiting, [&](const Warp *other) { return other->pause != warp.pause; }))
+    return;
+  runnable.insert(runnable.end(), barrier.waiting.rbegin(), barrier.waiting.rend());
+  barrier.waiting.clear();
+  ++barrier.phase;
+}
+
+void *Worker::allocateFrame(support::host::Block *block, uint32_t thread, uint64_t bytes) {
+  auto &owner = static_cast<Block &>(*block);
   // An odd stride spreads the frames over the cache's sets.
-  const size_t lines = (bytes + sizeof(Line) - 1) / sizeof(Line) | 1;
-  return atLeast(worker.frames, lines * worker.coroutines.size()) + lines * thread;
+  const size_t lines = (bytes + sizeof(Block::Line) - 1) / sizeof(Block::Line) | 1;
+  return atLeast(owner.frames, lines * owner.threads) + lines * thread;
 }
 
-} // namespace kiln::runtime
+llvm::Error Worker::reportDeadlock(const Job &job, int64_t program) const {
+  // Each thread loads its own copy of a scalar, so another program's store can split them.
+  const char *doubt = checker ? "" : " (unless programs race, which a checked run would show)";
+  return llvm::make_error<support::CompilerBug>(llvm::formatv(
+      "{0}: {1} deadlocks, with {2}{3}", job.kernel.position, job.describeProgram(program),
+      divergence ? describeDivergence(job) : describeWaits(job), doubt));
+}
+
+std::string Worker::describeDivergence(const Job &job) const {
+  const auto [warp, firstLane, otherLane] = *divergence;
+  return llvm::formatv("thread {0}{1} {2}, and thread {3} of the same warp {4}",
+                       warp->firstThread + firstLane, job.describeBlock(warp->block->rank),
+                       describe(job.kernel.pauses[warp->pause]), warp->firstThread + otherLane,
+                       describe(job.kernel.pauses[warp->block->pause]));
+}
+
+std::string Worker::describeWaits(const Job &job) const {
+  llvm::MapVector<std::pair<uint32_t, uint32_t>, std::vector<std::string>> byBlockAndPause;
+  for (const Warp &warp : warps)
+    byBlockAndPause[{warp.block->rank, warp.pause}].push_back(
+        std::to_string(warp.firstThread / kWarpSize));
+  std::vector<std::string> groups;
+  for (const auto &[place, numbers] : byBlockAndPause)
+    groups.push_back(llvm::formatv("{0} {1}{2} {3}", numbers.size() == 1 ? "warp" : "warps",
+                                   llvm::join(numbers, ", "), job.describeBlock(place.first),
+                                   describe(job.kernel.pauses[place.second])));
+  return llvm::join(groups, "; ");
+}
+
+} // namespace kiln::runtime::cpu

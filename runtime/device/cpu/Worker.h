@@ -1,49 +1,91 @@
 // Runs programs, one at a time, on one thread of the host.
 #pragma once
 
-#include "support/HostInterface.h"
+#include "runtime/device/cpu/Job.h"
+#include "runtime/device/cpu/ThreadOrder.h"
+
+#include "llvm/Support/Error.h"
 
 #include <vector>
 
-namespace kiln::runtime {
+namespace kiln::runtime::cpu {
 
 class Checker;
+struct Block;
 
-struct Launch {
-  const support::host::Kernel &kernel;
-  std::array<int64_t, 3> grid;
-  const uint64_t *arguments;
-
-  int64_t programs() const { return grid[0] && grid[1] ? grid[0] * grid[1] * grid[2] : 0; }
-  /// Programs are numbered with the first axis fastest.
-  std::array<int64_t, 3> programId(int64_t number) const {
-    return {number % grid[0], number / grid[0] % grid[1], number / grid[0] / grid[1]};
-  }
+/// A warp is runnable, blocked, or has ended. Its lanes run in turn from one pause to the next.
+struct Warp {
+  Block *block = nullptr;
+  uint32_t firstThread = 0;
+  uint32_t pause = 0; ///< Where it stands, in `Kernel::pauses`.
+  uint32_t *outgoing = nullptr;
+  uint32_t *incoming = nullptr;
+  std::array<void *, support::kWarpSize> coroutines = {};
 };
 
-/// Keeps its buffers from one launch to the next.
-class Worker : public support::host::Program {
-public:
-  /// Runs the programs numbered from `first` to before `end`.
-  void run(const Launch &launch, int64_t first, int64_t end);
+/// What warps block on. Each kind of wait is a `Barrier` that the pause leads to.
+struct Barrier {
+  uint32_t expected = 0; ///< The warps that must arrive.
+  std::vector<Warp *> waiting;
+  /// Counts openings and programs. Accesses in different phases are ordered.
+  uint64_t phase = 0;
+};
 
-  static void *allocateFrame(Program *program, uint32_t thread, uint64_t bytes);
-
-  Checker *checker = nullptr;
-  uint32_t runningThread = 0;
-
-private:
+struct Block : support::host::Block {
   struct alignas(16) Line {
     std::array<std::byte, 16> bytes;
   };
 
-  void runTogether(const support::host::Kernel &kernel);
-  void runWarp(const support::host::Kernel &kernel, uint32_t firstThread);
-
+  uint32_t rank = 0; ///< In its program's cluster.
+  uint32_t threads = 0;
+  Barrier barrier;
+  Checker *checker = nullptr; ///< To which a checked kernel's calls go, if there is one.
   std::vector<Line> sharedMemory;
   std::vector<Line> frames;
-  std::vector<uint32_t> shuffled;
-  std::vector<void *> coroutines;
 };
 
-} // namespace kiln::runtime
+/// A program is a cluster of blocks, whose warps are all scheduled together. The worker keeps its
+/// buffers from one launch to the next.
+class Worker {
+public:
+  explicit Worker(Checker *checker = nullptr) : checker(checker) {}
+
+  /// Runs the programs numbered from `first` to before `end`, and stops at one that deadlocks,
+  /// which is a `CompilerBug`. While the kernel runs, no frame of this has anything to destroy.
+  llvm::Error run(const Job &job, int64_t first, int64_t end);
+
+  static void *allocateFrame(support::host::Block *block, uint32_t thread, uint64_t bytes);
+
+private:
+  /// Two lanes of one warp that paused at different places. The warp stands where the first did.
+  struct Divergence {
+    const Warp *warp;
+    uint32_t firstLane;
+    uint32_t otherLane;
+  };
+
+  void prepare(const Job &job);
+  void beginProgram(const support::Grid &grid, int64_t number);
+  void makeAllRunnable();
+  Warp &takeRunnable(ThreadOrder &order);
+
+  void runApart(const support::host::Kernel &kernel, ThreadOrder &order);
+  /// Returns whether every warp ended.
+  bool runTogether(const support::host::Kernel &kernel, ThreadOrder &order);
+  /// Returns false if the lanes diverge.
+  bool takeTurn(const support::host::Kernel &kernel, Warp &warp, ThreadOrder::Turn turn);
+  void arrive(Warp &warp, Barrier &barrier);
+
+  llvm::Error reportDeadlock(const Job &job, int64_t program) const;
+  std::string describeDivergence(const Job &job) const;
+  std::string describeWaits(const Job &job) const;
+
+  Checker *checker;
+  std::vector<Block> blocks;
+  std::vector<Warp> warps;
+  std::vector<uint32_t> shuffled;
+  std::vector<Warp *> runnable; ///< In the plain order, the last goes first.
+  std::optional<Divergence> divergence;
+};
+
+} // namespace kiln::runtime::cpu

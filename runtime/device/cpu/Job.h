@@ -1,0 +1,30 @@
+// One launch, as the CPU runner sees it.
+#pragma once
+
+#include "support/HostInterface.h"
+
+#include <optional>
+#include <string>
+
+namespace kiln::runtime::cpu {
+
+/// The point of `grid` that has this number, with the first axis fastest.
+inline support::Grid pointOf(const support::Grid &grid, int64_t number) {
+  return {number % grid[0], number / grid[0] % grid[1], number / grid[0] / grid[1]};
+}
+
+struct Job {
+  const support::host::Kernel &kernel;
+  support::Grid grid; ///< Of programs.
+  const uint64_t *arguments;
+  std::optional<uint64_t> seed; ///< Of each program's `ThreadOrder`.
+
+  int64_t programs() const { return grid[0] && grid[1] ? grid[0] * grid[1] * grid[2] : 0; }
+
+  /// Such as "program (3, 1)".
+  std::string describeProgram(int64_t number) const;
+  /// Such as " of block 1", to follow a thread or a warp. Empty where a program is one block.
+  std::string describeBlock(uint32_t rank) const;
+};
+
+} // namespace kiln::runtime::cpu
