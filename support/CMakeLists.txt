@@ -1,7 +1,16 @@
 kiln_add_component(kiln_support
   SOURCES
+    Casts.cpp
     DType.cpp
+    ForkGuard.cpp
+    Formulas.cpp
+    Header.cpp
+    Json.cpp
     LaunchShape.cpp
     Machine.cpp
     Schedule.cpp
+    Signature.cpp
+    Specialization.cpp
+    Steps.cpp
+    Suggest.cpp
     Target.cpp)

@@ -48,7 +48,7 @@ llvm::Expected<HostPart> compile(const Kernel &kernel, const Specialization &spe
   context.phase = Phase::Header;
   Frame frame(context, file);
 
-  std::vector<support::Argument> arguments = kernel.arguments(specialization);
+  std::vector<support::Argument> arguments = argumentsOf(kernel.signature(), specialization);
   context.moveTo(kernel.syntax().name);
   mlir::OwningOpRef<ir::KernelOp> op =
       ir::KernelOp::create(builder, kernel.signature().name, arguments);

@@ -1,8 +1,8 @@
 // Checks a kernel's body, and turns it into the `kiln` dialect.
 #pragma once
 
-#include "kernels_dsl/frontend/Header.h"
 #include "kernels_dsl/frontend/Kernel.h"
+#include "support/Header.h"
 #include "support/Schedule.h"
 
 namespace mlir {
@@ -13,7 +13,7 @@ namespace kiln::frontend {
 
 /// What a kernel's source says that is not in its IR.
 struct HostPart {
-  Header header;
+  support::Header header;
   support::Schedule schedule; ///< The one requested, with its open fields taken from the source.
 };
 

@@ -92,22 +92,4 @@ std::string excerpt(llvm::StringRef text) {
   return printable(text.take_front(length)) + (length < text.size() ? "..." : "");
 }
 
-std::string suggest(llvm::StringRef name, llvm::ArrayRef<llvm::StringRef> candidates) {
-  if (name.size() > kExcerptBytes)
-    return "";
-  llvm::StringRef nearest;
-  unsigned least = (name.size() + 1) / 3 + 1;
-  for (llvm::StringRef candidate : candidates) {
-    unsigned distance = name.edit_distance_insensitive(candidate, true, least);
-    // Two letters that changed places are one slip, not two.
-    if (distance == 2 && std::ranges::is_permutation(name, candidate))
-      distance = 1;
-    if (distance < least && candidate != name) {
-      least = distance;
-      nearest = candidate;
-    }
-  }
-  return nearest.empty() ? "" : "; did you mean '" + nearest.str() + "'?";
-}
-
 } // namespace kiln::frontend

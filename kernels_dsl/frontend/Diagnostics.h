@@ -2,6 +2,7 @@
 #pragma once
 
 #include "support/DType.h"
+#include "support/Suggest.h"
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"
@@ -54,7 +55,6 @@ std::string oneLine(llvm::StringRef text);
 /// The first line of source text, cut short if it is long.
 std::string excerpt(llvm::StringRef text);
 
-/// "; did you mean 'x'?" for the candidate nearest to `name`, or nothing if none is near.
-std::string suggest(llvm::StringRef name, llvm::ArrayRef<llvm::StringRef> candidates);
+using support::suggest;
 
 } // namespace kiln::frontend

@@ -55,11 +55,6 @@ private:
   Tensors tensors;
 };
 
-DType dtypeOfConstant(const Constant &constant) {
-  constexpr DType kTypes[] = {DType::Bool, DType::I64, DType::F64};
-  return kTypes[constant.index()];
-}
-
 /// An integer may stand for a float, and 0 or 1 for a `bool`.
 llvm::Error conform(llvm::StringRef name, Constant &constant, DType dtype) {
   const int64_t *integer = std::get_if<int64_t>(&constant);
@@ -67,7 +62,7 @@ llvm::Error conform(llvm::StringRef name, Constant &constant, DType dtype) {
     constant = static_cast<double>(*integer);
   else if (integer && dtype == DType::Bool && (*integer == 0 || *integer == 1))
     constant = *integer == 1;
-  if (dtypeOfConstant(constant) == dtype)
+  if (support::typeOf(constant) == dtype)
     return llvm::Error::success();
   return diagnoseRequest(Diag::GivenConstantType, {name, dtype, spell(valueOf(constant))});
 }
@@ -83,7 +78,7 @@ llvm::Error conformToDefault(const Kernel &kernel, const Specialization &special
                              const ast::Expr &formula, llvm::StringRef name, Constant &constant) {
   FormulaEvaluator evaluator(kernel, specialization, withTrialSizes(kernel.signature(), {}));
   std::optional<Constant> original = llvm::expectedToOptional(evaluator.evaluateConstant(formula));
-  return original ? conform(name, constant, dtypeOfConstant(*original)) : llvm::Error::success();
+  return original ? conform(name, constant, support::typeOf(*original)) : llvm::Error::success();
 }
 
 llvm::Error checkNames(const Kernel &kernel, const Specialization &given) {
@@ -123,37 +118,72 @@ llvm::Error completeTypes(const Signature &signature, Specialization &given) {
   return llvm::Error::success();
 }
 
-llvm::Error completeConstant(const Kernel &kernel, const Parameter &parameter,
-                             Specialization &given, const Extents &extents) {
-  auto entry = given.constants.find(parameter.name);
-  if (entry == given.constants.end()) {
-    if (!parameter.defaultValue)
-      return diagnoseRequest(Diag::ConstantNotGiven, {parameter.name, kernel.signature().name});
-    FormulaEvaluator evaluator(kernel, given, extents);
-    Constant value = KILN_TRY(evaluator.evaluateConstant(*parameter.defaultValue->syntax));
-    entry = given.constants.emplace(parameter.name, value).first;
-  } else if (!parameter.dtype) {
-    return conformToDefault(kernel, given, *parameter.defaultValue->syntax, parameter.name,
-                            entry->second);
+llvm::Expected<Constant> defaultOfConstant(const Kernel &kernel, const Parameter &parameter,
+                                           const Specialization &specialization,
+                                           const Extents &extents) {
+  FormulaEvaluator evaluator(kernel, specialization, extents);
+  Constant value = KILN_TRY(evaluator.evaluateConstant(*kernel.syntaxOf(parameter).defaultValue));
+  if (parameter.dtype)
+    KILN_TRY(conform(parameter.name, value, *parameter.dtype));
+  return value;
+}
+
+/// A parameter with no declared type has that of its default, which may read earlier defaults.
+llvm::Error conformParameters(const Kernel &kernel, Specialization &given) {
+  Specialization trial = given;
+  llvm::SmallVector<const Parameter *> defaulted;
+  for (const Parameter &parameter : kernel.signature().parameters) {
+    if (parameter.kind != Parameter::Kind::Const)
+      continue;
+    auto entry = given.constants.find(parameter.name);
+    if (entry == given.constants.end()) {
+      if (!parameter.defaultValue)
+        return diagnoseRequest(Diag::ConstantNotGiven, {parameter.name, kernel.signature().name});
+      defaulted.push_back(&parameter);
+      continue;
+    }
+    if (parameter.dtype) {
+      KILN_TRY(conform(parameter.name, entry->second, *parameter.dtype));
+    } else {
+      for (const Parameter *earlier : std::exchange(defaulted, {}))
+        if (std::optional<Constant> value = llvm::expectedToOptional(
+                defaultOfConstant(kernel, *earlier, trial, withTrialSizes(kernel.signature(), {}))))
+          trial.constants.emplace(earlier->name, *value);
+      KILN_TRY(conformToDefault(kernel, trial, *kernel.syntaxOf(parameter).defaultValue,
+                                parameter.name, entry->second));
+    }
+    trial.constants[parameter.name] = entry->second;
   }
-  return parameter.dtype ? conform(parameter.name, entry->second, *parameter.dtype)
-                         : llvm::Error::success();
+  return llvm::Error::success();
 }
 
 } // namespace
 
-llvm::Expected<Specialization> Kernel::complete(Specialization given,
-                                                const Extents &extents) const {
+const ast::KernelParameter &Kernel::syntaxOf(const Parameter &parameter) const {
+  return declaration->parameters[declared.indexOf(parameter)];
+}
+
+llvm::Expected<Specialization> Kernel::accept(Specialization given) const {
   KILN_TRY(checkNames(*this, given));
   KILN_TRY(completeTypes(declared, given));
   for (auto &[name, constant] : given.constants)
     if (const ast::ConstDecl *original = owner->mainFile().findConstant(name);
         original && !declared.findParameter(name))
       KILN_TRY(conformToDefault(*this, given, *original->value, name, constant));
-  for (const Parameter &parameter : declared.parameters)
-    if (parameter.kind == Parameter::Kind::Const)
-      KILN_TRY(completeConstant(*this, parameter, given, extents));
+  KILN_TRY(conformParameters(*this, given));
   return given;
+}
+
+llvm::Expected<Specialization> Kernel::complete(Specialization given,
+                                                const Extents &extents) const {
+  Specialization chosen = KILN_TRY(accept(std::move(given)));
+  for (const Parameter &parameter : declared.parameters) {
+    if (parameter.kind != Parameter::Kind::Const)
+      continue;
+    const Constant value = KILN_TRY(constant(parameter.name, chosen, extents));
+    chosen.constants.emplace(parameter.name, value);
+  }
+  return chosen;
 }
 
 llvm::Expected<Specialization> Kernel::completeForTrial(Specialization given,
@@ -169,24 +199,25 @@ llvm::Expected<Specialization> Kernel::completeForTrial(Specialization given,
 }
 
 llvm::Expected<Constant> Kernel::constant(llvm::StringRef name,
-                                          const Specialization &specialization) const {
+                                          const Specialization &specialization,
+                                          const Extents &extents) const {
   if (auto given = specialization.constants.find(name.str());
       given != specialization.constants.end())
     return given->second;
+  if (const Parameter *parameter = declared.findParameter(name);
+      parameter && parameter->kind == Parameter::Kind::Const && parameter->defaultValue)
+    return defaultOfConstant(*this, *parameter, specialization, extents);
   const ast::ConstDecl *constant = owner->mainFile().findConstant(name);
   if (!constant)
     return diagnoseRequest(Diag::GivenUnknownName, {declared.name, "constant", name, ""});
   return FormulaEvaluator(*this, specialization, {}).evaluateConstant(*constant);
 }
 
-DType Kernel::dtypeOf(const Parameter &parameter, const Specialization &specialization) const {
-  return parameter.dtype ? *parameter.dtype : specialization.types.at(parameter.typeParameter);
-}
-
-llvm::Expected<int64_t> Kernel::sizeOf(const Axis &axis, const Specialization &specialization,
+llvm::Expected<int64_t> Kernel::sizeOf(const Parameter &tensor, size_t axis,
+                                       const Specialization &specialization,
                                        const Extents &extents) const {
   FormulaEvaluator evaluator(*this, specialization, extents);
-  Operand size = KILN_TRY(evaluator.evaluate(*axis.formula.syntax));
+  Operand size = KILN_TRY(evaluator.evaluate(*syntaxOf(tensor).shape[axis]));
   return toExtent(evaluator.context, size);
 }
 
@@ -194,33 +225,10 @@ llvm::Expected<uint64_t> Kernel::defaultOf(const Parameter &scalar,
                                            const Specialization &specialization,
                                            const Extents &extents) const {
   FormulaEvaluator evaluator(*this, specialization, extents);
-  Operand value = KILN_TRY(evaluator.evaluate(*scalar.defaultValue->syntax));
-  DType dtype = dtypeOf(scalar, specialization);
+  Operand value = KILN_TRY(evaluator.evaluate(*syntaxOf(scalar).defaultValue));
+  DType dtype = specialization.dtypeOf(scalar);
   KILN_TRY(checkAdopts(evaluator.context, value, dtype));
   return castConstant(value.value, dtype).getZExtValue();
-}
-
-std::vector<support::Argument> Kernel::arguments(const Specialization &specialization) const {
-  using Role = support::Argument::Role;
-  std::vector<support::Argument> arguments;
-  std::set<llvm::StringRef> mentioned;
-  for (const Parameter &parameter : declared.parameters) {
-    if (parameter.kind == Parameter::Kind::Const || !specialization.has(parameter))
-      continue;
-    if (parameter.kind == Parameter::Kind::Scalar) {
-      arguments.push_back({Role::Scalar, parameter.name, 0, dtypeOf(parameter, specialization)});
-      continue;
-    }
-    arguments.push_back({Role::Address, parameter.name});
-    for (auto [index, axis] : llvm::enumerate(parameter.shape)) {
-      arguments.push_back({Role::Stride, parameter.name, static_cast<unsigned>(index)});
-      mentioned.insert(axis.formula.names.begin(), axis.formula.names.end());
-    }
-  }
-  for (const std::string &name : declared.extents)
-    if (mentioned.contains(name) || specialization.present.contains(name))
-      arguments.push_back({Role::Extent, name});
-  return arguments;
 }
 
 } // namespace kiln::frontend

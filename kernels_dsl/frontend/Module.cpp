@@ -81,6 +81,13 @@ llvm::Expected<const Kernel *> Module::findKernel(llvm::StringRef name) const {
   return diagnoseRequest(Diag::UnknownKernel, {path, name, llvm::join(names, ", ")});
 }
 
+std::vector<std::string> Module::constantNames() const {
+  std::vector<std::string> names;
+  for (const ast::ConstDecl &constant : mainFile().syntax.constants)
+    names.emplace_back(constant.name);
+  return names;
+}
+
 bool Module::hasConstant(llvm::StringRef name) const { return mainFile().findConstant(name); }
 
 llvm::StringRef Module::sourceLine(llvm::StringRef path, unsigned line) const {

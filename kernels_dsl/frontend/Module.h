@@ -1,4 +1,4 @@
-// A parsed source file with its imports. Needs no MLIR.
+// A parsed source file with its imports.
 #pragma once
 
 #include "kernels_dsl/frontend/Kernel.h"
@@ -43,7 +43,8 @@ public:
   /// An empty name stands for the only kernel. The error lists those that there are.
   llvm::Expected<const Kernel *> findKernel(llvm::StringRef name) const;
 
-  /// Whether the file itself has `const NAME = ...`, which a `Specialization` may replace.
+  /// The names of the file's own `const NAME = ...`, which a `Specialization` may replace.
+  std::vector<std::string> constantNames() const;
   bool hasConstant(llvm::StringRef name) const;
 
   /// One line, counted from 1, of the file that an IR location names; empty if there is none.

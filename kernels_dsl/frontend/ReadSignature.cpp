@@ -10,7 +10,13 @@
 namespace kiln::frontend {
 namespace {
 
+using support::Access;
+using support::Axis;
 using support::DType;
+using support::Formula;
+using support::Parameter;
+using support::Signature;
+using support::TypeParameter;
 
 class SignatureReader {
 public:
@@ -85,9 +91,9 @@ private:
     parameter.kind = syntax.qualifier == "const" ? Parameter::Kind::Const
                      : syntax.isTensor           ? Parameter::Kind::Tensor
                                                  : Parameter::Kind::Scalar;
-    parameter.access = syntax.qualifier == "out"     ? Parameter::Access::Out
-                       : syntax.qualifier == "inout" ? Parameter::Access::InOut
-                                                     : Parameter::Access::In;
+    parameter.access = syntax.qualifier == "out"     ? Access::Out
+                       : syntax.qualifier == "inout" ? Access::InOut
+                                                     : Access::In;
 
     llvm::ArrayRef<DType> types;
     if (const TypeParameter *type = signature.findTypeParameter(syntax.type)) {
@@ -102,7 +108,7 @@ private:
       if (syntax.isTensor || syntax.isOptional ||
           !llvm::is_contained({"", "i64", "f64", "bool"}, syntax.type))
         return error(syntax.text, Diag::ConstType, {excerpt(syntax.text)});
-    } else if (!syntax.isTensor && parameter.access != Parameter::Access::In) {
+    } else if (!syntax.isTensor && parameter.access != Access::In) {
       return error(syntax.text, Diag::ScalarOutput, {syntax.name, syntax.qualifier, syntax.type});
     } else if (syntax.defaultValue && (syntax.isTensor || syntax.isOptional)) {
       return error(syntax.defaultValue->text, Diag::DefaultNotAllowed, {syntax.name});
@@ -138,7 +144,7 @@ private:
       if (extents.contains(name) || isConstParameter(name))
         names.insert(name);
     });
-    return {oneLine(syntax.text), &syntax, {names.begin(), names.end()}};
+    return {oneLine(syntax.text), {names.begin(), names.end()}};
   }
 
   llvm::Error readInplace(llvm::StringRef place, llvm::ArrayRef<ast::Argument> arguments) {
@@ -150,8 +156,7 @@ private:
         return error(argument.value->text, Diag::InplaceForm, {excerpt(place)});
       tensors.push_back(tensor);
     }
-    if (tensors.size() != 2 || tensors[0] == tensors[1] ||
-        tensors[0]->access == Parameter::Access::In)
+    if (tensors.size() != 2 || tensors[0] == tensors[1] || tensors[0]->access == Access::In)
       return error(place, Diag::InplaceForm, {excerpt(place)});
     const Parameter *first = signature.parameters.data();
     signature.inplace.push_back(
@@ -165,21 +170,7 @@ private:
   llvm::SetVector<llvm::StringRef> extents;
 };
 
-template <typename Item>
-const Item *findByName(const std::vector<Item> &items, llvm::StringRef name) {
-  auto found = llvm::find_if(items, [&](const Item &item) { return item.name == name; });
-  return found == items.end() ? nullptr : &*found;
-}
-
 } // namespace
-
-const Parameter *Signature::findParameter(llvm::StringRef wanted) const {
-  return findByName(parameters, wanted);
-}
-
-const TypeParameter *Signature::findTypeParameter(llvm::StringRef wanted) const {
-  return findByName(typeParameters, wanted);
-}
 
 llvm::Expected<Signature> readSignature(const SourceFile &file, const ast::KernelDecl &kernel) {
   return SignatureReader(file, kernel).read();

@@ -18,6 +18,8 @@ public:
 
   /// Whether a `require` rules this specialisation out. The source may be right for others.
   bool isUnmetRequirement() const { return diag == Diag::FalseRequirement; }
+  /// Whether a tile needs more warps than the schedule has.
+  bool needsMoreWarps() const { return diag == Diag::TooFewWarps; }
 
   void log(llvm::raw_ostream &os) const override { os << text; }
   std::error_code convertToErrorCode() const override { return llvm::inconvertibleErrorCode(); }

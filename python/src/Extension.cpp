@@ -7,6 +7,8 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
+#include <stdexcept>
+
 namespace kiln::python {
 namespace {
 
@@ -73,12 +75,33 @@ auto constant(const Kernel &kernel, const std::string &name, const nb::tuple &po
   return kernel.constant(name, Call(kernel, positional, named).arguments());
 }
 
+std::string formulas(const Kernel &kernel, const nb::dict &named) {
+  const Call call(kernel, nb::tuple(), named);
+  const detail::CArguments list(call.arguments());
+  return detail::bytesFrom(kiln_formulas, kernel.raw(), list.data, list.size);
+}
+
+const char *spell(Parameter::Kind kind) {
+  switch (kind) {
+  case Parameter::Kind::In:
+    return "in";
+  case Parameter::Kind::Out:
+    return "out";
+  case Parameter::Kind::InOut:
+    return "inout";
+  case Parameter::Kind::Scalar:
+    return "scalar";
+  case Parameter::Kind::Constant:
+    return "const";
+  }
+  throw std::logic_error("the library has a kind of parameter that this package does not know");
+}
+
 nb::list parameters(const Kernel &kernel) {
-  constexpr std::array kKinds = {"in", "out", "inout", "scalar", "const"};
   nb::list result;
   for (const Parameter &parameter : kernel.parameters())
     result.append(
-        nb::make_tuple(parameter.name, kKinds.at(static_cast<size_t>(parameter.kind)),
+        nb::make_tuple(parameter.name, spell(parameter.kind),
                        parameter.dtype ? nameOf(*parameter.dtype) : parameter.typeParameter,
                        parameter.shape, parameter.optional, parameter.defaultValue));
   return result;
@@ -111,6 +134,7 @@ void bindKernel(nb::module_ &module) {
       .def("compile", compile)
       .def("outputs", outputs)
       .def("constant", constant)
+      .def("formulas", formulas)
       .def("name", &Kernel::name)
       .def("doc", [](const Kernel &kernel) { return decode(kernel.doc()); })
       .def("declaration", &Kernel::declaration)

@@ -1,9 +1,10 @@
 #include "runtime/api/Boundary.h"
 
-#include "kernels_dsl/frontend/SourceError.h"
-#include "runtime/Failure.h"
+#include "runtime/interface/Failure.h"
+#include "runtime/jit/SourceModule.h"
 #include "support/CompilerBug.h"
 
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/MemAlloc.h"
 
 namespace kiln::runtime {
@@ -20,7 +21,7 @@ kiln_status fail(llvm::Error error, kiln_status otherwise) {
     lastError += (lastError.empty() ? "" : "\n") + info.message();
     if (info.isA<support::CompilerBug>())
       status = KILN_ERROR_BUG;
-    else if (info.isA<frontend::SourceError>())
+    else if (isSourceError(info))
       status = KILN_ERROR_SOURCE;
     else if (info.isA<Failure>())
       status = static_cast<const Failure &>(info).status;
@@ -38,6 +39,20 @@ llvm::Error give(llvm::Expected<std::string> text, kiln_bytes *output) {
   if (text && output)
     *output = toBytes(*text);
   return text.takeError();
+}
+
+llvm::Error checkUnknownMembers(const void *given, size_t size, size_t known, const char *name) {
+  // No struct will grow to this, so the caller has not set the size.
+  constexpr size_t kLargestStruct = 4096;
+  if (size > kLargestStruct)
+    return refuse(llvm::formatv("{0} has the size {1}; set it to the struct's sizeof", name, size));
+  for (size_t offset = known; offset < size; ++offset)
+    if (static_cast<const char *>(given)[offset] != 0)
+      return refuse(
+          llvm::formatv("{0} sets a member at byte {1}, but Kiln {2} knows only the first "
+                        "{3} bytes; the program was built for a later Kiln",
+                        name, offset, KILN_VERSION, known));
+  return llvm::Error::success();
 }
 
 kiln_status failOnNull(const char *function) {

@@ -24,12 +24,19 @@ llvm::Error give(llvm::Expected<std::string> text, kiln_bytes *output);
 /// The failure of a function that was given a null pointer that it needs.
 kiln_status failOnNull(const char *function);
 
+/// Refuses a struct of `size` bytes unless all that follow the first `known` are zero.
+llvm::Error checkUnknownMembers(const void *given, size_t size, size_t known, const char *name);
+
 /// A struct that opens with its size, from a caller that may be older or newer than this library.
+/// A member that an older one lacks is zero. One that only a newer one has must be.
 template <typename Struct>
-Struct readSized(const Struct *given) {
+llvm::Expected<Struct> readSized(const Struct *given, const char *name) {
   Struct whole{};
-  if (given)
-    std::memcpy(&whole, given, std::min(given->size, sizeof whole));
+  if (!given)
+    return whole;
+  if (llvm::Error error = checkUnknownMembers(given, given->size, sizeof whole, name))
+    return error;
+  std::memcpy(&whole, given, std::min(given->size, sizeof whole));
   return whole;
 }
 

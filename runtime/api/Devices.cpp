@@ -1,12 +1,14 @@
 // The C ABI: devices, their memory, and the cache.
-#include "runtime/Device.h"
-#include "runtime/ForkGuard.h"
 #include "runtime/api/Boundary.h"
-#include "runtime/cache/CodeCache.h"
-#include "runtime/cache/DiskCache.h"
-#include "runtime/cache/PlanCache.h"
-#include "runtime/cache/Statistics.h"
+#include "runtime/device/Device.h"
+#include "runtime/device/Target.h"
+#include "runtime/jit/CodeCache.h"
+#include "runtime/jit/DiskCache.h"
+#include "runtime/jit/Statistics.h"
+#include "runtime/launch/PlanCache.h"
+#include "support/ForkGuard.h"
 
+using namespace kiln;
 using namespace kiln::runtime;
 
 kiln_status kiln_cuda_device_count(int32_t *count) {
@@ -22,8 +24,8 @@ kiln_status kiln_device_name(kiln_device device, kiln_bytes *name) {
 }
 
 kiln_status kiln_device_target(kiln_device device, kiln_bytes *target) {
-  ForkGuard guard;
-  llvm::Expected<Target> found = targetOf(device);
+  support::ForkGuard guard;
+  llvm::Expected<support::Target> found = targetOf(device);
   return finish(found ? give(found->name(), target) : found.takeError());
 }
 
@@ -73,6 +75,6 @@ kiln_status kiln_get_cache_info(kiln_cache_info *info) {
 
 kiln_status kiln_clear_cache() {
   CodeCache::instance().clear();
-  cuda::Code::unloadRetired();
+  cuda::LoadedKernel::unloadRetired();
   return finish(DiskCache().clear());
 }

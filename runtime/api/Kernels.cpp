@@ -1,25 +1,25 @@
 // The C ABI: modules, kernels and launches.
-#include "runtime/Emit.h"
-#include "runtime/Failure.h"
-#include "runtime/ForkGuard.h"
-#include "runtime/Prepared.h"
-#include "runtime/Scalar.h"
-#include "runtime/Tune.h"
 #include "runtime/api/Boundary.h"
 #include "runtime/api/Reflection.h"
+#include "runtime/interface/Failure.h"
+#include "runtime/jit/Emit.h"
+#include "runtime/jit/SourceModule.h"
+#include "runtime/jit/Tune.h"
+#include "runtime/launch/Prepared.h"
+#include "runtime/launch/Scalar.h"
+#include "support/Json.h"
 
-#include "llvm/Support/Path.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace kiln;
 using namespace kiln::runtime;
 
 struct kiln_module {
-  std::shared_ptr<const frontend::Module> source;
+  SourceModule source;
 };
 
 struct kiln_kernel {
-  explicit kiln_kernel(KernelHandle made) : handle(std::move(made)) {}
-
+  std::shared_ptr<const JitSource> source;
   KernelHandle handle;
   Reflection reflection{handle.signature()};
 };
@@ -30,16 +30,18 @@ struct kiln_prepared : Prepared {
 
 namespace {
 
-kiln_status openModule(llvm::function_ref<frontend::Module::Loaded()> load, kiln_module **module) {
-  ForkGuard guard;
-  frontend::Module::Loaded loaded = load();
+kiln_status openModule(llvm::Expected<SourceModule> loaded, kiln_module **module) {
   if (!loaded)
     return fail(loaded.takeError(), KILN_ERROR_SOURCE);
   *module = new kiln_module{std::move(*loaded)};
   return KILN_OK;
 }
 
-Schedule scheduleOf(const kiln_kernel_options &options) {
+llvm::Expected<kiln_kernel_options> readOptions(const kiln_kernel_options *given) {
+  return readSized(given, "kiln_kernel_options");
+}
+
+support::Schedule scheduleOf(const kiln_kernel_options &options) {
   return {static_cast<unsigned>(options.warps), static_cast<unsigned>(options.unroll),
           options.prefetch == 0  ? 0U
           : options.prefetch > 0 ? 2U
@@ -59,16 +61,15 @@ kiln_status withCall(const char *function, const kiln_kernel *kernel,
 }
 
 llvm::Error inferTensors(const Call &call, kiln_dtype *dtypes, int64_t *shapes) {
-  const Binding binding = KILN_TRY(bind(call, Missing::Refuse));
-  const frontend::Kernel &kernel = call.handle.kernel();
-  for (auto [index, parameter] : llvm::enumerate(kernel.signature().parameters)) {
+  const Binding binding = KILN_TRY(Binding::of(call));
+  for (auto [index, parameter] : llvm::enumerate(call.handle.signature().parameters)) {
     const size_t rank = parameter.shape.size();
     if (!dtypes || (!shapes && rank > 0))
       return refuse("kiln_infer_tensors was given a null pointer");
     dtypes[index] = KILN_NO_DTYPE;
-    if (parameter.kind == frontend::Parameter::Kind::Tensor && call.has(index)) {
-      dtypes[index] = toPublic(kernel.dtypeOf(parameter, binding.specialization));
-      KILN_TRY(shapeOf(kernel, parameter, binding, {shapes, rank}));
+    if (parameter.kind == support::Parameter::Kind::Tensor && call.has(index)) {
+      dtypes[index] = toPublic(binding.specialization.dtypeOf(parameter));
+      KILN_TRY(binding.shapeOf(parameter, {shapes, rank}));
     }
     shapes += rank;
   }
@@ -80,60 +81,59 @@ llvm::Error inferTensors(const Call &call, kiln_dtype *dtypes, int64_t *shapes) 
 kiln_status kiln_module_from_file(const char *path, kiln_module **module) {
   if (!path || !module)
     return failOnNull(__func__);
-  return openModule([&] { return frontend::Module::fromFile(path); }, module);
+  return openModule(SourceModule::fromFile(path), module);
 }
 
 kiln_status kiln_module_from_string(const char *source, size_t size, const char *name,
                                     kiln_module **module) {
   if ((!source && size > 0) || !module)
     return failOnNull(__func__);
-  const llvm::StringRef path = name ? name : "<string>";
-  llvm::StringRef folder = llvm::sys::path::parent_path(path);
-  if (folder.empty() && path.ends_with(".kiln"))
-    folder = ".";
-  return openModule([&] { return frontend::Module::fromSource({source, size}, path, folder); },
-                    module);
+  return openModule(SourceModule::fromSource({source, size}, name ? name : "<string>"), module);
 }
 
 kiln_status kiln_module_from_library(const char *name, kiln_module **module) {
   if (!name || !module)
     return failOnNull(__func__);
-  return openModule([&] { return frontend::Module::fromLibrary(name); }, module);
+  return openModule(SourceModule::fromLibrary(name), module);
 }
 
 void kiln_module_free(kiln_module *module) { delete module; }
 
 const char *kiln_library_module_name(size_t index) {
-  ForkGuard guard;
-  static const auto &names = *new std::vector(frontend::Module::libraryNames());
+  const std::vector<std::string> &names = SourceModule::libraryNames();
   return index < names.size() ? names[index].c_str() : nullptr;
 }
 
 const char *kiln_module_kernel_name(const kiln_module *module, size_t index) {
-  if (!module || index >= module->source->kernels().size())
-    return nullptr;
-  return module->source->kernels()[index].signature().name.c_str();
+  return module ? module->source.kernelName(index) : nullptr;
 }
 
 kiln_status kiln_module_check(const kiln_module *module, const kiln_argument *definitions,
                               size_t count, const kiln_kernel_options *options) {
   if (!module || (!definitions && count > 0))
     return failOnNull(__func__);
-  return finish(checkModule(module->source, {definitions, count}, scheduleOf(readSized(options))));
+  llvm::Expected<kiln_kernel_options> chosen = readOptions(options);
+  return finish(chosen ? module->source.check({definitions, count}, scheduleOf(*chosen))
+                       : chosen.takeError());
 }
 
 kiln_status kiln_module_kernel(const kiln_module *module, const char *name,
                                const kiln_kernel_options *options, kiln_kernel **kernel) {
-  const kiln_kernel_options chosen = readSized(options);
-  const llvm::ArrayRef extents(chosen.fixed_extents, chosen.fixed_extent_count);
+  llvm::Expected<kiln_kernel_options> chosen = readOptions(options);
+  if (!chosen)
+    return fail(chosen.takeError());
+  const llvm::ArrayRef extents(chosen->fixed_extents, chosen->fixed_extent_count);
   if (!module || !kernel || (!extents.data() && !extents.empty()) ||
       llvm::is_contained(extents, nullptr))
     return failOnNull(__func__);
-  llvm::Expected<KernelHandle> handle = KernelHandle::make(module->source, name, scheduleOf(chosen),
-                                                           {extents.begin(), extents.end()});
+  llvm::Expected<std::shared_ptr<const JitSource>> source = module->source.kernel(name);
+  if (!source)
+    return fail(source.takeError());
+  llvm::Expected<KernelHandle> handle =
+      KernelHandle::make(*source, scheduleOf(*chosen), {extents.begin(), extents.end()});
   if (!handle)
     return fail(handle.takeError());
-  *kernel = new kiln_kernel(std::move(*handle));
+  *kernel = new kiln_kernel{std::move(*source), std::move(*handle)};
   return KILN_OK;
 }
 
@@ -154,10 +154,19 @@ kiln_status kiln_constant_value(const kiln_kernel *kernel, const kiln_argument *
   if (!name || !value)
     return failOnNull(__func__);
   return withCall(__func__, kernel, arguments, count, [&](const Call &call) -> llvm::Error {
-    const Binding binding = KILN_TRY(bind(call, Missing::Refuse));
-    *value = toArgument(KILN_TRY(call.handle.kernel().constant(name, binding.specialization)));
+    const Binding binding = KILN_TRY(Binding::of(call));
+    *value = toArgument(KILN_TRY(binding.constant(name)));
     value->name = name;
     return llvm::Error::success();
+  });
+}
+
+kiln_status kiln_formulas(const kiln_kernel *kernel, const kiln_argument *arguments, size_t count,
+                          kiln_bytes *json) {
+  return withCall(__func__, kernel, arguments, count, [&](const Call &call) -> llvm::Error {
+    const Choices choices = KILN_TRY(choicesOf(call));
+    const auto formulas = KILN_TRY(call.handle.source().formulas(choices.given));
+    return give(llvm::formatv("{0}", toJSON(*formulas)).str(), json);
   });
 }
 
@@ -182,13 +191,15 @@ kiln_status kiln_launch_checked(const kiln_kernel *kernel, const kiln_argument *
 kiln_status kiln_tune(const kiln_kernel *kernel, const kiln_argument *arguments, size_t count,
                       kiln_bytes *report) {
   return withCall(__func__, kernel, arguments, count,
-                  [&](const Call &call) { return give(tune(call), report); });
+                  [&](const Call &call) { return give(tune(*kernel->source, call), report); });
 }
 
 kiln_status kiln_compile(const kiln_kernel *kernel, const kiln_argument *arguments, size_t count,
                          const kiln_compile_options *options, kiln_bytes *output) {
-  return withCall(__func__, kernel, arguments, count,
-                  [&](const Call &call) { return give(emit(call, readSized(options)), output); });
+  return withCall(__func__, kernel, arguments, count, [&](const Call &call) -> llvm::Error {
+    const kiln_compile_options chosen = KILN_TRY(readSized(options, "kiln_compile_options"));
+    return give(emit(*kernel->source, call, chosen), output);
+  });
 }
 
 kiln_status kiln_prepare(const kiln_kernel *kernel, const kiln_argument *arguments, size_t count,

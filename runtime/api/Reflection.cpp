@@ -1,27 +1,27 @@
 #include "runtime/api/Reflection.h"
 
-#include "runtime/View.h"
+#include "runtime/interface/DTypes.h"
 
 #include "llvm/ADT/StringExtras.h"
 
 namespace kiln::runtime {
 namespace {
 
-using frontend::Parameter;
+using support::Parameter;
 
 int32_t kindOf(const Parameter &parameter) {
   if (parameter.kind != Parameter::Kind::Tensor)
     return parameter.kind == Parameter::Kind::Scalar ? KILN_PARAMETER_SCALAR
                                                      : KILN_PARAMETER_CONSTANT;
-  if (parameter.access == Parameter::Access::In)
+  if (parameter.access == support::Access::In)
     return KILN_PARAMETER_IN;
-  return parameter.access == Parameter::Access::Out ? KILN_PARAMETER_OUT : KILN_PARAMETER_INOUT;
+  return parameter.access == support::Access::Out ? KILN_PARAMETER_OUT : KILN_PARAMETER_INOUT;
 }
 
-std::string declarationOf(const frontend::Signature &signature) {
+std::string declarationOf(const support::Signature &signature) {
   std::vector<std::string> types;
   types.reserve(signature.typeParameters.size());
-  for (const frontend::TypeParameter &type : signature.typeParameters)
+  for (const support::TypeParameter &type : signature.typeParameters)
     types.push_back(type.name + ": (" +
                     llvm::join(llvm::map_range(type.choices, support::nameOf), ", ") + ")");
   auto textOf = [](const Parameter &parameter) { return parameter.text; };
@@ -31,10 +31,10 @@ std::string declarationOf(const frontend::Signature &signature) {
 
 } // namespace
 
-Reflection::Reflection(const frontend::Signature &declared) : declaration(declarationOf(declared)) {
+Reflection::Reflection(const support::Signature &declared) : declaration(declarationOf(declared)) {
   for (const Parameter &parameter : declared.parameters)
     add(parameter);
-  for (const frontend::TypeParameter &type : declared.typeParameters)
+  for (const support::TypeParameter &type : declared.typeParameters)
     add(type);
   for (const std::string &extent : declared.extents)
     extents.push_back(extent.c_str());
@@ -45,7 +45,7 @@ Reflection::Reflection(const frontend::Signature &declared) : declaration(declar
 
 void Reflection::add(const Parameter &parameter) {
   std::vector<const char *> &shape = shapes.emplace_back();
-  for (const frontend::Axis &axis : parameter.shape)
+  for (const support::Axis &axis : parameter.shape)
     shape.push_back(axis.formula.text.c_str());
   parameters.push_back({parameter.name.c_str(), kindOf(parameter), parameter.optional,
                         parameter.dtype ? toPublic(*parameter.dtype) : KILN_NO_DTYPE,
@@ -55,7 +55,7 @@ void Reflection::add(const Parameter &parameter) {
   parameterList.push_back(&parameters.back());
 }
 
-void Reflection::add(const frontend::TypeParameter &type) {
+void Reflection::add(const support::TypeParameter &type) {
   std::vector<kiln_dtype> &dtypes = choices.emplace_back();
   for (support::DType dtype : type.choices)
     dtypes.push_back(toPublic(dtype));

@@ -1,7 +1,7 @@
 // A kernel's signature as the C ABI shows it.
 #pragma once
 
-#include "kernels_dsl/frontend/Signature.h"
+#include "support/Signature.h"
 
 #include <deque>
 #include <kiln/kiln_c.h>
@@ -11,15 +11,15 @@ namespace kiln::runtime {
 /// Borrows the strings of the signature that it is made from.
 class Reflection {
 public:
-  explicit Reflection(const frontend::Signature &declared);
+  explicit Reflection(const support::Signature &declared);
   Reflection(const Reflection &) = delete;
   Reflection &operator=(const Reflection &) = delete;
 
   kiln_signature signature{};
 
 private:
-  void add(const frontend::Parameter &parameter);
-  void add(const frontend::TypeParameter &type);
+  void add(const support::Parameter &parameter);
+  void add(const support::TypeParameter &type);
 
   std::string declaration;
   std::deque<std::vector<const char *>> shapes;

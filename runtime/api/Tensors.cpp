@@ -1,7 +1,7 @@
 // The C ABI: element types and DLPack.
-#include "runtime/Failure.h"
-#include "runtime/View.h"
 #include "runtime/api/Boundary.h"
+#include "runtime/interface/DTypes.h"
+#include "runtime/interface/Failure.h"
 
 #include "llvm/Support/FormatVariadic.h"
 

@@ -1,8 +1,8 @@
 // Runs the front end on a string, for tests.
 #pragma once
 
-#include "kernels_dsl/frontend/Header.h"
 #include "kernels_dsl/frontend/Module.h"
+#include "support/Header.h"
 
 #include <string>
 
@@ -11,7 +11,7 @@ namespace kiln::frontend::test {
 struct Compiled {
   std::string error; ///< Empty on success, and then the IR has passed the verifier.
   std::string ir;
-  Header header;
+  support::Header header;
 };
 
 Compiled compileModule(Module::Loaded module, const Specialization &given = {},

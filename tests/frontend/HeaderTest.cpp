@@ -1,8 +1,7 @@
 // The program that the host runs before each launch.
 
+#include "support/Json.h"
 #include "tests/frontend/Compiled.h"
-
-#include "llvm/Support/JSON.h"
 
 #include <gtest/gtest.h>
 
@@ -24,8 +23,8 @@ std::string launch(const std::string &parameters, const std::string &lines, Scal
     return compiled.error;
   std::string json;
   llvm::raw_string_ostream(json) << toJSON(compiled.header);
-  Header header = llvm::cantFail(llvm::json::parse<Header>(json));
-  llvm::Expected<Grid> grid = header.evaluate({bitsOf(scalars)...});
+  auto header = llvm::cantFail(llvm::json::parse<support::Header>(json));
+  llvm::Expected<support::Grid> grid = header.evaluate({bitsOf(scalars)...});
   if (!grid)
     return llvm::toString(grid.takeError());
   return std::to_string((*grid)[0]) + " " + std::to_string((*grid)[1]) + " " +

@@ -117,12 +117,12 @@ TEST(Signature, DescribesEachParameter) {
   EXPECT_EQ(chosen.constants.at("BLOCK"), Constant(int64_t{32}));
   EXPECT_EQ(llvm::cantFail(kernel.constant("PAIR", chosen)), Constant(int64_t{4}));
   EXPECT_EQ(llvm::cantFail(kernel.constant("PAIR", {chosen.types, {}, {}})), Constant(int64_t{2}));
-  EXPECT_EQ(llvm::cantFail(kernel.sizeOf(shape[1], chosen, extents)), 3);
+  EXPECT_EQ(llvm::cantFail(kernel.sizeOf(signature.parameters[2], 1, chosen, extents)), 3);
   EXPECT_EQ(llvm::cantFail(kernel.defaultOf(signature.parameters[3], chosen, extents)),
             std::bit_cast<uint32_t>(0.25F));
 
   std::vector<std::string> names;
-  for (const support::Argument &argument : kernel.arguments(chosen))
+  for (const support::Argument &argument : argumentsOf(signature, chosen))
     names.push_back(argument.name);
   EXPECT_THAT(names, ElementsAre("x", "x", "x", "y", "y", "y", "y", "y", "scale", "M", "K"));
 }

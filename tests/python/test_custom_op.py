@@ -93,6 +93,45 @@ def test_fake_shapes_stay_symbolic():
     assert (sums.shape, padded.shape, rounded.shape) == ((5, 2), (5, 128), (5, 128))
 
 
+SIZES = """
+const TABLE = (3, 5, 7, 11, 13, 17)
+
+def padded(n, to=8):
+    return cdiv(n, to) * to
+
+kernel k(x: f32[M, N], w: f32[D], b: f32[N]?, out y: f32[{}],
+         const D: i64, const E = 2 * D + N if has(b) else 0):
+    grid(1)
+"""
+
+
+@pytest.mark.parametrize(
+    ("formula", "size", "specialised"),
+    [
+        ("padded(N) + M ** 2", 104 + 49, ""),
+        ("maximum(N - M, 1) % 10 << 1", 6, ""),
+        ("D * N", 500, ""),
+        ("E // 2", 55, ""),
+        ("M * TABLE[D]", 7 * 17, "MD"),
+        ("N if N > 50 else 0", 100, "ND"),
+        ("TABLE[M % 4]", 11, "MD"),
+    ],
+)
+def test_fake_shapes_follow_the_lowered_formulas(formula, size, specialised):
+    kernel = kiln.Module.from_string(SIZES.format(formula)).kernel()
+    operator = custom_op(f"test::sized_{formula.encode().hex()}", kernel)
+    real = torch.empty(7, 100), torch.empty(5), torch.empty(100)
+    assert kernel.outputs(*real)[0].shape == (size,)
+
+    mode = FakeTensorMode(shape_env=ShapeEnv())
+    x, w, b = (mode.from_tensor(tensor, static_shapes=False) for tensor in real)
+    with mode:
+        y = operator(x, w, b)
+    symbols = zip("MND", (*x.shape, *w.shape), strict=True)
+    assert "".join(name for name, extent in symbols if extent.node.expr.is_number) == specialised
+    assert y.shape == (size,)
+
+
 def test_a_compiled_graph_keeps_the_mutation(device):
     def twice(x, calls):
         return block_sums(x, calls, 0.5)[0] + block_sums(x, calls, 1.5)[0], calls + 0

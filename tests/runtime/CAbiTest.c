@@ -24,6 +24,19 @@ int main(void) {
   EXPECT(kiln_module_from_string(source, 8, NULL, &module) == KILN_ERROR_SOURCE);
   EXPECT(kiln_module_from_string(source, strlen(source), NULL, &module) == KILN_OK);
 
+  /* A newer caller's struct goes on, and may ask for nothing that this library does not know. */
+  struct {
+    kiln_kernel_options known;
+    int64_t later;
+  } newer = {{.size = sizeof newer}, 0};
+  EXPECT(kiln_module_check(module, NULL, 0, &newer.known) == KILN_OK);
+  newer.later = 4;
+  EXPECT(kiln_module_check(module, NULL, 0, &newer.known) == KILN_ERROR_ARGUMENT);
+  EXPECT(kiln_module_kernel(module, NULL, &newer.known, &kernel) == KILN_ERROR_ARGUMENT);
+  EXPECT(strstr(kiln_last_error(), "kiln_kernel_options sets a member at byte 40") != NULL);
+  newer.known.size = (size_t)-1;
+  EXPECT(kiln_module_kernel(module, NULL, &newer.known, &kernel) == KILN_ERROR_ARGUMENT);
+
   /* An older caller's struct ends early, and what follows it must not be read. */
   const kiln_kernel_options older = {
       .size = offsetof(kiln_kernel_options, fixed_extents), .warps = 2, .unroll = 99};

@@ -16,6 +16,9 @@ kiln_add_test(runtime_test
   LINKS kiln Threads::Threads)
 add_dependencies(runtime_test runtime_worker)
 
+kiln_add_test(runtime_interface_test SOURCES FormulasTest.cpp InterfaceTest.cpp LINKS kiln_jit)
+target_compile_options(runtime_interface_test PRIVATE -fno-exceptions)
+
 add_executable(runtime_c_test CAbiTest.c)
 target_link_libraries(runtime_c_test PRIVATE kiln_options kiln)
 add_test(NAME runtime_c_test COMMAND runtime_c_test)
@@ -32,16 +35,19 @@ if(TARGET kiln_cuda_header)
   set_target_properties(mock_driver PROPERTIES
     OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/mock)
   kiln_add_test(runtime_mock_test SOURCES MockDriverTest.cpp LINKS kiln mock_driver)
+  kiln_add_test(runtime_launch_shape_test SOURCES LaunchShapeTest.cpp LINKS kiln_launch mock_driver)
+  target_compile_options(runtime_launch_shape_test PRIVATE -fno-exceptions)
 else()
   message(STATUS "Found no cuda.h: leaving out the tests that call or imitate the CUDA driver")
 endif()
 
 # Built and run only on request: the runtime's own sources under ThreadSanitizer, with the
-# compiler's archives as they are. The one file of those is for the static in `hostKey`, whose guard
-# the sanitizer must see.
+# compiler's archives as they are. Two files of those come too, for locks that the sanitizer must
+# see: the fork guard's, and that of the static in `hostKey`.
 add_executable(runtime_tsan_test EXCLUDE_FROM_ALL
-  ThreadsTest.cpp ${PROJECT_SOURCE_DIR}/codegen/host/HostBackend.cpp)
-foreach(target kiln kiln_cpu)
+  ThreadsTest.cpp ${PROJECT_SOURCE_DIR}/codegen/host/HostBackend.cpp
+  ${PROJECT_SOURCE_DIR}/support/ForkGuard.cpp)
+foreach(target kiln kiln_jit kiln_launch kiln_device kiln_cpu)
   get_target_property(folder ${target} SOURCE_DIR)
   get_target_property(sources ${target} SOURCES)
   list(TRANSFORM sources PREPEND ${folder}/ REGEX "^[^/]")

@@ -75,6 +75,17 @@ TEST_F(CacheTest, LogsEachCompileWithItsReason) {
                   "kiln: compiled [^ ]*scale for cpu in [0-9.]+ ms: now OFFSET = 0.5\n"));
 }
 
+TEST_F(CacheTest, NamesTheFieldOfTheScheduleThatDiffers) {
+  scale = kernelFrom(kScaleSource, {.warps = 2});
+  launch(1);
+  scale = kernelFrom(kScaleSource, {.warps = 2, .unroll = 4});
+  setenv("KILN_LOG", "compile", 1);
+  ::testing::internal::CaptureStderr();
+  launch(1);
+  EXPECT_THAT(::testing::internal::GetCapturedStderr(),
+              ::testing::EndsWith("ms: now unroll = 4\n"));
+}
+
 TEST_F(CacheTest, EvictsTheLeastRecentlyUsedCodeFromMemory) {
   setenv("KILN_CACHE_VARIANTS", "2", 1);
   for (double offset : {0, 1, 0, 2, 0})

@@ -211,6 +211,16 @@ TEST_P(LaunchTest, TuningAddsToTheCallersTensorOnce) {
   EXPECT_LT(warpsBefore(add.tune({x.view({size}), total.view({size})})), 32);
 }
 
+TEST_P(LaunchTest, TuningPassesOverTooFewWarps) {
+  const Kernel fill = kernelFrom("kernel fill(out y: f32[N]):\n"
+                                 "    grid(1)\n"
+                                 "    store(y[arange(16384)], 1.0)\n");
+  const Array<float> y(16384, device);
+  // One warp would give each thread 512 elements, which is twice the limit.
+  EXPECT_THAT(fill.tune({y.view({16384})}),
+              AllOf(HasSubstr("\"warps\": 2\n"), Not(HasSubstr("\"warps\": 1\n"))));
+}
+
 KILN_ON_EACH_DEVICE(LaunchTest);
 
 } // namespace

@@ -4,6 +4,7 @@
 
 #include "tests/runtime/MockDriver.h"
 
+#include <algorithm>
 #include <cstdio>
 #include <cstring>
 #include <utility>
@@ -20,6 +21,7 @@ struct CUlinkState_st {
 };
 struct CUlib_st {
   std::string ptx;
+  std::map<CUdevice, unsigned> allowedSharedBytes = {};
 };
 
 namespace {
@@ -82,9 +84,18 @@ CUresult cuDeviceGetName(char *name, int size, CUdevice device) {
 }
 
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
-  const int capability = mock::kCapabilities.at(device);
-  return give(value, attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? capability / 10
-                                                                               : capability % 10);
+  switch (attribute) {
+  case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
+    return give(value, mock::kCapabilities.at(device) / 10);
+  case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
+    return give(value, mock::kCapabilities.at(device) % 10);
+  case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
+    return give(value, mock::kSmCounts.at(device));
+  case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
+    return give(value, mock::kSharedBytes);
+  default:
+    return CUDA_ERROR_INVALID_VALUE;
+  }
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
@@ -153,16 +164,43 @@ CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel) {
   return slow(__func__, true);
 }
 
+CUresult cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkernel kernel,
+                              CUdevice device) {
+  if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES || value > mock::kSharedBytes)
+    return CUDA_ERROR_INVALID_VALUE;
+  reinterpret_cast<CUlibrary>(kernel)->allowedSharedBytes[device] = value;
+  return slow(__func__, true);
+}
+
 CUresult cuLaunchKernel(CUfunction function, unsigned x, unsigned y, unsigned z, unsigned threads,
-                        unsigned, unsigned, unsigned, CUstream stream, void **parameters, void **) {
+                        unsigned, unsigned, unsigned sharedBytes, CUstream stream,
+                        void **parameters, void **) {
   if (x == 0 || y == 0 || z == 0 || y > 65535 || z > 65535)
     return CUDA_ERROR_INVALID_VALUE;
   if (state().nextLaunch != CUDA_SUCCESS)
     return std::exchange(state().nextLaunch, CUDA_SUCCESS);
-  const std::string &ptx = reinterpret_cast<CUlibrary>(function)->ptx;
+  auto &[ptx, allowed] = *reinterpret_cast<CUlibrary>(function);
+  if (current() && sharedBytes > std::max(allowed[current()->device], 48U << 10))
+    return CUDA_ERROR_INVALID_VALUE;
   state().launches.push_back(
-      {ptx, {x, y, z}, threads, stream, current(), readParameters(ptx, parameters)});
+      {ptx, {x, y, z}, threads, stream, current(), readParameters(ptx, parameters), sharedBytes});
   return inContext(__func__);
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **parameters,
+                          void **extra) {
+  if (config->numAttrs != 1 || config->attrs->id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+    return CUDA_ERROR_INVALID_VALUE;
+  const auto [x, y, z] = config->attrs->value.clusterDim;
+  if (config->gridDimX % x != 0 || config->gridDimY % y != 0 || config->gridDimZ % z != 0)
+    return CUDA_ERROR_INVALID_CLUSTER_SIZE;
+  const CUresult result =
+      cuLaunchKernel(function, config->gridDimX, config->gridDimY, config->gridDimZ,
+                     config->blockDimX, config->blockDimY, config->blockDimZ,
+                     config->sharedMemBytes, config->hStream, parameters, extra);
+  if (result == CUDA_SUCCESS)
+    state().launches.back().cluster = {x, y, z};
+  return result;
 }
 
 CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr pointer) {

@@ -20,7 +20,10 @@ struct CUstream_st {
 namespace mock {
 
 /// The compute capability of each GPU.
-inline constexpr std::array kCapabilities = {90, 87, 75, 121};
+inline constexpr std::array kCapabilities = {90, 87, 75, 121, 90};
+/// The first and the last differ in nothing else.
+inline constexpr std::array kSmCounts = {132, 16, 40, 48, 114};
+inline constexpr int kSharedBytes = 200 << 10; ///< The most that a block may ask for.
 
 struct Allocation {
   size_t size;
@@ -36,10 +39,13 @@ struct Launch {
   CUstream stream;
   CUcontext context;
   std::vector<uint64_t> parameters;
+  unsigned dynamicSharedBytes;
+  /// Zero for a launch that is not through `cuLaunchKernelEx`.
+  std::array<unsigned, 3> cluster = {};
 };
 
 struct State {
-  std::array<CUctx_st, 4> primaries = {{{0}, {1}, {2}, {3}}};
+  std::array<CUctx_st, 5> primaries = {{{0}, {1}, {2}, {3}, {4}}};
   std::map<CUdeviceptr, Allocation> memory;
   std::vector<Launch> launches;
   CUstream_st stream; ///< The only one that tests capture on.

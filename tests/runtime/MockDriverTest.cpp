@@ -59,7 +59,7 @@ TEST_F(MockDriverTest, FlattensATallGridAndSkipsAnEmptyOne) {
 }
 
 TEST_F(MockDriverTest, CompilesForTheBestTargetOfEachGpu) {
-  EXPECT_EQ(cudaDeviceCount(), 4);
+  EXPECT_EQ(cudaDeviceCount(), 5);
   EXPECT_EQ(Device::cuda(1).name(), "Mock 1");
   for (auto [index, target] : {std::pair{0, "sm_90"}, {1, "sm_86"}, {3, "sm_120"}}) {
     const Array<float> memory(32, Device::cuda(index));
@@ -70,7 +70,17 @@ TEST_F(MockDriverTest, CompilesForTheBestTargetOfEachGpu) {
   EXPECT_EQ(compiles(), 3); // The disk cache held the other targets' code, and did not offer it.
   EXPECT_THAT(failureOf([] { Device::cuda(2).target(); }, Status::System),
               HasSubstr("is sm_75, but Kiln needs sm_80 or later"));
-  EXPECT_THAT(failureOf([] { Buffer(Device::cuda(4), 1); }), HasSubstr("there is no cuda:4"));
+  EXPECT_THAT(failureOf([] { Buffer(Device::cuda(5), 1); }), HasSubstr("there is no cuda:5"));
+}
+
+TEST_F(MockDriverTest, GpusThatDifferInTheirSmsShareNoCode) {
+  launch();
+  const Array<float> other(128, Device::cuda(4));
+  setenv("KILN_LOG", "compile", 1);
+  ::testing::internal::CaptureStderr();
+  scale.launch({other.view({2, 64}), other.view({2, 64}), {"OFFSET", 0}});
+  EXPECT_THAT(::testing::internal::GetCapturedStderr(),
+              HasSubstr("now the machine is sm_90 with 114 SMs and 204800 bytes"));
 }
 
 TEST_F(MockDriverTest, LaunchesInTheTensorsContextAndRestoresTheCallers) {

@@ -1,5 +1,6 @@
 #include "tools/kiln/Element.h"
 
+#include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/MathExtras.h"
 
 #include <bit>
@@ -56,7 +57,9 @@ const NarrowFloat &narrowFloat(DType dtype) {
   return dtype == DType::F8E4M3 ? kE4M3 : kE5M2;
 }
 
-bool isSigned(DType dtype) { return dtype >= DType::I8 && dtype <= DType::I64; }
+bool isSigned(DType dtype) {
+  return llvm::is_contained({DType::I8, DType::I16, DType::I32, DType::I64}, dtype);
+}
 
 /// Holds every `Number` exactly.
 using Wide = long double;
@@ -85,6 +88,11 @@ std::string shortest(T value) {
 }
 
 } // namespace
+
+bool isFloat(DType dtype) {
+  using enum DType;
+  return llvm::is_contained({F16, BF16, F32, F64, F8E4M3, F8E5M2, F4E2M1}, dtype);
+}
 
 std::optional<Number> parseNumber(llvm::StringRef text) {
   if (text == "True" || text == "true" || text == "False" || text == "false")

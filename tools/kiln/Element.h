@@ -14,7 +14,7 @@ using tensorfile::HostTensor;
 /// Unsigned only above the largest `int64_t`.
 using Number = std::variant<bool, int64_t, uint64_t, double>;
 
-inline bool isFloat(DType dtype) { return dtype >= DType::F16; }
+bool isFloat(DType dtype);
 
 /// Takes the language's literals, with a sign, and also `true` and `false`.
 std::optional<Number> parseNumber(llvm::StringRef text);

@@ -12,11 +12,26 @@ namespace json = llvm::json;
 
 json::Value orNull(const std::string &text) { return text.empty() ? json::Value(nullptr) : text; }
 
+const char *spell(Parameter::Kind kind) {
+  switch (kind) {
+  case Parameter::Kind::In:
+    return "in";
+  case Parameter::Kind::Out:
+    return "out";
+  case Parameter::Kind::InOut:
+    return "inout";
+  case Parameter::Kind::Scalar:
+    return "scalar";
+  case Parameter::Kind::Constant:
+    return "const";
+  }
+  llvm_unreachable("not a kind of parameter");
+}
+
 json::Object toJson(const Parameter &parameter) {
-  constexpr const char *kKinds[] = {"in", "out", "inout", "scalar", "const"};
   return json::Object{
       {"name", parameter.name},
-      {"kind", kKinds[static_cast<int>(parameter.kind)]},
+      {"kind", spell(parameter.kind)},
       {"optional", parameter.optional},
       {"dtype", orNull(parameter.dtype ? nameOf(*parameter.dtype) : parameter.typeParameter)},
       {"shape", parameter.isTensor() ? json::Value(parameter.shape) : nullptr},

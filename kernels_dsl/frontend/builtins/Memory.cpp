@@ -47,7 +47,7 @@ llvm::Expected<Access> prepare(const BuiltinCall &call, const Tensor &tensor, co
 
 llvm::Expected<Value> load(const BuiltinCall &call) {
   const Tensor &tensor = *KILN_TRY(toTensor(call));
-  if (tensor.parameter->access == Parameter::Access::Out)
+  if (tensor.parameter->access == support::Access::Out)
     return call.context.error(call[0].text, Diag::LoadFromOutput, {tensor.parameter->name});
   Access access = KILN_TRY(
       prepare(call, tensor, call[2].value.isNone() ? nullptr : &call[2], call[1], call[3]));
@@ -60,7 +60,7 @@ llvm::Expected<Value> load(const BuiltinCall &call) {
 
 llvm::Expected<Value> store(const BuiltinCall &call) {
   const Tensor &tensor = *KILN_TRY(toTensor(call));
-  if (tensor.parameter->access == Parameter::Access::In)
+  if (tensor.parameter->access == support::Access::In)
     return call.context.error(call[0].text, Diag::StoreToInput, {tensor.parameter->name});
   Access access = KILN_TRY(prepare(call, tensor, &call[1], call[2], call[3]));
   ir::StoreOp::create(call.builder(), tensor.view, access.indices, access.data, access.mask,
@@ -71,7 +71,7 @@ llvm::Expected<Value> store(const BuiltinCall &call) {
 llvm::Expected<Value> update(const BuiltinCall &call, AtomicKind kind, Domain domain) {
   const Tensor &tensor = *KILN_TRY(toTensor(call));
   const std::string &name = tensor.parameter->name;
-  if (tensor.parameter->access != Parameter::Access::InOut)
+  if (tensor.parameter->access != support::Access::InOut)
     return call.context.error(call[0].text, Diag::AtomicAccess, {name, call.name});
   if (support::bitWidth(tensor.dtype) < 32)
     return call.context.error(call[0].text, Diag::AtomicWidth, {name, tensor.dtype, call.name});

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "kernels_dsl/frontend/SourceFile.h"
-#include "kernels_dsl/frontend/Specialization.h"
 #include "kernels_dsl/frontend/check/Scope.h"
 #include "support/Schedule.h"
+#include "support/Specialization.h"
 #include "support/Try.h"
 
 #include "llvm/ADT/DenseMap.h"
@@ -52,7 +52,7 @@ private:
 
 class Context {
 public:
-  Context(const SourceFile &mainFile, const Specialization &specialization)
+  Context(const SourceFile &mainFile, const support::Specialization &specialization)
       : mainFile(mainFile), specialization(specialization) {}
 
   Scope &scope() const { return frame->scope; }
@@ -81,7 +81,7 @@ public:
   llvm::Error checkFitsWarps(llvm::StringRef place, int64_t elements) const;
 
   const SourceFile &mainFile;
-  const Specialization &specialization;
+  const support::Specialization &specialization;
   Phase phase = Phase::Formula;
   Frame *frame = nullptr;
   ir::TileBuilder *builder = nullptr;

@@ -1,8 +1,8 @@
 #include "kernels_dsl/frontend/check/Convert.h"
 
 #include "dialect/TileBuilder.h"
-#include "kernels_dsl/frontend/Casts.h"
 #include "kernels_dsl/frontend/check/Fold.h"
+#include "support/Casts.h"
 
 namespace kiln::frontend {
 namespace {
@@ -157,7 +157,7 @@ mlir::Value emitConstant(Context &context, const Value &number, DType dtype) {
   llvm::APInt bits = castConstant(number, dtype);
   ir::TileBuilder &builder = *context.builder;
   if (support::isFloat(dtype))
-    return builder.constant(builder.type(dtype), llvm::APFloat(semanticsOf(dtype), bits));
+    return builder.constant(builder.type(dtype), llvm::APFloat(support::semanticsOf(dtype), bits));
   return builder.constant(dtype, bits.getSExtValue());
 }
 

@@ -1,7 +1,6 @@
 #include "kernels_dsl/frontend/check/ExtractHeader.h"
 
 #include "dialect/Ops.h"
-#include "kernels_dsl/frontend/Opcode.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -10,7 +9,9 @@ namespace kiln::frontend {
 namespace {
 
 using support::DType;
-using Opcode = Header::Opcode;
+using support::Header;
+using support::Opcode;
+using support::Step;
 
 /// A step, before the needless ones are dropped and the rest are numbered.
 struct Node {
@@ -31,19 +32,104 @@ std::string placeOf(mlir::Operation *op) {
       .str();
 }
 
-std::optional<Opcode> opcodeOf(mlir::Operation *op) {
-  return parseOpcode(
-      llvm::TypeSwitch<mlir::Operation *, llvm::StringRef>(op)
-          .Case<ir::UnaryOp, ir::BinaryOp>(
-              [](auto typed) { return stringifyEnum(typed.getKind()); })
-          .Case([](ir::CompareOp typed) { return stringifyEnum(typed.getPredicate()); })
-          .Default(op->getName().stripDialect()));
+// The host has no step for an inexact function, nor for anything else that is not named here.
+
+std::optional<Opcode> opcodeOf(ir::UnaryKind kind) {
+  switch (kind) {
+  case ir::UnaryKind::Neg:
+    return Opcode::Neg;
+  case ir::UnaryKind::Abs:
+    return Opcode::Abs;
+  case ir::UnaryKind::Not:
+    return Opcode::Not;
+  case ir::UnaryKind::Popcount:
+    return Opcode::Popcount;
+  case ir::UnaryKind::Clz:
+    return Opcode::Clz;
+  case ir::UnaryKind::Floor:
+    return Opcode::Floor;
+  case ir::UnaryKind::Ceil:
+    return Opcode::Ceil;
+  case ir::UnaryKind::Trunc:
+    return Opcode::Trunc;
+  case ir::UnaryKind::RoundEven:
+    return Opcode::RoundEven;
+  case ir::UnaryKind::RoundAway:
+    return Opcode::RoundAway;
+  case ir::UnaryKind::Sqrt:
+    return Opcode::Sqrt;
+  default:
+    return std::nullopt;
+  }
 }
 
-llvm::StringRef spellOverflow(Opcode opcode) {
-  constexpr llvm::StringLiteral kSpellings[] = {"-a",    "abs(a)", "a + b", "a - b",
-                                                "a * b", "a // b", "a << b"};
-  return kSpellings[static_cast<size_t>(opcode) - static_cast<size_t>(Opcode::Neg)];
+std::optional<Opcode> opcodeOf(ir::BinaryKind kind) {
+  switch (kind) {
+  case ir::BinaryKind::Add:
+    return Opcode::Add;
+  case ir::BinaryKind::Sub:
+    return Opcode::Sub;
+  case ir::BinaryKind::Mul:
+    return Opcode::Mul;
+  case ir::BinaryKind::Min:
+    return Opcode::Min;
+  case ir::BinaryKind::Max:
+    return Opcode::Max;
+  case ir::BinaryKind::And:
+    return Opcode::And;
+  case ir::BinaryKind::Or:
+    return Opcode::Or;
+  case ir::BinaryKind::Xor:
+    return Opcode::Xor;
+  case ir::BinaryKind::FloorDiv:
+    return Opcode::FloorDiv;
+  case ir::BinaryKind::Mod:
+    return Opcode::Mod;
+  case ir::BinaryKind::Shl:
+    return Opcode::Shl;
+  case ir::BinaryKind::Shr:
+    return Opcode::Shr;
+  case ir::BinaryKind::MulHi:
+    return Opcode::MulHi;
+  case ir::BinaryKind::Div:
+    return Opcode::Div;
+  case ir::BinaryKind::CopySign:
+    return Opcode::CopySign;
+  default:
+    return std::nullopt;
+  }
+}
+
+std::optional<Opcode> opcodeOf(ir::Predicate predicate) {
+  switch (predicate) {
+  case ir::Predicate::Eq:
+    return Opcode::Eq;
+  case ir::Predicate::Ne:
+    return Opcode::Ne;
+  case ir::Predicate::Lt:
+    return Opcode::Lt;
+  case ir::Predicate::Le:
+    return Opcode::Le;
+  case ir::Predicate::Gt:
+    return Opcode::Gt;
+  case ir::Predicate::Ge:
+    return Opcode::Ge;
+  }
+  llvm_unreachable("not a predicate");
+}
+
+std::optional<Opcode> opcodeOf(mlir::Operation *op) {
+  return llvm::TypeSwitch<mlir::Operation *, std::optional<Opcode>>(op)
+      .Case<ir::UnaryOp, ir::BinaryOp>([](auto typed) { return opcodeOf(typed.getKind()); })
+      .Case([](ir::CompareOp typed) { return opcodeOf(typed.getPredicate()); })
+      .Case([](ir::ConstantOp) { return Opcode::Constant; })
+      .Case([](ir::SelectOp) { return Opcode::Select; })
+      .Case([](ir::CastOp) { return Opcode::Cast; })
+      .Case([](ir::BitcastOp) { return Opcode::Bitcast; })
+      .Case([](ir::FmaOp) { return Opcode::Fma; })
+      .Case([](ir::RequireOp) { return Opcode::Require; })
+      .Case([](ir::GridOp) { return Opcode::Grid; })
+      .Default(std::nullopt);
 }
 
 class Extractor {
@@ -101,7 +187,7 @@ private:
       if (blame({ifTrue, ifFalse}, result))
         continue;
       unsigned chosen =
-          add({Opcode::Select, DType::Bool, {condition, known[ifTrue], known[ifFalse]}});
+          add({Opcode::Select, dtypeOf(result), {condition, known[ifTrue], known[ifFalse]}});
       known[result] = chosen;
     }
   }
@@ -126,14 +212,14 @@ private:
       node.immediate =
           number ? number.getValue().bitcastToAPInt().getZExtValue() : *ir::constantOf(constant);
     } else {
-      node.dtype = dtypeOf(op->getOperand(0));
+      node.dtype = dtypeOf(op->getOperands().back());
     }
     if (llvm::isa<ir::CastOp, ir::BitcastOp>(op))
       node.immediate = static_cast<uint64_t>(dtypeOf(op->getResult(0)));
-    if (mayOverflow({node.opcode, node.dtype}))
+    const bool mayOverflow = Step{node.opcode, node.dtype}.mayOverflow();
+    if (mayOverflow)
       node.operands[2] = path;
-    node.isNeeded = llvm::isa<ir::RequireOp, ir::GridOp>(op) ||
-                    (isPastSignature && mayOverflow({node.opcode, node.dtype}));
+    node.isNeeded = llvm::isa<ir::RequireOp, ir::GridOp>(op) || (isPastSignature && mayOverflow);
 
     unsigned index = add(node);
     nodeOf[op] = index;
@@ -174,19 +260,19 @@ private:
       for (unsigned operand : node.operands)
         nodes[operand].isNeeded |= node.isNeeded;
 
-    std::vector<Header::Step> &steps = parts.result.steps;
+    std::vector<Step> &steps = parts.result.steps;
     for (const Node &node : nodes) {
       stepOf.push_back(steps.size());
       if (!node.isNeeded)
         continue;
-      if (steps.size() == Header::kMaxSteps)
-        return context.error(text, Diag::HeaderTooLong, {Header::kMaxSteps});
+      if (steps.size() == support::kMaxSteps)
+        return context.error(text, Diag::HeaderTooLong, {support::kMaxSteps});
       auto [a, b, c] = node.operands;
       steps.push_back({node.opcode, node.dtype, {stepOf[a], stepOf[b], stepOf[c]}, node.immediate});
-      if (mayOverflow(steps.back()))
+      if (steps.back().mayOverflow())
         describeFailure(node.op,
-                        (spellOverflow(node.opcode) + " overflows " + support::nameOf(node.dtype) +
-                         " in the header")
+                        (traitsOf(node.opcode).overflow + " overflows " +
+                         support::nameOf(node.dtype) + " in the header")
                             .str(),
                         {"a", "b"});
     }

@@ -1,8 +1,8 @@
 // Turns the IR of a kernel's header into the program that the host runs, so both mean the same.
 #pragma once
 
-#include "kernels_dsl/frontend/Header.h"
 #include "kernels_dsl/frontend/check/Context.h"
+#include "support/Header.h"
 
 namespace kiln::frontend {
 
@@ -19,7 +19,7 @@ struct HeaderParts {
   mlir::Operation *signatureEnd = nullptr;
   std::vector<Requirement> requirements;
   bool hasSchedule = false;
-  Header result;
+  support::Header result;
 };
 
 /// Fills `context.header->result` from the operations up to `grid`, which `text` declared.

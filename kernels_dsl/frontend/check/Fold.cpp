@@ -1,7 +1,7 @@
 #include "kernels_dsl/frontend/check/Fold.h"
 
-#include "kernels_dsl/frontend/Casts.h"
 #include "kernels_dsl/frontend/check/Convert.h"
+#include "support/Casts.h"
 
 #include <cmath>
 
@@ -109,7 +109,7 @@ double foldFloats(Operator op, double a, double b) {
 /// Divides before rounding to f64, which matters for integers past 2^53.
 double divideIntegers(const Value &lhs, const Value &rhs) {
   APFloat quotient = toFloat(lhs, APFloat::IEEEquad()) / toFloat(rhs, APFloat::IEEEquad());
-  return APFloat(APFloat::IEEEdouble(), castFloat(quotient, DType::F64)).convertToDouble();
+  return APFloat(APFloat::IEEEdouble(), support::castFloat(quotient, DType::F64)).convertToDouble();
 }
 
 llvm::Expected<Value> checked(Context &context, APInt integer, llvm::StringRef whole) {
@@ -218,7 +218,8 @@ bool adopts(const Value &number, DType dtype) {
   if (number.as<double>())
     return support::isFloat(dtype);
   if (support::isFloat(dtype))
-    return std::abs(toDouble(number)) <= APFloat::getLargest(semanticsOf(dtype)).convertToDouble();
+    return std::abs(toDouble(number)) <=
+           APFloat::getLargest(support::semanticsOf(dtype)).convertToDouble();
   APInt integer = exactInteger(number);
   return support::isSigned(dtype) ? integer.isSignedIntN(support::bitWidth(dtype))
                                   : integer.isIntN(support::bitWidth(dtype));
@@ -226,7 +227,8 @@ bool adopts(const Value &number, DType dtype) {
 
 APInt castConstant(const Value &number, DType dtype) {
   const double *given = number.as<double>();
-  return given ? castFloat(APFloat(*given), dtype) : castInteger(exactInteger(number), dtype);
+  return given ? support::castFloat(APFloat(*given), dtype)
+               : support::castInteger(exactInteger(number), dtype);
 }
 
 } // namespace kiln::frontend

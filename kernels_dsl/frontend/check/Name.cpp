@@ -78,7 +78,7 @@ llvm::Expected<Value> memberOfModule(Context &context, const SourceFile &file,
 std::optional<Value> findReplacement(const Context &context, llvm::StringRef name) {
   if (llvm::is_contained(context.hiddenConstants, name))
     return std::nullopt;
-  const Specialization &given = context.specialization;
+  const support::Specialization &given = context.specialization;
   if (auto entry = given.constants.find(std::string_view(name)); entry != given.constants.end())
     return valueOf(entry->second);
   if (auto entry = given.types.find(std::string_view(name)); entry != given.types.end())

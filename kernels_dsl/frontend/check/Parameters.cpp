@@ -7,7 +7,20 @@
 namespace kiln::frontend {
 namespace {
 
+using support::InplacePair;
 using Role = support::Argument::Role;
+
+ir::Access accessOf(const Parameter &tensor) {
+  switch (tensor.access) {
+  case support::Access::In:
+    return ir::Access::In;
+  case support::Access::Out:
+    return ir::Access::Out;
+  case support::Access::InOut:
+    return ir::Access::InOut;
+  }
+  llvm_unreachable("not an access");
+}
 
 void bindUnknown(Context &context, const Kernel &kernel, llvm::StringRef name) {
   Scope &scope = context.scope();
@@ -28,7 +41,7 @@ void bindKnown(Context &context, const Kernel &kernel, Tensors &tensors) {
     if (!specialization.has(parameter)) {
       scope.assign(parameter.name, Absent{parameter.name});
     } else if (parameter.kind == Parameter::Kind::Tensor) {
-      tensors.push_back({&parameter, kernel.dtypeOf(parameter, specialization), {}, {}});
+      tensors.push_back({&parameter, specialization.dtypeOf(parameter), {}, {}});
       scope.assign(parameter.name, &std::as_const(tensors).back());
     } else if (parameter.kind == Parameter::Kind::Const &&
                constant != specialization.constants.end()) {
@@ -58,8 +71,8 @@ llvm::Error emitView(Context &context, const Kernel &kernel, Tensor &tensor,
   const Parameter &parameter = *tensor.parameter;
   Values shape;
   llvm::SmallVector<mlir::Value> sizes;
-  for (const Axis &axis : parameter.shape) {
-    Operand size = KILN_TRY(evaluateOperand(context, *axis.formula.syntax));
+  for (const ast::ExprPtr &axis : kernel.syntaxOf(parameter).shape) {
+    Operand size = KILN_TRY(evaluateOperand(context, *axis));
     if (!size.value.typed())
       KILN_TRY(toExtent(context, size));
     context.moveTo(size.text);
@@ -68,14 +81,13 @@ llvm::Error emitView(Context &context, const Kernel &kernel, Tensor &tensor,
   }
   tensor.shape = Value::group(std::move(shape));
 
-  constexpr ir::Access kAccesses[] = {ir::Access::In, ir::Access::Out, ir::Access::InOut};
   const Signature &signature = kernel.signature();
   ir::TileBuilder &builder = *context.builder;
-  context.moveTo(kernel.syntax().parameters[&parameter - signature.parameters.data()].name);
+  context.moveTo(kernel.syntaxOf(parameter).name);
   tensor.view = ir::ViewOp::create(
       builder, builder.getType<ir::ViewType>(builder.type(tensor.dtype), sizes.size()),
-      parameter.name, kAccesses[static_cast<size_t>(parameter.access)], layout.front(), sizes,
-      layout.drop_front(), findInplacePartners(context, signature, parameter));
+      parameter.name, accessOf(parameter), layout.front(), sizes, layout.drop_front(),
+      findInplacePartners(context, signature, parameter));
   return llvm::Error::success();
 }
 

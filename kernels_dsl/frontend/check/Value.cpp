@@ -77,7 +77,7 @@ bool Value::isSame(const Value &other) const {
          std::ranges::equal(mine->items, theirs->items, &Value::isSame);
 }
 
-Value valueOf(const Constant &constant) {
+Value valueOf(const support::Constant &constant) {
   if (const int64_t *integer = std::get_if<int64_t>(&constant))
     return Value::integer(*integer);
   if (const double *number = std::get_if<double>(&constant))

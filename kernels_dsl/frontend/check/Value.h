@@ -1,7 +1,7 @@
 // What an expression stands for while a kernel is checked.
 #pragma once
 
-#include "kernels_dsl/frontend/Signature.h"
+#include "support/Specialization.h"
 
 #include "mlir/IR/Value.h"
 #include "llvm/ADT/APInt.h"
@@ -104,7 +104,7 @@ struct Group {
 };
 
 struct Tensor {
-  const Parameter *parameter;
+  const support::Parameter *parameter;
   support::DType dtype;
   mlir::Value view; ///< Null while only constants are evaluated, and so is `shape`.
   Value shape;
@@ -116,7 +116,7 @@ struct Operand {
   llvm::StringRef text;
 };
 
-Value valueOf(const Constant &constant);
+Value valueOf(const support::Constant &constant);
 
 support::DType dtypeOf(mlir::Value value);
 /// Empty for a scalar.

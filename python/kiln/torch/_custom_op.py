@@ -83,7 +83,7 @@ class _Operator:
 
     def fake(self, *values: object) -> Any:
         arguments, device = self._bind(values)
-        binding = Binding(self.kernel, arguments)
+        binding = Binding(self.kernel, arguments | {output.name: ... for output in self.outputs})
         return _packed(
             [
                 torch.empty(binding.shape(output), dtype=binding.dtype(output), device=device)

@@ -4,6 +4,7 @@
 #include "runtime/device/cpu/LinkedObject.h"
 #include "runtime/device/cpu/Spread.h"
 #include "support/CompilerBug.h"
+#include "support/FloatMode.h"
 
 namespace kiln::runtime {
 
@@ -33,7 +34,7 @@ CpuKernel::runChecked(const Grid &grid, const uint64_t *arguments,
   const cpu::Job job{loaded->object.kernel(), grid, arguments, seed};
   if (!job.kernel.checked)
     return llvm::make_error<support::CompilerBug>("a checked run was given unchecked code");
-  const cpu::DefaultFloatMode mode;
+  const support::DefaultFloatMode mode;
   return cpu::Checker(job, tensors).run();
 }
 

@@ -1,8 +1,9 @@
-// Loads a kernel that was compiled for the host, and runs it. Needs no MLIR.
+// Loads a kernel that was compiled for the host, and runs it.
 #pragma once
 
 #include "support/DType.h"
 #include "support/LaunchShape.h"
+#include "support/Signature.h"
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"
@@ -16,7 +17,7 @@ namespace kiln::runtime {
 
 /// A tensor argument, as a checked run must know it.
 struct CheckedTensor {
-  enum class Access : uint8_t { In, Out, InOut };
+  using Access = support::Access;
 
   std::string name;
   Access access = Access::In;

@@ -1,6 +1,7 @@
 #include "runtime/device/cpu/Spread.h"
 
 #include "runtime/device/cpu/Worker.h"
+#include "support/FloatMode.h"
 
 #include "llvm/Support/Threading.h"
 
@@ -74,7 +75,7 @@ private:
 };
 
 void *help(void *queue) {
-  const DefaultFloatMode mode;
+  const support::DefaultFloatMode mode;
   while (static_cast<Queue *>(queue)->runBatch()) {
   }
   return nullptr;
@@ -83,7 +84,7 @@ void *help(void *queue) {
 } // namespace
 
 llvm::Error spread(const Job &job, std::atomic<int64_t> &programNanoseconds) {
-  const DefaultFloatMode mode;
+  const support::DefaultFloatMode mode;
   Queue queue(job, programNanoseconds);
   std::vector<pthread_t> helpers;
   int64_t mostHelpers = -1; // Asked of the system only when one is wanted.

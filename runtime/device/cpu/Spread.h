@@ -6,24 +6,8 @@
 #include "llvm/Support/Error.h"
 
 #include <atomic>
-#include <cfenv>
 
 namespace kiln::runtime::cpu {
-
-/// While it lives, this thread rounds to nearest, keeps subnormals and traps nothing.
-class DefaultFloatMode {
-public:
-  DefaultFloatMode() {
-    std::fegetenv(&saved);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  ~DefaultFloatMode() { std::fesetenv(&saved); }
-  DefaultFloatMode(const DefaultFloatMode &) = delete;
-  DefaultFloatMode &operator=(const DefaultFloatMode &) = delete;
-
-private:
-  std::fenv_t saved;
-};
 
 /// The caller works, and starts helpers if the work will outlast their start. They end with the
 /// launch: there is no pool to share between launches, or to lose in a fork.

@@ -1,6 +1,6 @@
 #include "runtime/device/cuda/Assemble.h"
 
-#include "runtime/Failure.h"
+#include "runtime/interface/Failure.h"
 #include "support/Arguments.h"
 #include "support/CompilerBug.h"
 

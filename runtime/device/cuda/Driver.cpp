@@ -1,7 +1,7 @@
 #include "runtime/device/cuda/Driver.h"
 
-#include "runtime/Failure.h"
-#include "runtime/ForkGuard.h"
+#include "runtime/interface/Failure.h"
+#include "support/ForkGuard.h"
 
 #include "llvm/ADT/SmallString.h"
 #include "llvm/Support/FileSystem.h"
@@ -67,7 +67,7 @@ llvm::Expected<const Driver &> Driver::get() {
   if (const Driver *driver = started.load(std::memory_order_acquire))
     return *driver;
 
-  ForkGuard guard;
+  support::ForkGuard guard;
   static const std::string &failure = *new std::string([]() -> std::string {
     auto driver = std::make_unique<Driver>();
     if (llvm::Error error = driver->start())
@@ -88,7 +88,7 @@ const Calls *Driver::ifLoaded() {
   if (const Calls *calls = loaded.load(std::memory_order_acquire))
     return calls;
 
-  ForkGuard guard;
+  support::ForkGuard guard;
   if (!isDriverMapped())
     return nullptr;
   static Calls calls;
@@ -116,6 +116,8 @@ llvm::Error Driver::start() {
     KILN_TRY(check(deviceGet(&gpu.handle, index), doing));
     KILN_TRY(check(deviceGetAttribute(&major, kCapabilityMajor, gpu.handle), doing));
     KILN_TRY(check(deviceGetAttribute(&minor, kCapabilityMinor, gpu.handle), doing));
+    KILN_TRY(check(deviceGetAttribute(&gpu.smCount, kSmCount, gpu.handle), doing));
+    KILN_TRY(check(deviceGetAttribute(&gpu.sharedBytes, kMostSharedBytes, gpu.handle), doing));
     KILN_TRY(check(deviceGetName(name.data(), name.size() - 1, gpu.handle), doing));
     gpu.capability = 10 * major + minor;
     gpu.name = name.data();

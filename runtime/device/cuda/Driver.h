@@ -22,6 +22,22 @@ using Address = unsigned long long;
 
 inline Address toAddress(const void *pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
+/// `CUlaunchAttribute`, whose value is a union of 64 bytes.
+struct LaunchAttribute {
+  Enum id;
+  alignas(8) std::array<unsigned, 16> value;
+};
+
+/// `CUlaunchConfig`.
+struct LaunchConfig {
+  std::array<unsigned, 3> blocks;
+  std::array<unsigned, 3> threads;
+  unsigned dynamicSharedBytes;
+  Handle stream;
+  LaunchAttribute *attributes;
+  unsigned attributeCount;
+};
+
 struct Calls {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): these are parts of a declaration.
 #define KILN_CUDA_CALL(member, symbol, parameters) Result(*member) parameters = nullptr;
@@ -47,6 +63,8 @@ struct Memory {
 struct Gpu {
   int handle = 0;
   unsigned capability = 0; ///< 90 for an H100.
+  int smCount = 0;
+  int sharedBytes = 0; ///< The most that one block may ask for.
   std::string name;
   mutable std::atomic<Context> primary = nullptr;
 };

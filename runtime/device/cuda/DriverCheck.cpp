@@ -17,6 +17,10 @@ template <typename T>
 struct Erase<T> {
   using Type = Enum;
 };
+template <>
+struct Erase<const CUlaunchConfig> {
+  using Type = const LaunchConfig;
+};
 template <typename T>
 struct Erase<T *> {
   using Type = typename Erase<T>::Type *;
@@ -25,6 +29,16 @@ template <typename Return, typename... Parameters>
 struct Erase<Return(Parameters...)> {
   using Type = typename Erase<Return>::Type(typename Erase<Parameters>::Type...);
 };
+
+static_assert(sizeof(LaunchAttribute) == sizeof(CUlaunchAttribute));
+static_assert(offsetof(LaunchAttribute, value) == offsetof(CUlaunchAttribute, value));
+static_assert(sizeof(LaunchConfig) == sizeof(CUlaunchConfig));
+static_assert(offsetof(LaunchConfig, threads) == offsetof(CUlaunchConfig, blockDimX));
+static_assert(offsetof(LaunchConfig, dynamicSharedBytes) ==
+              offsetof(CUlaunchConfig, sharedMemBytes));
+static_assert(offsetof(LaunchConfig, stream) == offsetof(CUlaunchConfig, hStream));
+static_assert(offsetof(LaunchConfig, attributes) == offsetof(CUlaunchConfig, attrs));
+static_assert(offsetof(LaunchConfig, attributeCount) == offsetof(CUlaunchConfig, numAttrs));
 
 #define KILN_CUDA_CALL(member, symbol, parameters)                                                 \
   static_assert(std::is_same_v<Erase<decltype(&::symbol)>::Type, decltype(Calls::member)>);

@@ -2,7 +2,8 @@
  *
  * Every call is safe from any thread. A call that fails returns a status other than KILN_OK and
  * leaves its message in kiln_last_error(). A struct that opens with `size` may gain members: zero
- * it and set `size` to its sizeof. Structs that the library owns may gain members at their end. */
+ * it and set `size` to its sizeof. A library too old to know a member refuses it unless it is zero.
+ * Structs that the library owns may gain members at their end. */
 #ifndef KILN_KILN_C_H
 #define KILN_KILN_C_H
 
@@ -225,6 +226,12 @@ KILN_API kiln_status kiln_infer_tensors(const kiln_kernel *kernel, const kiln_ar
  * `arguments`, which may leave out what `kiln_infer_tensors` allows. */
 KILN_API kiln_status kiln_constant_value(const kiln_kernel *kernel, const kiln_argument *arguments,
                                          size_t count, const char *name, kiln_argument *value);
+
+/* For bindings to frameworks that trace with symbolic sizes: JSON of each parameter's sizes and
+ * default, as arithmetic steps on the extents, under the types, constants and optionals that
+ * `arguments` give. Its layout may change from one release to the next. */
+KILN_API kiln_status kiln_formulas(const kiln_kernel *kernel, const kiln_argument *arguments,
+                                   size_t count, kiln_bytes *json);
 
 /* Checks the arguments, compiles if need be, and launches: on CUDA if any tensor is there, on the
  * CUstream `stream` and without waiting; else on the CPU, to the end. */

@@ -1,0 +1,49 @@
+// A cubin that is loaded for every context, and its launch.
+#pragma once
+
+#include "runtime/device/cuda/Driver.h"
+#include "support/LaunchShape.h"
+
+#include <atomic>
+#include <memory>
+
+namespace kiln::runtime::cuda {
+
+class LoadedKernel {
+public:
+  static llvm::Expected<std::unique_ptr<LoadedKernel>> load(const Driver &driver,
+                                                            const std::string &cubin,
+                                                            const std::string &entry,
+                                                            const support::LaunchShape &shape);
+  /// Unloading waits for the GPU, so this only retires the code, unless a graph may still hold it.
+  ~LoadedKernel();
+
+  /// Unloads retired code. The caller picks a moment at which it may wait.
+  static void unloadRetired();
+
+  /// Does, in the current context, the loading that the driver would leave to the first launch,
+  /// and allows the kernel its dynamic shared memory on that GPU. A launch there must follow it.
+  llvm::Error loadIntoContext() const;
+
+  /// In the current context. `parameters` point at the values.
+  llvm::Error launch(const support::Grid &grid, void **parameters, Handle stream) const;
+
+  bool wasCaptured() const { return captured.load(std::memory_order_relaxed); }
+
+private:
+  LoadedKernel(const Driver &driver, Handle library, const support::LaunchShape &shape)
+      : driver(driver), library(library), shape(shape) {}
+
+  llvm::Error launchClusters(const support::Grid &blocks, void **parameters, Handle stream) const;
+
+  const Driver &driver;
+  Handle library;
+  Handle kernel = nullptr;
+  support::LaunchShape shape;
+  mutable std::atomic<bool> captured = false;
+};
+
+/// Whether work put on `stream` now would go into a graph.
+bool isCapturing(const Driver &driver, Handle stream);
+
+} // namespace kiln::runtime::cuda

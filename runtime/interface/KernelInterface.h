@@ -1,0 +1,49 @@
+// All that a launch knows of a kernel. It is plain data, with no syntax tree or IR behind it, and
+// all of it can be stored as JSON. It comes in three parts, since each takes more choices:
+//
+//   KernelInterface     one for a kernel                            its signature
+//   support::Formulas   one for each choice of types and constants  its sizes and defaults
+//   VariantInterface    one for each piece of compiled code         its guards and its header
+#pragma once
+
+#include "runtime/interface/Guard.h"
+#include "support/Formulas.h"
+#include "support/Header.h"
+#include "support/LaunchShape.h"
+#include "support/Schedule.h"
+
+#include <string>
+#include <vector>
+
+namespace kiln::runtime {
+
+struct KernelInterface {
+  std::string module; ///< The file's name, with no folder or extension.
+  std::string digest; ///< Of the file and all that it imports.
+  support::Signature signature;
+  /// The names of the file's own constants, which a call may replace.
+  std::vector<std::string> fileConstants;
+
+  /// Such as "logprob.forward".
+  std::string label() const { return module + "." + signature.name; }
+};
+
+struct VariantInterface {
+  support::Specialization specialization;
+  /// One for each of `support::argumentsOf`. The code is right for any call in which all hold.
+  std::vector<Guard> guards;
+  support::Header header;
+  /// The indices of the arguments that a launch passes.
+  std::vector<unsigned> passed;
+  std::string entry; ///< The kernel's symbol.
+  support::Schedule schedule;
+  support::LaunchShape launch;
+};
+
+llvm::json::Value toJSON(const KernelInterface &kernel);
+bool fromJSON(const llvm::json::Value &json, KernelInterface &kernel, llvm::json::Path path);
+
+llvm::json::Value toJSON(const VariantInterface &variant);
+bool fromJSON(const llvm::json::Value &json, VariantInterface &variant, llvm::json::Path path);
+
+} // namespace kiln::runtime

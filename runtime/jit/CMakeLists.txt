@@ -1,0 +1,17 @@
+kiln_add_component(kiln_jit
+  SOURCES
+    CodeCache.cpp
+    Compiler.cpp
+    DiskCache.cpp
+    Emit.cpp
+    Explain.cpp
+    HeaderText.cpp
+    Image.cpp
+    JitSource.cpp
+    Request.cpp
+    SourceModule.cpp
+    Statistics.cpp
+    Trial.cpp
+    Tune.cpp
+  LINKS kiln_launch kiln_kernels_dsl kiln_lowering kiln_codegen)
+target_compile_definitions(kiln_jit PRIVATE KILN_VERSION="${PROJECT_VERSION}")

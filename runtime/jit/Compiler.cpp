@@ -1,0 +1,90 @@
+#include "runtime/jit/Compiler.h"
+
+#include "dialect/Context.h"
+#include "kernels_dsl/frontend/Compile.h"
+#include "lowering/Pipeline.h"
+#include "runtime/interface/Failure.h"
+#include "support/FloatMode.h"
+#include "support/ForkGuard.h"
+#include "support/Stopwatch.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+
+namespace kiln::runtime {
+namespace {
+
+/// One compile's IR. While it lives, constants fold alike whatever floating-point mode the
+/// caller's thread is in.
+class Workspace {
+public:
+  llvm::Expected<frontend::HostPart> runFrontEnd(const frontend::Kernel &kernel,
+                                                 const support::Specialization &specialization,
+                                                 const support::Schedule &schedule) {
+    llvm::Expected<frontend::HostPart> part =
+        frontend::compile(kernel, specialization, schedule, module());
+    if (!part)
+      return withStatus(KILN_ERROR_SOURCE, part.takeError());
+    return part;
+  }
+
+  mlir::ModuleOp module() { return *owned; }
+
+private:
+  support::ForkGuard guard;
+  support::DefaultFloatMode mode;
+  std::unique_ptr<mlir::MLIRContext> context = ir::createContext();
+  mlir::OwningOpRef<mlir::ModuleOp> owned =
+      mlir::ModuleOp::create(mlir::UnknownLoc::get(context.get()));
+};
+
+lowering::Stage stageFor(Product product) {
+  if (product == Product::Ir)
+    return lowering::Stage::Ir;
+  return product == Product::Layout ? lowering::Stage::Layout : lowering::Stage::Thread;
+}
+
+llvm::Expected<codegen::Artifact> emit(mlir::ModuleOp module, Product product,
+                                       const support::Target &target) {
+  if (product == Product::Code)
+    return codegen::generate(module, target);
+  if (product == Product::Llvm)
+    return codegen::generate(module, target, codegen::Output::Llvm);
+  codegen::Artifact text;
+  llvm::raw_string_ostream stream(text.contents);
+  module.print(stream);
+  return text;
+}
+
+} // namespace
+
+llvm::Expected<Compiled> compile(const Request &request, Product product, AcceptHeader accept) {
+  support::Stopwatch frontEndTime;
+  Workspace workspace;
+  Compiled compiled;
+  frontend::HostPart part = KILN_TRY(
+      workspace.runFrontEnd(request.source.kernel(), request.specialization, request.schedule));
+  compiled.header = std::move(part.header);
+  KILN_TRY(accept(compiled.header));
+  const lowering::PassTime frontEnd{"front end", frontEndTime.milliseconds()};
+
+  std::vector<support::Assumption> assumptions;
+  for (const Guard &guard : request.guards)
+    assumptions.push_back(guard.assumption);
+  const lowering::Options options{request.target.machine, part.schedule, assumptions};
+  compiled.report = KILN_TRY(lowering::lower(workspace.module(), options, stageFor(product)));
+
+  support::Stopwatch codegenTime;
+  KILN_TRY(emit(workspace.module(), product, request.target).moveInto(compiled.code));
+  std::vector<lowering::PassTime> &times = compiled.report.passTimes;
+  times.insert(times.begin(), frontEnd);
+  times.push_back({"code generation", codegenTime.milliseconds()});
+  return compiled;
+}
+
+llvm::Error checkBody(const frontend::Kernel &kernel, const support::Specialization &specialization,
+                      const support::Schedule &schedule) {
+  return Workspace().runFrontEnd(kernel, specialization, schedule).takeError();
+}
+
+} // namespace kiln::runtime

@@ -1,0 +1,189 @@
+#include "runtime/jit/Explain.h"
+
+#include "kernels_dsl/frontend/Module.h"
+#include "runtime/jit/HeaderText.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
+
+#include <map>
+
+namespace kiln::runtime {
+namespace {
+
+namespace json = llvm::json;
+using Role = support::Argument::Role;
+
+std::string meaningOf(const support::Signature &signature, const support::Argument &argument) {
+  switch (argument.role) {
+  case Role::Address:
+    return "the address of " + signature.findParameter(argument.name)->text;
+  case Role::Stride:
+    return "in elements";
+  case Role::Extent:
+    return "an extent";
+  case Role::Scalar:
+    break;
+  }
+  return signature.findParameter(argument.name)->text;
+}
+
+std::vector<std::string> assumptionsOf(const Request &request) {
+  std::vector<std::string> lines = describeSpecialization(request);
+  for (const Guard &guard : request.guards)
+    if (!guard.isVacuous())
+      lines.push_back(describe(guard));
+  return lines;
+}
+
+/// Paths and source lines need not be UTF-8.
+json::Value text(llvm::StringRef bytes) {
+  return json::isUTF8(bytes) ? bytes.str() : json::fixUTF8(bytes);
+}
+
+json::Object place(const frontend::Module &module, const lowering::SourcePosition &position,
+                   const std::string &operation) {
+  return json::Object{{"file", text(position.file)},
+                      {"line", position.line},
+                      {"column", position.column},
+                      {"source", text(module.sourceLine(position.file, position.line).trim())},
+                      {"operation", operation}};
+}
+
+/// Takes a word, or a number, and the blanks before it.
+bool consume(llvm::StringRef &text, llvm::StringRef word) {
+  text = text.ltrim();
+  return text.consume_front(word);
+}
+bool consume(llvm::StringRef &text, unsigned &number) {
+  text = text.ltrim();
+  return !text.consumeInteger(10, number);
+}
+
+/// Puts each source line, as a comment, before the PTX that came from it.
+std::string interleave(const frontend::Module &module, llvm::StringRef ptx) {
+  std::map<unsigned, llvm::StringRef> files;
+  for (llvm::StringRef line : llvm::split(ptx, '\n'))
+    if (unsigned file = 0; consume(line, ".file") && consume(line, file))
+      files[file] = line.split('"').second.rsplit('"').first;
+
+  std::string result;
+  std::pair<unsigned, unsigned> shown;
+  for (llvm::StringRef line : llvm::split(ptx.rtrim(), '\n')) {
+    llvm::StringRef rest = line;
+    std::pair<unsigned, unsigned> at;
+    if (!consume(rest, ".loc") || !consume(rest, at.first) || !consume(rest, at.second))
+      result += line.str() + "\n";
+    else if (at.second != 0 && std::exchange(shown, at) != at)
+      result += llvm::formatv("// {0}:{1}: {2}\n", files[at.first], at.second,
+                              module.sourceLine(files[at.first], at.second).trim());
+  }
+  return result;
+}
+
+} // namespace
+
+std::string describeLaunch(llvm::StringRef grid, const support::LaunchShape &shape) {
+  std::string lines;
+  llvm::raw_string_ostream out(lines);
+  out << "Grid: " << grid << "\n"
+      << "  If its second or third size is above " << support::kMaxGridYZ
+      << ", launch (x * y * z, 1, 1) instead.\n";
+  if (shape.cluster > 1)
+    out << "Cluster: " << shape.cluster << " blocks (" << shape.cluster
+        << ", 1, 1); multiply the first size of the grid by " << shape.cluster << "\n";
+  out << "Block: " << shape.threads << " threads (" << shape.threads << ", 1, 1)\n"
+      << "Shared memory: " << shape.sharedBytes << " bytes, "
+      << (shape.dynamicSharedBytes() == 0 ? "static; ask for none\n"
+                                          : "dynamic; ask for them, and allow them with "
+                                            "CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES\n");
+  return lines;
+}
+
+std::string launchComment(const Request &request, const Compiled &compiled) {
+  const codegen::Artifact &code = compiled.code;
+  std::string body;
+  llvm::raw_string_ostream out(body);
+  out << request.source.interface().label() << ", compiled by Kiln " KILN_VERSION " for "
+      << request.target.name() << "\n\n"
+      << "Entry: " << code.entry << "\n"
+      << "Parameters:\n";
+  for (auto [index, argument] : llvm::enumerate(code.arguments))
+    out << llvm::formatv("  {0,2}  {1,-7}  {2,-20}  {3}\n", index,
+                         argument.role == Role::Address ? "pointer"
+                                                        : support::nameOf(argument.dtype),
+                         describe(argument), meaningOf(request.signature(), argument));
+  const HeaderText header = spellHeader(compiled.header, request.guards);
+  out << describeLaunch(header.grid, code.launch) << "Assumptions:";
+  for (const std::string &line : assumptionsOf(request))
+    out << "\n  " << line;
+  for (const std::string &condition : header.conditions)
+    out << "\n  " << condition;
+  if (!header.definitions.empty())
+    out << "\nWhere:\n  " << llvm::join(header.definitions, "\n  ");
+
+  std::string comment;
+  for (llvm::StringRef line : llvm::split(body, '\n')) {
+    comment += line.empty() ? "//" : "// ";
+    for (char letter : line) // PTX is ASCII, in comments too.
+      comment += llvm::isPrint(letter) ? letter : '?';
+    comment += '\n';
+  }
+  return comment + "\n";
+}
+
+std::string report(const Request &request, const Compiled &compiled,
+                   const std::optional<cuda::Cubin> &cubin) {
+  const frontend::Module &module = request.source.kernel().module();
+  const support::Target &target = request.target;
+  const support::LaunchShape &shape = compiled.code.launch;
+  const lowering::Report &lowered = compiled.report;
+  json::Array accesses;
+  for (const lowering::AccessReport &access : lowered.accesses) {
+    json::Object entry = place(module, access.position, access.operation);
+    entry["tensor"] = access.tensor;
+    entry["bytes"] = access.bytes;
+    entry["masked"] = access.masked;
+    entry["in_tail"] = access.inTail;
+    entry["note"] = access.note;
+    accesses.push_back(std::move(entry));
+  }
+  json::Array exchanges;
+  for (const lowering::ExchangeReport &exchange : lowered.exchanges) {
+    json::Object entry = place(module, exchange.position, exchange.operation);
+    entry["shuffles"] = exchange.shuffles;
+    entry["barriers"] = exchange.barriers;
+    entry["in_loop"] = exchange.inLoop;
+    entry["in_tail"] = exchange.inTail;
+    exchanges.push_back(std::move(entry));
+  }
+  json::Array stages;
+  for (const lowering::PassTime &time : lowered.passTimes)
+    stages.push_back(json::Object{{"name", time.pass}, {"milliseconds", time.milliseconds}});
+
+  const llvm::StringRef ptx = target.isGpu() ? llvm::StringRef(compiled.code.contents) : "";
+  json::Value whole = json::Object{
+      {"kernel", text(request.source.interface().label())},
+      {"target", target.name()},
+      {"warps", shape.warps()},
+      {"shared_bytes", shape.sharedBytes},
+      {"grid", text(compiled.header.gridText)},
+      {"same_bits", lowered.inexactBuiltins.empty()},
+      {"inexact_builtins", lowered.inexactBuiltins},
+      {"assumptions", assumptionsOf(request)},
+      {"accesses", std::move(accesses)},
+      {"exchanges", std::move(exchanges)},
+      {"registers", cubin ? cubin->registers : std::nullopt},
+      {"spill_bytes", cubin ? cubin->spillBytes : std::nullopt},
+      {"assembler", cubin ? json::Value(cubin->assembler) : nullptr},
+      {"stages", std::move(stages)},
+      {"ptx_bytes", ptx.size()},
+      {"annotated_ptx", text(ptx.empty() ? "" : interleave(module, ptx))},
+  };
+  if (shape.cluster > 1)
+    (*whole.getAsObject())["cluster"] = shape.cluster;
+  return llvm::formatv("{0:2}\n", whole);
+}
+
+} // namespace kiln::runtime

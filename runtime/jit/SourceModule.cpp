@@ -1,0 +1,71 @@
+#include "runtime/jit/SourceModule.h"
+
+#include "kernels_dsl/frontend/Module.h"
+#include "kernels_dsl/frontend/SourceError.h"
+#include "runtime/interface/Failure.h"
+#include "runtime/jit/Trial.h"
+#include "support/ForkGuard.h"
+
+#include "llvm/Support/Path.h"
+
+namespace kiln::runtime {
+
+llvm::Expected<SourceModule> SourceModule::fromFile(llvm::StringRef path) {
+  support::ForkGuard guard;
+  return SourceModule(KILN_TRY(frontend::Module::fromFile(path)));
+}
+
+llvm::Expected<SourceModule> SourceModule::fromSource(llvm::StringRef text, llvm::StringRef path) {
+  support::ForkGuard guard;
+  llvm::StringRef folder = llvm::sys::path::parent_path(path);
+  if (folder.empty() && path.ends_with(".kiln"))
+    folder = ".";
+  return SourceModule(KILN_TRY(frontend::Module::fromSource(text, path, folder)));
+}
+
+llvm::Expected<SourceModule> SourceModule::fromLibrary(llvm::StringRef name) {
+  support::ForkGuard guard;
+  return SourceModule(KILN_TRY(frontend::Module::fromLibrary(name)));
+}
+
+const std::vector<std::string> &SourceModule::libraryNames() {
+  support::ForkGuard guard;
+  static const auto &names = *new std::vector(frontend::Module::libraryNames());
+  return names;
+}
+
+const char *SourceModule::kernelName(size_t index) const {
+  const llvm::ArrayRef<frontend::Kernel> kernels = parsed->kernels();
+  return index < kernels.size() ? kernels[index].signature().name.c_str() : nullptr;
+}
+
+llvm::Expected<std::shared_ptr<const JitSource>> SourceModule::kernel(llvm::StringRef name) const {
+  return std::make_shared<const JitSource>(parsed, *KILN_TRY(parsed->findKernel(name)));
+}
+
+llvm::Error SourceModule::check(llvm::ArrayRef<kiln_argument> definitions,
+                                support::Schedule schedule) const {
+  std::vector<std::shared_ptr<const JitSource>> sources;
+  std::vector<KernelHandle> handles;
+  for (const frontend::Kernel &kernel : parsed->kernels()) {
+    sources.push_back(std::make_shared<const JitSource>(parsed, kernel));
+    handles.push_back(KILN_TRY(KernelHandle::make(sources.back(), schedule, {})));
+  }
+  for (const kiln_argument &definition : definitions) {
+    if (!definition.name)
+      return refuse("a definition needs a name");
+    auto takesIt = [&](const KernelHandle &handle) { return handle.takes(definition.name); };
+    if (!parsed->hasConstant(definition.name) && llvm::none_of(handles, takesIt))
+      return handles.size() == 1
+                 ? handles.front().unknownName(definition.name)
+                 : refuse("no kernel of '" + parsed->name() +
+                          "' has a parameter, extent or constant '" + definition.name + "'");
+  }
+  for (auto [source, handle] : llvm::zip_equal(sources, handles))
+    KILN_TRY(checkKernel(*source, handle, definitions));
+  return llvm::Error::success();
+}
+
+bool isSourceError(const llvm::ErrorInfoBase &error) { return error.isA<frontend::SourceError>(); }
+
+} // namespace kiln::runtime
