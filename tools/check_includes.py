@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-# A part may include itself and the rows above it. Parts with `|` between them may not include
-# each other. A part is made of paths: a folder without its sub-folders, a folder with them
-# (`folder/**`), or the files of one stem (`folder/Stem.*`). The narrowest path decides.
+# A row is a group's name and then a part, or several with `|` between them. A part may include
+# itself and the rows above it. It is made of folders: `folder` leaves out the sub-folders, and
+# `folder/**` has those that no other row names.
 ORDER = """
 public      runtime/include/**
 library     llvm/** llvm-c/**
@@ -22,8 +22,9 @@ compiler    dialect
 compiler    kernels_dsl
 compiler    kernels_dsl/frontend/source
 compiler    kernels_dsl/frontend/syntax
-compiler    kernels_dsl/frontend kernels_dsl/frontend/check
+compiler    kernels_dsl/frontend/check
 compiler    kernels_dsl/frontend/builtins
+compiler    kernels_dsl/frontend
 compiler    lowering/layout
 compiler    lowering/analysis
 compiler    lowering/ops
@@ -46,7 +47,7 @@ developer   tools/kiln-opt | tools/kiln-translate
 developer   tests/**
 """
 
-# The first column is a row's group. These may not include the groups beside them.
+# What a group may not include, although it is above.
 HIDDEN = {
     "runtime": {"compiler"},
     "client": {"base", "compiler", "runtime", "jit"},
@@ -75,8 +76,7 @@ ROOTS = {path.split("/")[0] for part in PARTS for path in part.paths}
 
 def find_part(file: Path) -> tuple[Part, str] | None:
     """The part that holds `file`, and the path that says so."""
-    stem = f"{file.parent}/{file.name.split('.')[0]}.*"
-    for path in (stem, str(file.parent), *(f"{folder}/**" for folder in file.parents)):
+    for path in (str(file.parent), *(f"{folder}/**" for folder in file.parents)):
         for part in PARTS:
             if path in part.paths:
                 return part, path.removesuffix("/**")

@@ -2,9 +2,9 @@
 
 #include "dialect/TileBuilder.h"
 #include "kernels_dsl/frontend/Module.h"
+#include "kernels_dsl/frontend/Parameters.h"
 #include "kernels_dsl/frontend/check/Expression.h"
 #include "kernels_dsl/frontend/check/ExtractHeader.h"
-#include "kernels_dsl/frontend/check/Parameters.h"
 #include "kernels_dsl/frontend/check/Simplify.h"
 #include "kernels_dsl/frontend/check/Statement.h"
 

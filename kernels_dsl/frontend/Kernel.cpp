@@ -1,10 +1,10 @@
 #include "kernels_dsl/frontend/Kernel.h"
 
 #include "kernels_dsl/frontend/Module.h"
+#include "kernels_dsl/frontend/Parameters.h"
 #include "kernels_dsl/frontend/check/Convert.h"
 #include "kernels_dsl/frontend/check/Expression.h"
 #include "kernels_dsl/frontend/check/Fold.h"
-#include "kernels_dsl/frontend/check/Parameters.h"
 
 #include "llvm/ADT/StringExtras.h"
 

@@ -1,8 +1,8 @@
 #include "kernels_dsl/frontend/Module.h"
 
-#include "kernels_dsl/frontend/Diagnostics.h"
 #include "kernels_dsl/frontend/ReadSignature.h"
-#include "kernels_dsl/frontend/SourceFile.h"
+#include "kernels_dsl/frontend/source/Diagnostics.h"
+#include "kernels_dsl/frontend/syntax/SourceFile.h"
 #include "support/Try.h"
 
 #include "llvm/ADT/DenseSet.h"

@@ -1,7 +1,7 @@
 #include "kernels_dsl/frontend/ReadSignature.h"
 
-#include "kernels_dsl/frontend/Diagnostics.h"
-#include "kernels_dsl/frontend/Limits.h"
+#include "kernels_dsl/frontend/source/Diagnostics.h"
+#include "kernels_dsl/frontend/source/Limits.h"
 #include "support/Try.h"
 
 #include "llvm/ADT/SetVector.h"

@@ -1,7 +1,7 @@
 // Checks a kernel's declaration, and describes it as a `Signature`.
 #pragma once
 
-#include "kernels_dsl/frontend/SourceFile.h"
+#include "kernels_dsl/frontend/syntax/SourceFile.h"
 #include "support/Signature.h"
 
 namespace kiln::frontend {

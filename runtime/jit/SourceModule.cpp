@@ -1,7 +1,7 @@
 #include "runtime/jit/SourceModule.h"
 
 #include "kernels_dsl/frontend/Module.h"
-#include "kernels_dsl/frontend/SourceError.h"
+#include "kernels_dsl/frontend/source/SourceError.h"
 #include "runtime/interface/Failure.h"
 #include "runtime/jit/Trial.h"
 #include "support/ForkGuard.h"

@@ -1,7 +1,7 @@
 #include "runtime/jit/Trial.h"
 
 #include "kernels_dsl/frontend/Kernel.h"
-#include "kernels_dsl/frontend/SourceError.h"
+#include "kernels_dsl/frontend/source/SourceError.h"
 #include "runtime/jit/Compiler.h"
 #include "support/Try.h"
 

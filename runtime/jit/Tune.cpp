@@ -1,6 +1,6 @@
 #include "runtime/jit/Tune.h"
 
-#include "kernels_dsl/frontend/SourceError.h"
+#include "kernels_dsl/frontend/source/SourceError.h"
 #include "runtime/device/Device.h"
 #include "runtime/device/Target.h"
 #include "runtime/interface/Failure.h"

@@ -157,7 +157,7 @@ TEST(Diagnostics, EachHasACase) {
 
   const std::pair<const char *, const char *> diagnostics[] = {
 #define KILN_DIAGNOSTIC(name, text) {#name, text},
-#include "kernels_dsl/frontend/Diagnostics.def"
+#include "kernels_dsl/frontend/source/Diagnostics.def"
   };
   for (auto diagnostic : diagnostics) {
     auto shows = [&](const std::string &message) { return isInstance(message, diagnostic.second); };

@@ -24,6 +24,7 @@ kiln_add_fuzzer(safetensors_fuzzer
 
 # Any .kiln files serve as its starting inputs.
 file(GLOB parsing CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+  ${PROJECT_SOURCE_DIR}/kernels_dsl/frontend/source/*.cpp
   ${PROJECT_SOURCE_DIR}/kernels_dsl/frontend/syntax/*.cpp)
-kiln_add_fuzzer(parser_fuzzer
-  SOURCES tests/fuzzers/ParserFuzzer.cpp kernels_dsl/frontend/Diagnostics.cpp ${parsing})
+list(REMOVE_ITEM parsing kernels_dsl/frontend/syntax/SourceFile.cpp) # It follows imports.
+kiln_add_fuzzer(parser_fuzzer SOURCES tests/fuzzers/ParserFuzzer.cpp ${parsing})

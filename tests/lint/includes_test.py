@@ -33,6 +33,7 @@ REFUSED = [
     ("support/A.h", '"../runtime/api/B.h"', "comes after it"),
     ("support/A.h", '"mlir/IR/Value.h"', "comes after it"),
     ("kernels_dsl/frontend/syntax/A.h", '"kernels_dsl/frontend/check/B.h"', "comes after it"),
+    ("kernels_dsl/frontend/check/A.h", '"kernels_dsl/frontend/B.h"', "comes after it"),
     ("lowering/analysis/A.cpp", '"lowering/passes/B.h"', "comes after it"),
     ("codegen/math/A.cpp", '"codegen/nvptx/B.h"', "comes after it"),
     ("codegen/host/A.cpp", '"codegen/B.h"', "comes after it"),

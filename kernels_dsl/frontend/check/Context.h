@@ -2,8 +2,8 @@
 // call, and emits IR for the rest. Checking stops at the first error.
 #pragma once
 
-#include "kernels_dsl/frontend/SourceFile.h"
 #include "kernels_dsl/frontend/check/Scope.h"
+#include "kernels_dsl/frontend/syntax/SourceFile.h"
 #include "support/Schedule.h"
 #include "support/Specialization.h"
 #include "support/Try.h"

@@ -1,9 +1,9 @@
 // The variables of one inlined call, and the hidden ones that say how control has left it.
 #pragma once
 
-#include "kernels_dsl/frontend/Diagnostics.h"
-#include "kernels_dsl/frontend/Limits.h"
 #include "kernels_dsl/frontend/check/Value.h"
+#include "kernels_dsl/frontend/source/Diagnostics.h"
+#include "kernels_dsl/frontend/source/Limits.h"
 
 #include "llvm/ADT/MapVector.h"
 

@@ -1,6 +1,6 @@
 #include "kernels_dsl/frontend/syntax/Lexer.h"
 
-#include "kernels_dsl/frontend/Diagnostics.h"
+#include "kernels_dsl/frontend/source/Diagnostics.h"
 #include "support/Try.h"
 
 #include "llvm/ADT/STLExtras.h"

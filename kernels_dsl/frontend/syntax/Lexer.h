@@ -1,7 +1,7 @@
 // Splits source text into tokens, with Python's layout rules.
 #pragma once
 
-#include "kernels_dsl/frontend/syntax/Source.h"
+#include "kernels_dsl/frontend/source/Source.h"
 
 #include <vector>
 

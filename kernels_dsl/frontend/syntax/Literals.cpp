@@ -1,7 +1,7 @@
 #include "kernels_dsl/frontend/syntax/Literals.h"
 
-#include "kernels_dsl/frontend/Diagnostics.h"
-#include "kernels_dsl/frontend/Limits.h"
+#include "kernels_dsl/frontend/source/Diagnostics.h"
+#include "kernels_dsl/frontend/source/Limits.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/ConvertUTF.h"

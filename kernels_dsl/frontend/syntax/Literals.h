@@ -1,7 +1,7 @@
 // The values of number and string tokens, by Python's rules.
 #pragma once
 
-#include "kernels_dsl/frontend/syntax/Source.h"
+#include "kernels_dsl/frontend/source/Source.h"
 
 #include "llvm/ADT/APInt.h"
 

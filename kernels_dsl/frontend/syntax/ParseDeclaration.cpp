@@ -1,6 +1,6 @@
 // What a file holds: imports, constants, records, defs and kernels.
 
-#include "kernels_dsl/frontend/Limits.h"
+#include "kernels_dsl/frontend/source/Limits.h"
 #include "kernels_dsl/frontend/syntax/Parser.h"
 
 #include "llvm/ADT/STLExtras.h"

@@ -1,6 +1,6 @@
 #include "kernels_dsl/frontend/syntax/Parser.h"
 
-#include "kernels_dsl/frontend/Limits.h"
+#include "kernels_dsl/frontend/source/Limits.h"
 
 namespace kiln::frontend {
 namespace {

@@ -2,7 +2,7 @@
 // ParseExpression.
 #pragma once
 
-#include "kernels_dsl/frontend/Diagnostics.h"
+#include "kernels_dsl/frontend/source/Diagnostics.h"
 #include "kernels_dsl/frontend/syntax/Ast.h"
 #include "kernels_dsl/frontend/syntax/Lexer.h"
 #include "support/Try.h"

@@ -16,7 +16,7 @@ class Source;
 
 enum class Diag : uint8_t {
 #define KILN_DIAGNOSTIC(name, text) name,
-#include "kernels_dsl/frontend/Diagnostics.def"
+#include "kernels_dsl/frontend/source/Diagnostics.def"
 };
 
 /// What stands for `{0}`, `{1}`... in a diagnostic's text.

@@ -1,7 +1,7 @@
-#include "kernels_dsl/frontend/Diagnostics.h"
+#include "kernels_dsl/frontend/source/Diagnostics.h"
 
-#include "kernels_dsl/frontend/SourceError.h"
-#include "kernels_dsl/frontend/syntax/Source.h"
+#include "kernels_dsl/frontend/source/Source.h"
+#include "kernels_dsl/frontend/source/SourceError.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -12,7 +12,7 @@ namespace {
 
 constexpr llvm::StringLiteral kTexts[] = {
 #define KILN_DIAGNOSTIC(name, text) text,
-#include "kernels_dsl/frontend/Diagnostics.def"
+#include "kernels_dsl/frontend/source/Diagnostics.def"
 };
 
 /// How much of a line is shown on each side of the caret, and of an expression in a message.

@@ -1,8 +1,8 @@
 // One parsed file with its imports resolved, and the loader that makes such files.
 #pragma once
 
+#include "kernels_dsl/frontend/source/Source.h"
 #include "kernels_dsl/frontend/syntax/Ast.h"
-#include "kernels_dsl/frontend/syntax/Source.h"
 
 #include "llvm/ADT/MapVector.h"
 

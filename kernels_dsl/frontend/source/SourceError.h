@@ -1,7 +1,7 @@
 // The error for a fault at a place in a source file.
 #pragma once
 
-#include "kernels_dsl/frontend/Diagnostics.h"
+#include "kernels_dsl/frontend/source/Diagnostics.h"
 
 #include "llvm/Support/Error.h"
 

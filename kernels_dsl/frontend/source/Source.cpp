@@ -1,7 +1,7 @@
-#include "kernels_dsl/frontend/syntax/Source.h"
+#include "kernels_dsl/frontend/source/Source.h"
 
-#include "kernels_dsl/frontend/Diagnostics.h"
-#include "kernels_dsl/frontend/Limits.h"
+#include "kernels_dsl/frontend/source/Diagnostics.h"
+#include "kernels_dsl/frontend/source/Limits.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/SmallString.h"

@@ -1,4 +1,4 @@
-#include "kernels_dsl/frontend/check/Parameters.h"
+#include "kernels_dsl/frontend/Parameters.h"
 
 #include "dialect/TileBuilder.h"
 #include "kernels_dsl/frontend/check/Convert.h"

@@ -1,7 +1,7 @@
-#include "kernels_dsl/frontend/SourceFile.h"
+#include "kernels_dsl/frontend/syntax/SourceFile.h"
 
 #include "kernels_dsl/Library.h"
-#include "kernels_dsl/frontend/Limits.h"
+#include "kernels_dsl/frontend/source/Limits.h"
 #include "kernels_dsl/frontend/syntax/Parser.h"
 
 #include "llvm/ADT/SmallString.h"
