@@ -13,9 +13,13 @@ using kiln::support::DType;
 namespace kiln::codegen {
 namespace {
 
-/// The NaN that a GPU's conversions and extremes give.
-Value *canonicalNan(ScalarBuilder &b, DType dtype) {
-  return b.getInt(APInt::getSignedMaxValue(support::bitWidth(dtype)));
+/// The NaN that a GPU's conversions and extremes give, as a code or a vector of codes.
+Value *canonicalNan(Type *type) {
+  return ConstantInt::get(type, APInt::getSignedMaxValue(type->getScalarSizeInBits()));
+}
+
+Intrinsic::ID saturatingConversion(bool isSigned) {
+  return isSigned ? Intrinsic::fptosi_sat : Intrinsic::fptoui_sat;
 }
 
 std::string nameOf(Extreme which, DType half) {
@@ -31,12 +35,28 @@ Value *extremeOfHalves(ScalarBuilder &b, Extreme which, DType half, Value *x, Va
   };
   Value *ofX = keyOf(x), *ofY = keyOf(y);
   Value *wins = b.CreateICmp(which.isMax ? CmpInst::ICMP_SGT : CmpInst::ICMP_SLT, ofX, ofY);
-  Value *chosen = b.CreateSelect(wins, x, y), *nan = canonicalNan(b, half);
+  Value *chosen = b.CreateSelect(wins, x, y), *nan = canonicalNan(x->getType());
   Value *xIsNan = isNanCode(b, x, half), *yIsNan = isNanCode(b, y, half);
   if (!which.skipsNan)
     return b.CreateSelect(b.CreateOr(xIsNan, yIsNan), nan, chosen);
   Value *withoutX = b.CreateSelect(yIsNan, nan, y);
   return b.CreateSelect(xIsNan, withoutX, b.CreateSelect(yIsNan, x, chosen));
+}
+
+Value *compareHalves(ScalarBuilder &b, CmpInst::Predicate predicate, DType half, Value *x,
+                     Value *y) {
+  // A magnitude with its sign is an integer of the float's order, in which the two zeros are equal.
+  const auto keyOf = [&](Value *code) {
+    Value *sign = b.CreateAShr(code, 15);
+    return b.CreateSub(b.CreateXor(b.CreateAnd(code, 0x7FFF), sign), sign);
+  };
+  Value *ofX = keyOf(x), *ofY = keyOf(y);
+  Value *xIsNan = isNanCode(b, x, half), *isUnordered = b.CreateOr(xIsNan, isNanCode(b, y, half));
+  Type *floats = x->getType()->getWithNewType(b.getFloatTy());
+  ofX = b.CreateSIToFP(ofX, floats);
+  Value *holds = b.CreateFCmp(predicate, ofX, b.CreateSIToFP(ofY, floats));
+  return CmpInst::isUnordered(predicate) ? b.CreateOr(holds, isUnordered)
+                                         : b.CreateAnd(holds, b.CreateNot(isUnordered));
 }
 
 } // namespace
@@ -84,9 +104,8 @@ Value *HostBuilder::approximate(Approximation which, ArrayRef<Value *> operands)
 
 Value *HostBuilder::convertToInteger(Value *x, DType to) {
   const unsigned width = support::bitWidth(to);
-  Value *value = CreateIntrinsic(
-      typeOf(to), support::isSigned(to) ? Intrinsic::fptosi_sat : Intrinsic::fptoui_sat, {x});
-  if (x->getType()->isFloatTy() && width < 64)
+  Value *value = CreateIntrinsic(typeOf(to), saturatingConversion(support::isSigned(to)), {x});
+  if (x->getType()->isFloatTy() && width == 32)
     return value;
   return CreateSelect(isNan(x), getInt(APInt::getSignMask(width)), value);
 }
@@ -98,28 +117,32 @@ Value *HostBuilder::widenE4M3(Value *word, unsigned byte) {
 }
 
 Value *HostBuilder::narrowPair(Value *low, Value *high, DType to) {
-  const auto narrow = [&](Value *value) {
+  const auto narrow = [&](Value *value) -> Value * {
     if (value == f32(0)) // As the partner of a lone value is.
-      return static_cast<Value *>(Constant::getNullValue(typeOf(to)));
+      return Constant::getNullValue(typeOf(to));
     return routine("narrow_" + support::nameOf(to), typeOf(to), value, [&](Value *x) {
       Value *code = encodeStorage(*this, x, to);
-      return CreateSelect(isNan(x), canonicalNan(*this, to), code);
+      return to == DType::BF16 ? code // Its NaN has no sign as it is.
+                               : CreateSelect(isNan(x), canonicalNan(code->getType()), code);
     });
   };
   return joinByShifts({narrow(low), narrow(high)});
 }
 
-Value *HostBuilder::shiftInBytes(Value *word, Value *low, Value *high, bool isSigned) {
-  Value *least = getInt32(isSigned ? INT8_MIN : 0),
-        *most = getInt32(isSigned ? INT8_MAX : UINT8_MAX);
-  const auto saturate = [&](Value *value) {
-    return routine(isSigned ? "saturate_i8" : "saturate_u8", getInt8Ty(), value, [&](Value *x) {
-      x = CreateBinaryIntrinsic(Intrinsic::smax, x, least);
-      return CreateTrunc(CreateBinaryIntrinsic(Intrinsic::smin, x, most), getInt8Ty());
-    });
+Value *HostBuilder::signsOfPair(Value *low, Value *high) {
+  const auto topByte = [&](Value *x) {
+    return CreateTrunc(CreateLShr(bitsOf(atMost(x, 1)), 24), getInt8Ty());
   };
-  Value *bytes = CreateZExt(joinByShifts({saturate(low), saturate(high)}), getInt32Ty());
-  return CreateOr(CreateShl(word, 16), bytes);
+  return joinByShifts({topByte(low), topByte(high)});
+}
+
+Value *HostBuilder::shiftInBytes(Value *word, Value *low, Value *high, bool isSigned) {
+  const auto convert = [&](Value *x) {
+    Value *byte = CreateIntrinsic(getInt8Ty(), saturatingConversion(isSigned), {x});
+    return CreateZExt(byte, getInt32Ty());
+  };
+  Value *first = convert(low), *second = high == low ? first : convert(high);
+  return CreateOr(CreateOr(first, CreateShl(second, 8)), CreateShl(word, 16));
 }
 
 Value *HostBuilder::multiplyAdd(Value *x, uint32_t factor, Value *y) {
@@ -164,18 +187,17 @@ Value *HostBuilder::extremeWithinPair(Extreme which, DType half, Value *pair) {
 Value *HostBuilder::comparePairs(CmpInst::Predicate predicate, DType half, Value *x, Value *y) {
   return halfByHalf(CmpInst::getPredicateName(predicate) + "_" + support::nameOf(half), x, y,
                     [&](Value *ofX, Value *ofY) {
-                      Value *first = decodeStorage(*this, ofX, half);
-                      Value *holds = CreateFCmp(predicate, first, decodeStorage(*this, ofY, half));
-                      return CreateSExt(holds, getInt16Ty());
+                      return CreateSExt(compareHalves(*this, predicate, half, ofX, ofY),
+                                        ofX->getType());
                     });
 }
 
 Value *HostBuilder::halfByHalf(const Twine &name, Value *x, Value *y,
                                function_ref<Value *(Value *, Value *)> ofHalves) {
   Function *function = definePure(name, getInt32Ty(), {x, y}, [&](ArrayRef<Value *> pairs) {
-    const Values ofX = split(*this, pairs[0], getInt16Ty());
-    const Values ofY = split(*this, pairs[1], getInt16Ty());
-    return joinByShifts({ofHalves(ofX[0], ofY[0]), ofHalves(ofX[1], ofY[1])});
+    Type *halves = FixedVectorType::get(getInt16Ty(), 2);
+    Value *ofX = CreateBitCast(pairs[0], halves);
+    return CreateBitCast(ofHalves(ofX, CreateBitCast(pairs[1], halves)), getInt32Ty());
   });
   return CreateCall(function, {x, y});
 }

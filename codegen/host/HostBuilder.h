@@ -27,6 +27,7 @@ public:
   Value *widenF16(Value *code) override;
   Value *widenE4M3(Value *word, unsigned byte) override;
   Value *narrowPair(Value *low, Value *high, support::DType to) override;
+  Value *signsOfPair(Value *low, Value *high) override;
   Value *shiftInBytes(Value *word, Value *low, Value *high, bool isSigned) override;
 
   Value *multiplyAdd(Value *x, uint32_t factor, Value *y) override;
@@ -40,7 +41,7 @@ public:
                       Value *y) override;
 
 private:
-  /// Calls the function of this name, which applies `ofHalves` to both halves of two pairs.
+  /// Calls the function of this name, which `ofHalves` defines on two pairs as vectors of `i16`.
   Value *halfByHalf(const llvm::Twine &name, Value *x, Value *y,
                     llvm::function_ref<Value *(Value *, Value *)> ofHalves);
 };

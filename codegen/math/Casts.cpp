@@ -2,6 +2,8 @@
 
 #include "codegen/math/Encodings.h"
 
+#include "llvm/ADT/APSInt.h"
+
 using namespace llvm;
 using kiln::support::DType;
 
@@ -26,12 +28,31 @@ Value *narrow(ScalarBuilder &b, Value *x, DType to) {
                    [&](Value *x) { return encodeStorage(b, x, to); });
 }
 
+/// A GPU could saturate at 8 or 16 bits as it converts. But ptxas 13.0 may then keep only half of
+/// the result's register, and still compare the whole of it. So these go by way of 32 bits.
+Value *toShortInteger(ScalarBuilder &b, Value *x, DType to) {
+  const bool isSigned = support::isSigned(to);
+  const unsigned width = support::bitWidth(to);
+  // ptxas makes one instruction of this only if both bytes are converted.
+  if (width == 8 && x->getType()->isFloatTy())
+    return b.CreateTrunc(b.shiftInBytes(b.getInt32(0), x, x, isSigned), b.typeOf(to));
+  const APSInt least = APSInt::getMinValue(width, !isSigned);
+  const APSInt most = APSInt::getMaxValue(width, !isSigned);
+  Value *value = emitCast(b, x, x->getType()->isFloatTy() ? DType::F32 : DType::F64, DType::I32);
+  value = b.CreateBinaryIntrinsic(Intrinsic::smax, value, b.getInt(least.extend(32)));
+  value = b.CreateBinaryIntrinsic(Intrinsic::smin, value, b.getInt(most.extend(32)));
+  return b.CreateTrunc(value, b.typeOf(to));
+}
+
 Value *toInteger(ScalarBuilder &b, Value *x, DType to) {
   if (isa<Constant>(x)) // LLVM folds its own.
     return b.CreateIntrinsic(
         b.typeOf(to), support::isSigned(to) ? Intrinsic::fptosi_sat : Intrinsic::fptoui_sat, {x});
+  const unsigned width = support::bitWidth(to);
+  if (width < 32)
+    return toShortInteger(b, x, to);
   Value *value = b.convertToInteger(x, to);
-  if (x->getType()->isFloatTy() && support::bitWidth(to) < 64)
+  if (x->getType()->isFloatTy() && width == 32)
     return value;
   return b.CreateSelect(b.isNan(x), Constant::getNullValue(value->getType()), value);
 }

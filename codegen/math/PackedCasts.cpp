@@ -1,7 +1,5 @@
 #include "codegen/math/PackedCasts.h"
 
-#include "codegen/math/Casts.h"
-
 #include <bit>
 
 using namespace llvm;
@@ -19,11 +17,8 @@ Value *narrowInPairs(ScalarBuilder &b, ArrayRef<Value *> values, DType to) {
 
 Value *narrowToBytes(ScalarBuilder &b, ArrayRef<Value *> values, bool isSigned) {
   Value *word = b.getInt32(0);
-  for (size_t end = values.size(); end > 0; end -= 2) {
-    Value *high = emitCast(b, values[end - 1], DType::F32, DType::I32);
-    Value *low = emitCast(b, values[end - 2], DType::F32, DType::I32);
-    word = b.shiftInBytes(word, low, high, isSigned);
-  }
+  for (size_t end = values.size(); end > 0; end -= 2)
+    word = b.shiftInBytes(word, values[end - 2], values[end - 1], isSigned);
   return b.CreateTrunc(word, b.getIntNTy(8 * values.size()));
 }
 
@@ -46,10 +41,9 @@ Value *narrowToNibbles(ScalarBuilder &b, ArrayRef<Value *> values) {
     word = b.multiplyAdd(word, 16, code);
     shifts = shifts * 16 + std::bit_cast<uint32_t>(kShift);
   }
-  // Conversions to 8 bits gather four signs, and make a NaN positive.
   const auto signsFrom = [&](size_t first) {
-    return narrowInPairs(
-        b, {values[first], values[first + 2], values[first + 4], values[first + 6]}, DType::F8E4M3);
+    return b.join({b.signsOfPair(values[first], values[first + 2]),
+                   b.signsOfPair(values[first + 4], values[first + 6])});
   };
   Value *ofEven = b.CreateAnd(b.CreateLShr(signsFrom(0), 4), 0x08080808);
   Value *signs = b.CreateOr(ofEven, b.CreateAnd(signsFrom(1), 0x80808080));

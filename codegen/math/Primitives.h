@@ -49,8 +49,8 @@ public:
 
   // Conversions. Those of 8-bit floats need `Features::convertsFp8`.
 
-  /// `cvt.rzi`: truncates a float and saturates. A NaN gives 0, unless either side has 64 bits,
-  /// when it gives some integer.
+  /// `cvt.rzi`: truncates a float, and saturates at 32 or 64 bits. A NaN gives 0, unless either
+  /// side has 64 bits, when it gives some integer.
   virtual Value *convertToInteger(Value *x, support::DType to) = 0;
   /// `cvt.f32.f16`.
   virtual Value *widenF16(Value *code) = 0;
@@ -59,7 +59,11 @@ public:
   /// `cvt.bf16x2.f32` and the like: two casts to a float of 8 or 16 bits, side by side. A NaN
   /// becomes the positive one with all other bits set.
   virtual Value *narrowPair(Value *low, Value *high, support::DType to) = 0;
-  /// `cvt.pack.sat`: saturates two `i32` to bytes, and shifts them into a word from below.
+  /// `cvt.e4m3x2.f32` for its signs alone: two bytes, each with the sign of its `f32` on top, and 0
+  /// there for a NaN. Their other bits may be anything.
+  virtual Value *signsOfPair(Value *low, Value *high) = 0;
+  /// `cvt.pack.sat` of two `cvt.rzi`, which ptxas makes one: casts two `f32` to 8-bit integers, and
+  /// shifts them into a word from below.
   virtual Value *shiftInBytes(Value *word, Value *low, Value *high, bool isSigned) = 0;
 
   // Of 32-bit words.

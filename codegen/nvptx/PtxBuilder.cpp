@@ -78,10 +78,9 @@ Value *PtxBuilder::approximate(Approximation which, ArrayRef<Value *> operands) 
 }
 
 Value *PtxBuilder::convertToInteger(Value *x, DType to) {
-  const unsigned width = support::bitWidth(to);
   const std::string text = formatv("cvt.rzi.{0}{1}.f{2} $0, $1;", support::isSigned(to) ? 's' : 'u',
-                                   width, x->getType()->getScalarSizeInBits());
-  return CreateTrunc(instruction(text, getIntNTy(std::max(width, 32U)), x), typeOf(to));
+                                   support::bitWidth(to), x->getType()->getScalarSizeInBits());
+  return instruction(text, typeOf(to), x);
 }
 
 Value *PtxBuilder::widenF16(Value *code) {
@@ -101,7 +100,13 @@ Value *PtxBuilder::narrowPair(Value *low, Value *high, DType to) {
                        getIntNTy(2 * support::bitWidth(to)));
 }
 
+Value *PtxBuilder::signsOfPair(Value *low, Value *high) {
+  return narrowPair(low, high, DType::F8E4M3);
+}
+
 Value *PtxBuilder::shiftInBytes(Value *word, Value *low, Value *high, bool isSigned) {
+  high = convertToInteger(high, DType::I32);
+  low = convertToInteger(low, DType::I32);
   return instruction(Twine("cvt.pack.sat.") + (isSigned ? "s8" : "u8") + ".s32.b32 $0, $1, $2, $3;",
                      getInt32Ty(), {high, low, word});
 }

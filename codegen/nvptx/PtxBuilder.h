@@ -27,6 +27,7 @@ public:
   Value *widenF16(Value *code) override;
   Value *widenE4M3(Value *word, unsigned byte) override;
   Value *narrowPair(Value *low, Value *high, support::DType to) override;
+  Value *signsOfPair(Value *low, Value *high) override;
   Value *shiftInBytes(Value *word, Value *low, Value *high, bool isSigned) override;
 
   Value *multiplyAdd(Value *x, uint32_t factor, Value *y) override;

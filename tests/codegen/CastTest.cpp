@@ -1,5 +1,7 @@
 #include "tests/codegen/OnDevice.h"
 
+#include <algorithm>
+#include <functional>
 #include <numeric>
 #include <random>
 
@@ -125,6 +127,38 @@ TEST_P(OnDevice, PacksNibblesLowFirst) {
     for (auto [code, input] : {std::pair(bytes[i] % 16, low[i]), {bytes[i] / 16, high[i]}})
       ASSERT_TRUE(areSame(valueOf(code, DType::F4E2M1), castOf(singleOf(input), DType::F4E2M1)))
           << singleOf(input);
+}
+
+// On a GPU, `i8(code)` is computed in both sides of the test for a full tile, and used after it.
+TEST_P(OnDevice, ComparesAByteThatOutlivesABranch) {
+  const Kernel kernel = Module::fromString(R"(
+kernel k(steps: i8[M * 1024], limits: f16[M, N], out y: f8e4m3[M, 1040]):
+    schedule(warps=1)
+    grid(M)
+    i = arange(1024)
+    code = f8e4m3(i)
+    is_below = i8(code) < i8(load(limits[program_id(0), i]))
+    store(y[program_id(0), i], where(is_below, bitcast(load(steps[i]) + i8(code), f8e4m3), code))
+)")
+                            .kernel();
+  constexpr size_t kTile = 1024, kLimits = 704, kRow = 1040;
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): tests must repeat.
+  std::array<uint8_t, kTile> steps, codes;
+  std::array<uint16_t, kLimits> limits;
+  std::ranges::generate(steps, std::ref(random));
+  std::ranges::generate(limits, std::ref(random));
+  Buffer ofSteps(device(), sizeof steps), ofLimits(device(), sizeof limits), y(device(), kRow);
+  ofSteps.write(steps.data(), sizeof steps);
+  ofLimits.write(limits.data(), sizeof limits);
+  kernel.launch({Tensor(ofSteps, DType::I8, {kTile}), Tensor(ofLimits, DType::F16, {1, kLimits}),
+                 Tensor(y, DType::F8E4M3, {1, kRow})});
+  y.read(codes.data(), sizeof codes);
+  for (size_t i = 0; i < kTile; ++i) {
+    const Real rounded = castOf(i, DType::F8E4M3), byte = castOf(rounded, DType::I8);
+    const Real limit = i < kLimits ? castOf(valueOf(limits[i], DType::F16), DType::I8) : 0;
+    const Real stepped = valueOf((steps[i] + static_cast<unsigned>(byte)) % 256, DType::F8E4M3);
+    EXPECT_TRUE(areSame(valueOf(codes[i], DType::F8E4M3), byte < limit ? stepped : rounded)) << i;
+  }
 }
 
 TEST_P(OnDevice, BitcastSeesOneNan) {
