@@ -5,6 +5,7 @@
 #include "support/Try.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/TargetParser/Host.h"
 #include "llvm/Transforms/Coroutines/CoroCleanup.h"
 #include "llvm/Transforms/Coroutines/CoroEarly.h"
@@ -14,6 +15,7 @@
 #include "llvm/Transforms/Scalar/EarlyCSE.h"
 #include "llvm/Transforms/Scalar/SCCP.h"
 #include "llvm/Transforms/Scalar/SimplifyCFG.h"
+#include "llvm/Transforms/Scalar/Sink.h"
 
 using namespace llvm;
 
@@ -45,8 +47,20 @@ ModulePassManager hostPasses() {
   // Splitting leaves dead copies of the body, behind branches on constants.
   passes.addPass(createModuleToFunctionPassAdaptor(SCCPPass()));
   passes.addPass(createModuleToFunctionPassAdaptor(SimplifyCFGPass()));
+  // What only one side of a branch needs moves there, as it does on a GPU.
+  passes.addPass(createModuleToFunctionPassAdaptor(SinkingPass()));
   passes.addPass(GlobalDCEPass());
   return passes;
+}
+
+/// A routine is short and is called for each element, so it pays for it to save the few registers
+/// that it uses. LLVM then also selects its instructions with care, which it does not for a kernel.
+void makeCheapToCall(Function &function) {
+  if (function.isDeclaration() || !function.doesNotAccessMemory())
+    return;
+  function.setCallingConv(CallingConv::PreserveMost);
+  for (User *call : function.users())
+    cast<CallInst>(call)->setCallingConv(CallingConv::PreserveMost);
 }
 
 /// The host's instruction scheduler takes time quadratic in the length of a block.
@@ -71,6 +85,7 @@ Expected<std::string> compileForHost(Module &module, Output output) {
   inlineBranching(module); // Before the tidying, which takes its results out of their array.
   optimise(module, *machine, hostPasses());
   orderForRegisters(module); // After the coroutine is split, so that nothing crosses a pause.
+  for_each(module, makeCheapToCall);
   for_each(module, splitLongBlocks);
   if (output == Output::Llvm)
     return textOf(module);

@@ -7,8 +7,8 @@
 
 // PTX:     set.neu.u32.bf16x2
 // PTX:     cvt.rn.satfinite.e5m2x2.f32
-// HOST:    call i32 @"kiln$une_bf16"
-// HOST:    call i8 @"kiln$narrow_f8e5m2"
+// HOST:    call {{.*}} @"kiln$une_bf16"
+// HOST:    call {{.*}} @"kiln$narrow_f8e5m2"
 // COMPARE: bug in Kiln{{.*}}'kiln.pair_compare' needs an instruction that the machine lacks
 // PACK:    bug in Kiln{{.*}}'kiln.cast_pack' needs an instruction that the machine lacks
 kiln.kernel @recent(%y: i64 address "y", %v: ui32 scalar "v", %w: ui32 scalar "w", %x: f32 scalar "x")
