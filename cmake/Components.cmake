@@ -37,3 +37,22 @@ function(kiln_add_component name)
     add_dependencies(kiln_generated_headers ${name}_headers)
   endif()
 endfunction()
+
+# kiln_generate(STEM INPUT KIND [FLAG...])
+# Runs TableGen, to write STEM.h.inc and STEM.cpp.inc for this folder, and adds them to `generated`.
+function(kiln_generate stem input kind)
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  set(output ${PROJECT_BINARY_DIR}/generated/${folder}/${stem})
+  cmake_path(GET output PARENT_PATH output_dir)
+  file(MAKE_DIRECTORY ${output_dir})
+  file(GLOB_RECURSE specifications CONFIGURE_DEPENDS *.td)
+  list(TRANSFORM MLIR_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE include_flags)
+  set(command ${KILN_MLIR_TBLGEN} ${input} -I. ${include_flags} ${ARGN})
+  add_custom_command(
+    OUTPUT ${output}.h.inc ${output}.cpp.inc
+    COMMAND ${command} -gen-${kind}-decls -o ${output}.h.inc
+    COMMAND ${command} -gen-${kind}-defs -o ${output}.cpp.inc
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+    DEPENDS ${specifications})
+  set(generated ${generated} ${output}.h.inc PARENT_SCOPE)
+endfunction()

@@ -14,9 +14,9 @@ struct LayoutAliases : OpAsmDialectInterface {
   using OpAsmDialectInterface::OpAsmDialectInterface;
 
   AliasResult getAlias(Attribute attribute, raw_ostream &os) const override {
-    if (!isa<LayoutAttr>(attribute))
+    if (!isa<LayoutAttr, SharedLayoutAttr>(attribute))
       return AliasResult::NoAlias;
-    os << "layout";
+    os << (isa<LayoutAttr>(attribute) ? "layout" : "shared");
     return AliasResult::FinalAlias;
   }
 };
@@ -29,6 +29,14 @@ ParseResult parseIndexTypes(OpAsmParser &parser, ArrayRef<OpAsmParser::Unresolve
 }
 
 void printIndexTypes(OpAsmPrinter &, Operation *, OperandRange, Type, TypeRange) {}
+
+// Nor are those of a second tuple, which are the first's.
+ParseResult parseSameTypes(OpAsmParser &, ArrayRef<Type> first, SmallVectorImpl<Type> &second) {
+  llvm::append_range(second, first);
+  return success();
+}
+
+void printSameTypes(OpAsmPrinter &, Operation *, TypeRange, TypeRange) {}
 
 } // namespace
 

@@ -20,6 +20,7 @@ def Kiln_Dialect : Dialect {
   }];
   let dependentDialects = ["::mlir::scf::SCFDialect"];
   let hasConstantMaterializer = 1;
+  let hasOperationAttrVerify = 1;
   let useDefaultAttributePrinterParser = 1;
   let useDefaultTypePrinterParser = 1;
   let extraClassDeclaration = [{

@@ -40,6 +40,9 @@ def Kiln_AtomicKind : Kiln_Enum<"AtomicKind", [["Add", "add"], ["Min", "min"], [
 
 def Kiln_Access : Kiln_Enum<"Access", [["In", "in"], ["Out", "out"], ["InOut", "inout"]]>;
 
+// How often a tile is not full: for the last of many, or, where one covers an axis, perhaps always.
+def Kiln_Tail : Kiln_Enum<"Tail", [["Rare", "rare"], ["Common", "common"]]>;
+
 def Kiln_Coordinate : Kiln_Enum<"Coordinate", [
   ["Thread", "thread"], ["BlockX", "block_x"], ["BlockY", "block_y"], ["BlockZ", "block_z"]]>;
 

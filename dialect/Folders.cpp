@@ -74,6 +74,24 @@ Value foldAgainstConstant(BinaryKind kind, Value other, Value constant) {
   }
 }
 
+bool holds(Predicate predicate, bool isLess, bool isEqual) {
+  switch (predicate) {
+  case Predicate::Eq:
+    return isEqual;
+  case Predicate::Ne:
+    return !isEqual;
+  case Predicate::Lt:
+    return isLess;
+  case Predicate::Le:
+    return isLess || isEqual;
+  case Predicate::Gt:
+    return !isLess && !isEqual;
+  case Predicate::Ge:
+    return !isLess;
+  }
+  llvm_unreachable("not a predicate");
+}
+
 bool commutes(BinaryKind kind) {
   return llvm::is_contained(
       {BinaryKind::Add, BinaryKind::Mul, BinaryKind::And, BinaryKind::Or, BinaryKind::Xor}, kind);
@@ -166,9 +184,7 @@ OpFoldResult CompareOp::fold(FoldAdaptor adaptor) {
     return {};
   const APInt a = lhs.getValue(), b = rhs.getValue();
   const bool isEqual = a == b, isLess = isSigned(dtypeOf(lhs.getType())) ? a.slt(b) : a.ult(b);
-  const std::array outcomes = {isEqual, !isEqual, isLess, isLess || isEqual, !isLess && !isEqual,
-                               !isLess};
-  return BoolAttr::get(getContext(), outcomes[static_cast<size_t>(getPredicate())]);
+  return BoolAttr::get(getContext(), holds(getPredicate(), isLess, isEqual));
 }
 
 OpFoldResult SelectOp::fold(FoldAdaptor) {

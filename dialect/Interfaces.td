@@ -12,6 +12,7 @@ def Kiln_AccessOpInterface : OpInterface<"AccessOpInterface"> {
   let methods = [
     InterfaceMethod<"", "::mlir::TypedValue<::kiln::ir::ViewType>", "getTensor">,
     InterfaceMethod<"", "::mlir::OperandRange", "getIndices">,
+    InterfaceMethod<"", "::mlir::MutableOperandRange", "getIndicesMutable">,
     InterfaceMethod<"Null for a mask that is always true.", "::mlir::Value", "getMask">,
     InterfaceMethod<"", "::mlir::MutableOperandRange", "getMaskMutable">,
     InterfaceMethod<"", "bool", "getInBounds">,
@@ -21,6 +22,8 @@ def Kiln_AccessOpInterface : OpInterface<"AccessOpInterface"> {
   ];
   let extraClassDeclaration = [{
     ViewOp getView();
+    /// The use of what is written. Null for a load.
+    ::mlir::OpOperand *getWrittenData();
   }];
   let verify = "return ::kiln::ir::verifyAccess($_op);";
 }

@@ -7,7 +7,15 @@ using namespace mlir;
 namespace kiln::ir {
 namespace {
 
-constexpr std::array<StringRef, 4> kRoleKeywords = {"address", "stride", "extent", "scalar"};
+struct RoleKeyword {
+  Argument::Role role;
+  StringRef keyword;
+};
+
+constexpr std::array<RoleKeyword, 4> kRoleKeywords = {{{Argument::Role::Address, "address"},
+                                                       {Argument::Role::Stride, "stride"},
+                                                       {Argument::Role::Extent, "extent"},
+                                                       {Argument::Role::Scalar, "scalar"}}};
 
 /// A kernel's argument attributes, in a form that can be edited.
 struct ArgumentTable {
@@ -43,10 +51,10 @@ ParseResult parseDescription(OpAsmParser &parser, ArgumentTable &table) {
   std::string name;
   if (parser.parseKeyword(&keyword) || parser.parseString(&name))
     return failure();
-  const auto *found = llvm::find(kRoleKeywords, keyword);
+  const auto *found = std::ranges::find(kRoleKeywords, keyword, &RoleKeyword::keyword);
   if (found == kRoleKeywords.end())
     return parser.emitError(location) << "'" << keyword << "' is not a role of an argument";
-  const auto role = static_cast<Argument::Role>(found - kRoleKeywords.begin());
+  const Argument::Role role = found->role;
   int32_t axis = 0;
   int64_t multiple = 1;
   if ((role == Argument::Role::Stride && parser.parseInteger(axis)) ||
@@ -139,7 +147,8 @@ void KernelOp::print(OpAsmPrinter &printer) {
     printer << (index ? "," : "");
     printer.printNewline();
     printer.printRegionArgument(getBody()->getArgument(index));
-    printer << ' ' << kRoleKeywords[static_cast<size_t>(argument.role)] << ' ';
+    printer << ' ' << std::ranges::find(kRoleKeywords, argument.role, &RoleKeyword::role)->keyword
+            << ' ';
     printer.printString(argument.name);
     if (argument.role == Argument::Role::Stride)
       printer << ' ' << argument.axis;

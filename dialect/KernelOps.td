@@ -5,6 +5,10 @@ include "Types.td"
 include "mlir/IR/OpAsmInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
+// Messages and failures, which no access to memory can observe.
+def Kiln_Console : Resource<"::kiln::ir::Console">;
+defvar Kiln_Reports = MemoryEffects<[MemWrite<Kiln_Console>]>;
+
 def Kiln_KernelOp : Kiln_Op<"kernel", [
     IsolatedFromAbove, NoTerminator, SingleBlock,
     DeclareOpInterfaceMethods<OpAsmOpInterface, ["getAsmBlockArgumentNames"]>]> {
@@ -36,6 +40,8 @@ def Kiln_KernelOp : Kiln_Op<"kernel", [
     void assumeMultiple(unsigned index, int64_t multiple);
     /// Removes an argument that has no uses.
     void eraseArgument(unsigned index);
+    /// The bits in the number of a warp, once the warps are chosen.
+    unsigned getWarpBits() { return ::llvm::Log2_32(*getWarps()); }
     /// Of the per-thread form.
     LaunchShape getLaunchShape();
   }];
@@ -57,10 +63,14 @@ def Kiln_ViewOp : Kiln_Op<"view", [Pure, SameVariadicOperandSize, HasParent<"Ker
     $access $name $address `shape` `[` $shape `]` `strides` `[` $strides `]`
     (`inplace` $inplace^)? attr-dict `:` qualified(type($result))
   }];
+  let extraClassDeclaration = [{
+    /// Whether nothing writes this memory during the launch.
+    bool isInvariant() { return getAccess() == Access::In && !getInplace(); }
+  }];
   let hasVerifier = 1;
 }
 
-def Kiln_RequireOp : Kiln_Op<"require", [HasParent<"KernelOp">]> {
+def Kiln_RequireOp : Kiln_Op<"require", [Kiln_Reports, HasParent<"KernelOp">]> {
   let summary = "A condition that the host has checked before the launch";
   let arguments = (ins I1:$condition, StrAttr:$message);
   let assemblyFormat = "$condition `,` $message attr-dict";
@@ -76,7 +86,7 @@ def Kiln_GridOp : Kiln_Op<"grid", [Pure, HasParent<"KernelOp">]> {
   let assemblyFormat = "operands attr-dict";
 }
 
-def Kiln_AssertOp : Kiln_Op<"assert"> {
+def Kiln_AssertOp : Kiln_Op<"assert", [Kiln_Reports]> {
   let summary = "Fails a checked run where the condition is false";
   let description = [{
     If there is a `value`, it has the condition's shape, and the element at which the condition
@@ -89,7 +99,7 @@ def Kiln_AssertOp : Kiln_Op<"assert"> {
   let hasVerifier = 1;
 }
 
-def Kiln_PrintOp : Kiln_Op<"print"> {
+def Kiln_PrintOp : Kiln_Op<"print", [Kiln_Reports]> {
   let summary = "Prints one line";
   let description = [{
     Prints `texts[0]`, `values[0]`, `texts[1]` and so on, then a newline. There are at most 32

@@ -5,7 +5,7 @@ include "Interfaces.td"
 include "Types.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
-class Kiln_AccessOp<string mnemonic, list<Trait> traits>
+class Kiln_AccessOp<string mnemonic, list<Trait> traits = []>
     : Kiln_Op<mnemonic, !listconcat(traits, [
         AttrSizedOperandSegments, Kiln_AccessOpInterface,
         Kiln_ShapedLike<"mask", "value", Kiln_BoolType, "!getMask() || std::equal_to<>()">])> {
@@ -17,7 +17,6 @@ class Kiln_AccessOp<string mnemonic, list<Trait> traits>
 }
 
 def Kiln_LoadOp : Kiln_AccessOp<"load", [
-    MemoryEffects<[MemRead]>,
     OptionalTypesMatchWith<"other has the result's type", "value", "other", "$_self">]> {
   let summary = "Reads elements of a tensor";
   let description = [{
@@ -27,42 +26,40 @@ def Kiln_LoadOp : Kiln_AccessOp<"load", [
     %z = kiln.load %x[%row, %cols] mask %m : !kiln.tensor<bf16, 2>, !kiln.tile<256xbf16>
     ```
   }];
-  let arguments = (ins Kiln_ViewType:$tensor, Variadic<Kiln_Value>:$indices,
+  let arguments = (ins Arg<Kiln_ViewType, "", [MemRead]>:$tensor, Variadic<Kiln_Value>:$indices,
                        Optional<Kiln_Value>:$mask, Optional<Kiln_Value>:$other, UnitAttr:$stream,
                        UnitAttr:$in_bounds);
   let results = (outs Kiln_Value:$value);
   let assemblyFormat = placeFormat # "(`mask` $mask^)? (`other` $other^)?" # typeFormat;
 }
 
-def Kiln_StoreOp : Kiln_AccessOp<"store", [MemoryEffects<[MemWrite]>]> {
+def Kiln_StoreOp : Kiln_AccessOp<"store"> {
   let summary = "Writes elements of a tensor";
-  let arguments = (ins Kiln_ViewType:$tensor, Variadic<Kiln_Value>:$indices, Kiln_Value:$value,
-                       Optional<Kiln_Value>:$mask, UnitAttr:$stream, UnitAttr:$in_bounds);
+  let arguments = (ins Arg<Kiln_ViewType, "", [MemWrite]>:$tensor, Variadic<Kiln_Value>:$indices,
+                       Kiln_Value:$value, Optional<Kiln_Value>:$mask, UnitAttr:$stream,
+                       UnitAttr:$in_bounds);
   let assemblyFormat = placeFormat # "`,` $value (`mask` $mask^)?" # typeFormat;
 }
 
-def Kiln_AtomicOp : Kiln_AccessOp<"atomic", [MemoryEffects<[MemRead, MemWrite]>]> {
+def Kiln_AtomicOp : Kiln_AccessOp<"atomic"> {
   let summary = "Combines values into elements of 32 or 64 bits, each indivisibly";
   let description = [{
     The kinds mean what they do in `kiln.binary`. `add` of floats is the language's `unordered_add`.
   }];
-  let arguments = (ins Kiln_AtomicKind:$kind, Kiln_ViewType:$tensor,
+  let arguments = (ins Kiln_AtomicKind:$kind, Arg<Kiln_ViewType, "", [MemRead, MemWrite]>:$tensor,
                        Variadic<Kiln_Value>:$indices, Kiln_Value:$value, Optional<Kiln_Value>:$mask,
                        UnitAttr:$in_bounds);
   let assemblyFormat = "$kind " # placeFormat # "`,` $value (`mask` $mask^)?" # typeFormat;
 }
 
-def Kiln_MergedStoreOp : Kiln_Op<"merged_store", [AttrSizedOperandSegments,
-                                                  MemoryEffects<[MemWrite]>]> {
+def Kiln_MergedStoreOp : Kiln_Op<"merged_store", [AttrSizedOperandSegments]> {
   let summary = "Several stores that together fill whole ranges of a tensor";
   let description = [{
-    The values are gathered in a buffer of `2^n` ranges of `length` elements, where `n` counts
-    `range_steps`. Each entry of `places` gives the buffer position of a value's first element, and
-    then what each bit of the value's flat index adds to it. Range `r` is written `origin` elements
-    after the tensor's first, plus the `range_steps` that the bits of `r` pick. It is in bounds.
+    It means a `kiln.shared_scatter` of the values into a buffer of `2^n` ranges of `length` elements,
+    where `n` counts `range_steps`, and then a `kiln.shared_copy` to the tensor.
   }];
-  let arguments = (ins Kiln_ViewType:$tensor, I64:$origin, Variadic<I64>:$range_steps,
-                       Variadic<Kiln_TileType>:$values, I64Attr:$length,
+  let arguments = (ins Arg<Kiln_ViewType, "", [MemWrite]>:$tensor, I64:$origin,
+                       Variadic<I64>:$range_steps, Variadic<Kiln_TileType>:$values, I64Attr:$length,
                        TypedArrayAttrBase<DenseI64ArrayAttr, "places">:$places, UnitAttr:$stream);
   let assemblyFormat = [{
     $tensor `at` $origin `steps` `[` $range_steps `]` `,` $values attr-dict `:`

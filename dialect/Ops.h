@@ -30,6 +30,15 @@ public:
   static mlir::LogicalResult verifyTrait(mlir::Operation *op) { return verifySameShapes(op); }
 };
 
+/// Marks an operation that copies its one input's elements to places known when compiling.
+template <typename Op>
+class Rearranges // NOLINT(bugprone-crtp-constructor-accessibility): MLIR constructs traits.
+    : public mlir::OpTrait::TraitBase<Op, Rearranges> {};
+
+struct Console : mlir::SideEffects::Resource::Base<Console> {
+  llvm::StringRef getName() final { return "Console"; }
+};
+
 } // namespace kiln::ir
 
 #include "dialect/Interfaces.h.inc"
@@ -37,6 +46,11 @@ public:
 #include "dialect/Ops.h.inc"
 
 namespace kiln::ir {
+
+inline bool isTile(mlir::Value value) { return llvm::isa<TileType>(value.getType()); }
+
+/// Whether `op`, which may be null, has the trait `Rearranges`.
+inline bool rearranges(mlir::Operation *op) { return op && op->hasTrait<Rearranges>(); }
 
 /// The scalar that fills `value`: itself, or a splat's input. Null for any other tile.
 mlir::Value uniformScalarOf(mlir::Value value);

@@ -1,6 +1,8 @@
 include "KernelOps.td"
 include "ElementwiseOps.td"
 include "TileOps.td"
+include "CombiningOps.td"
 include "MemoryOps.td"
+include "SharedOps.td"
 include "ThreadOps.td"
 include "ScalarOps.td"

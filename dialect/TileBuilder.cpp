@@ -70,6 +70,22 @@ Value TileBuilder::bitcast(Value input, DType dtype) {
   return createOrFold<BitcastOp>(withElement(input.getType(), type(dtype)), input);
 }
 
+Value TileBuilder::like(Operation *op, ValueRange operands) {
+  const Type type = withElement(operands[0].getType(), elementOf(op->getResult(0).getType()));
+  Operation *copy = Operation::create(getLoc(), op->getName(), type, operands,
+                                      op->getRawDictionaryAttrs(), op->getPropertiesStorage(),
+                                      /*successors=*/{}, /*numRegions=*/0);
+  // A listener hears only of an operation that stays.
+  getInsertionBlock()->getOperations().insert(getInsertionPoint(), copy);
+  if (SmallVector<Value, 1> folded; succeeded(tryFold(copy, folded)) && !folded.empty()) {
+    copy->erase();
+    return folded[0];
+  }
+  if (Listener *observer = getListener())
+    observer->notifyOperationInserted(copy, /*previous=*/{});
+  return copy->getResult(0);
+}
+
 Value TileBuilder::reduce(BinaryKind kind, Value input, ArrayRef<int64_t> axes) {
   const Type element = elementOf(input.getType());
   SmallVector<int64_t> shape(shapeOf(input.getType()));

@@ -40,6 +40,9 @@ public:
   mlir::Value cast(mlir::Value input, DType dtype);
   mlir::Value bitcast(mlir::Value input, DType dtype);
 
+  /// An elementwise operation like `op` on other operands, whose shape the result takes.
+  mlir::Value like(mlir::Operation *op, mlir::ValueRange operands);
+
   mlir::Value add(mlir::Value lhs, auto rhs) { return binary(BinaryKind::Add, lhs, rhs); }
   mlir::Value sub(mlir::Value lhs, auto rhs) { return binary(BinaryKind::Sub, lhs, rhs); }
   mlir::Value mul(mlir::Value lhs, auto rhs) { return binary(BinaryKind::Mul, lhs, rhs); }

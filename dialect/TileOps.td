@@ -1,7 +1,6 @@
 // Operations that make tiles, or move elements within them.
 
 include "Types.td"
-include "mlir/Interfaces/ControlFlowInterfaces.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
 def Kiln_IotaOp : Kiln_Op<"iota", [Pure]> {
@@ -31,9 +30,13 @@ def Kiln_ToScalarOp : Kiln_Op<"to_scalar", [
   let hasVerifier = 1;
 }
 
+def Kiln_Rearranges : NativeOpTrait<"Rearranges"> {
+  let cppNamespace = "::kiln::ir";
+}
+
 // Each element of the result is a copy of one of the input's, at a place known when compiling.
 class Kiln_RearrangeOp<string mnemonic, dag attributes = (ins), string attributeFormat = "">
-    : Kiln_Op<mnemonic, [Pure]> {
+    : Kiln_Op<mnemonic, [Pure, Kiln_Rearranges]> {
   let arguments = !con((ins Kiln_TileType:$input), attributes);
   let results = (outs Kiln_TileType:$result);
   let assemblyFormat = "$input " # attributeFormat #
@@ -74,53 +77,4 @@ def Kiln_TakeOp : Kiln_Op<"take", [Pure]> {
     $input `[` $index `]` `axis` $axis attr-dict `:` functional-type(operands, results)
   }];
   let hasVerifier = 1;
-}
-
-// The inputs have one shape. The combiner takes an element of each input from the lower index,
-// then one of each from the higher, and yields one of each. It holds pure scalar code alone.
-class Kiln_CombiningOp<string mnemonic> : Kiln_Op<mnemonic, [Pure, SingleBlock]> {
-  let results = (outs Variadic<Kiln_TileType>:$results);
-  let regions = (region SizedRegion<1>:$combiner);
-  let hasRegionVerifier = 1;
-}
-
-def Kiln_ReduceOp : Kiln_CombiningOp<"reduce"> {
-  let summary = "Combines the elements along some axes, which are left with size 1";
-  let description = [{
-    Each step removes one bit of the flat index, by combining the pairs that differ in it. Bits
-    among the index's lowest three go first, upwards; then the rest, from the highest down.
-    `any_order` says that no order of steps, or of a pair, could change the result's bits.
-
-    ```mlir
-    %sum = kiln.reduce %x axes [1] : (!kiln.tile<4x8xf32>) -> !kiln.tile<4x1xf32> {
-    ^bb0(%lower: f32, %higher: f32):
-      %0 = kiln.binary add %lower, %higher : f32
-      kiln.yield %0 : f32
-    }
-    ```
-  }];
-  let arguments = (ins Variadic<Kiln_TileType>:$inputs, DenseI64ArrayAttr:$axes,
-                       UnitAttr:$any_order);
-  let assemblyFormat = [{
-    $inputs `axes` $axes (`any_order` $any_order^)? attr-dict `:`
-    functional-type($inputs, $results) $combiner
-  }];
-}
-
-def Kiln_ScanOp : Kiln_CombiningOp<"scan"> {
-  let summary = "An inclusive scan along one axis";
-  let description = [{
-    Element `i` is `((B1 + B2) + ...) + x[i]`. The `B` are the aligned power-of-two blocks that make
-    up `[0, i)`, largest first, each combined as a balanced tree of adjacent pairs.
-  }];
-  let arguments = (ins Variadic<Kiln_TileType>:$inputs, I32Attr:$axis);
-  let assemblyFormat = [{
-    $inputs `axis` $axis attr-dict `:` functional-type($inputs, $results) $combiner
-  }];
-}
-
-def Kiln_YieldOp : Kiln_Op<"yield", [Pure, Terminator, ParentOneOf<["ReduceOp", "ScanOp"]>]> {
-  let summary = "Ends a combiner";
-  let arguments = (ins Variadic<Kiln_Scalar>:$values);
-  let assemblyFormat = "$values attr-dict `:` type($values)";
 }

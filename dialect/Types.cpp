@@ -52,11 +52,36 @@ ParseResult parseMasks(AsmParser &parser, StringRef name, SmallVectorImpl<unsign
                  }));
 }
 
+/// Such as `<4x8xf32, #layout>`.
+template <typename Array, typename Layout>
+Type parseArray(AsmParser &parser) {
+  const SMLoc location = parser.getCurrentLocation();
+  SmallVector<int64_t> shape;
+  Type element;
+  Layout layout;
+  if (parser.parseLess() || parser.parseDimensionList(shape, /*allowDynamic=*/false) ||
+      parser.parseType(element) ||
+      (succeeded(parser.parseOptionalComma()) && parser.parseAttribute(layout)) ||
+      parser.parseGreater())
+    return {};
+  return parser.getChecked<Array>(location, parser.getContext(), shape, element, layout);
+}
+
+void printArray(AsmPrinter &printer, auto array) {
+  printer << '<';
+  for (int64_t size : array.getShape())
+    printer << size << 'x';
+  printer << array.getElementType();
+  if (array.getLayout())
+    printer << ", " << Attribute(array.getLayout());
+  printer << '>';
+}
+
 } // namespace
 
 void KilnDialect::registerTypesAndAttributes() {
-  addAttributes<LayoutAttr>();
-  addTypes<TileType, ViewType>();
+  addAttributes<LayoutAttr, SharedLayoutAttr>();
+  addTypes<SharedType, TileType, ViewType>();
 }
 
 Type typeOf(DType dtype, MLIRContext *context) {
@@ -141,28 +166,26 @@ LogicalResult LayoutAttr::verify(ErrorEmitter error, ArrayRef<unsigned> register
   return success();
 }
 
-Type TileType::parse(AsmParser &parser) {
+Attribute SharedLayoutAttr::parse(AsmParser &parser, Type) {
   const SMLoc location = parser.getCurrentLocation();
-  SmallVector<int64_t> shape;
-  Type element;
-  LayoutAttr layout;
-  if (parser.parseLess() || parser.parseDimensionList(shape, /*allowDynamic=*/false) ||
-      parser.parseType(element) ||
-      (succeeded(parser.parseOptionalComma()) && parser.parseAttribute(layout)) ||
+  SmallVector<unsigned> offsets;
+  const auto parseOffset = [&] { return parser.parseInteger(offsets.emplace_back()); };
+  if (parser.parseLess() ||
+      parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, parseOffset) ||
       parser.parseGreater())
     return {};
-  return parser.getChecked<TileType>(location, parser.getContext(), shape, element, layout);
+  return parser.getChecked<SharedLayoutAttr>(location, parser.getContext(), offsets);
 }
 
-void TileType::print(AsmPrinter &printer) const {
-  printer << '<';
-  for (int64_t size : getShape())
-    printer << size << 'x';
-  printer << getElementType();
-  if (getLayout())
-    printer << ", " << Attribute(getLayout());
-  printer << '>';
+void SharedLayoutAttr::print(AsmPrinter &printer) const { printer << "<[" << getOffsets() << "]>"; }
+
+Type TileType::parse(AsmParser &parser) { return parseArray<TileType, LayoutAttr>(parser); }
+void TileType::print(AsmPrinter &printer) const { printArray(printer, *this); }
+
+Type SharedType::parse(AsmParser &parser) {
+  return parseArray<SharedType, SharedLayoutAttr>(parser);
 }
+void SharedType::print(AsmPrinter &printer) const { printArray(printer, *this); }
 
 LogicalResult TileType::verify(ErrorEmitter error, ArrayRef<int64_t> shape, Type element,
                                LayoutAttr layout) {

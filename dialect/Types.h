@@ -21,6 +21,10 @@ using namespace support;
 
 mlir::Type typeOf(DType dtype, mlir::MLIRContext *context);
 bool isElementType(mlir::Type type);
+/// Whether this is a tile or a scalar, and not a tensor or a buffer.
+inline bool isValueType(mlir::Type type) {
+  return llvm::isa<TileType>(type) || isElementType(type);
+}
 
 // These take a tile or a scalar, which is treated as a tile with no axes.
 

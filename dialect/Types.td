@@ -53,6 +53,46 @@ def Kiln_ViewType : TypeDef<Kiln_Dialect, "View"> {
   let genVerifyDecl = 1;
 }
 
+def Kiln_SharedLayoutAttr : AttrDef<Kiln_Dialect, "SharedLayout"> {
+  let mnemonic = "shared_layout";
+  let summary = "Where a buffer keeps each element of a tile; see SharedLayout.h";
+  let description = [{
+    An element's position is the XOR of the `offsets` of the bits that are set in its flat index. A
+    bit whose offset is 0 is left out. The other `n` bits fill the positions below `2^n`.
+  }];
+  let parameters = (ins OptionalArrayRefParameter<"unsigned">:$offsets);
+  let extraClassDeclaration = [{
+    unsigned getUnstoredBits() const;
+  }];
+  let hasCustomAssemblyFormat = 1;
+  let genVerifyDecl = 1;
+}
+
+def Kiln_SharedType : TypeDef<Kiln_Dialect, "Shared"> {
+  let mnemonic = "shared";
+  let summary = "shared buffer";
+  let description = [{
+    An array in the memory that a block's threads share, made by `kiln.shared_alloc`. With a layout
+    it has a tile's shape. With none it has any shape, in row-major order.
+
+    ```mlir
+    !kiln.shared<2x4xf32, #kiln.shared_layout<[1, 2, 5]>>
+    !kiln.shared<4352xui8>
+    ```
+  }];
+  let parameters = (ins ArrayRefParameter<"int64_t">:$shape, "::mlir::Type":$elementType,
+                        OptionalParameter<"SharedLayoutAttr">:$layout);
+  let extraClassDeclaration = [{
+    /// The number of elements that it holds at one time.
+    int64_t getCapacity() const;
+    unsigned getBytes() const;
+    /// Enough for the widest instruction that fits in it.
+    unsigned getAlignment() const;
+  }];
+  let hasCustomAssemblyFormat = 1;
+  let genVerifyDecl = 1;
+}
+
 def Kiln_Scalar : Type<CPred<"::kiln::ir::isElementType($_self)">, "scalar">;
 def Kiln_Value : AnyTypeOf<[Kiln_Scalar, Kiln_TileType], "scalar or tile">;
 

@@ -1,6 +1,7 @@
 // The rules of the dialect's operations that their .td constraints cannot state.
 
-#include "dialect/Ops.h"
+#include "dialect/Kinds.h"
+#include "dialect/Rules.h"
 
 using namespace mlir;
 
@@ -9,53 +10,10 @@ namespace {
 
 constexpr size_t kMaxPrintedValues = 32;
 
-/// The element types that an operation takes.
-struct Domain {
-  StringRef description;
-  bool (*contains)(DType);
-};
-
-constexpr Domain kArithmetic{"no storage type", [](DType t) { return !isStorage(t); }};
-constexpr Domain kNumbers{"integers, f32 or f64",
-                          [](DType t) { return t != DType::Bool && !isStorage(t); }};
-constexpr Domain kBits{"integers or i1", [](DType t) { return !isFloat(t); }};
-constexpr Domain kIntegers{"integers", isInteger};
-constexpr Domain kFloats{"f32 or f64", [](DType t) { return isFloat(t) && !isStorage(t); }};
-constexpr Domain kSingle{"f32", [](DType t) { return t == DType::F32; }};
-
-Domain domainOf(UnaryKind kind) {
-  if (kind <= UnaryKind::Abs)
-    return kNumbers;
-  if (kind <= UnaryKind::Clz)
-    return kind == UnaryKind::Not ? kBits : kIntegers;
-  return kind <= UnaryKind::Sqrt ? kFloats : kSingle;
-}
-
-Domain domainOf(BinaryKind kind) {
-  if (kind <= BinaryKind::Max)
-    return kind <= BinaryKind::Mul ? kNumbers : kArithmetic;
-  if (kind <= BinaryKind::MulHi)
-    return kind <= BinaryKind::Xor ? kBits : kIntegers;
-  return kind == BinaryKind::ApproxDiv ? kSingle : kFloats;
-}
-
 LogicalResult verifyDomain(Operation *op, Type type, Domain domain) {
   if (domain.contains(dtypeOf(type)))
     return success();
   return op->emitOpError("takes ") << domain.description << ", but found " << elementOf(type);
-}
-
-LogicalResult verifyShape(Operation *op, Type result, ArrayRef<int64_t> shape, Type element) {
-  if (shapeOf(result) == shape && elementOf(result) == element)
-    return success();
-  return op->emitOpError("must give shape [")
-         << shape << "] of " << element << ", but gives " << result;
-}
-
-LogicalResult verifyAxis(Operation *op, Type tile, int64_t axis) {
-  if (axis >= 0 && axis < std::ssize(shapeOf(tile)))
-    return success();
-  return op->emitOpError("names axis ") << axis << ", which " << tile << " lacks";
 }
 
 /// Checks that a rearranging op keeps the element type, and that `rule` holds.
@@ -65,31 +23,6 @@ LogicalResult verifyRearranges(Operation *op, bool holds, StringRef rule) {
     return success();
   return op->emitOpError("must ") << (holds ? "keep the element type" : rule) << ", but makes "
                                   << result << " of " << input;
-}
-
-/// Checks a reduction or a scan whose results have `shape`.
-LogicalResult verifyCombining(Operation *op, ArrayRef<int64_t> shape) {
-  if (op->getNumResults() != op->getNumOperands())
-    return op->emitOpError("must give one result for each input");
-  SmallVector<Type> elements;
-  for (auto [input, result] : llvm::zip(op->getOperandTypes(), op->getResultTypes())) {
-    if (shapeOf(input) != shapeOf(op->getOperand(0).getType()))
-      return op->emitOpError("takes inputs of one shape, but found ") << op->getOperandTypes();
-    elements.push_back(elementOf(input));
-    if (failed(verifyShape(op, result, shape, elements.back())))
-      return failure();
-  }
-  Block &combiner = op->getRegion(0).front();
-  if (!llvm::equal(combiner.getArgumentTypes(), llvm::concat<Type>(elements, elements)) ||
-      !isa<YieldOp>(combiner.back()) || !llvm::equal(combiner.back().getOperandTypes(), elements))
-    return op->emitOpError("needs a combiner that takes two of (")
-           << elements << ") and yields one";
-  const auto isScalarCode = [](Operation *inner) {
-    return llvm::all_of(inner->getResultTypes(), isElementType) && isMemoryEffectFree(inner)
-               ? WalkResult::advance()
-               : inner->emitOpError("cannot be in a combiner, which is pure scalar code");
-  };
-  return failure(combiner.walk(isScalarCode).wasInterrupted());
 }
 
 LogicalResult verifyPacking(Operation *op, TypeRange elements, Type word) {
@@ -114,6 +47,53 @@ LogicalResult verifyInstruction(Operation *op, bool isGlobal, Type address, Type
 
 } // namespace
 
+LogicalResult verifyShape(Operation *op, Type result, ArrayRef<int64_t> shape, Type element) {
+  if (shapeOf(result) == shape && elementOf(result) == element)
+    return success();
+  return op->emitOpError("must give shape [")
+         << shape << "] of " << element << ", but gives " << result;
+}
+
+LogicalResult verifyAxis(Operation *op, Type tile, int64_t axis) {
+  if (axis >= 0 && axis < std::ssize(shapeOf(tile)))
+    return success();
+  return op->emitOpError("names axis ") << axis << ", which " << tile << " lacks";
+}
+
+bool isAlignedBox(ArrayRef<int64_t> whole, ArrayRef<int64_t> box, ArrayRef<int64_t> offsets) {
+  bool fits = box.size() == whole.size() && offsets.size() == whole.size();
+  for (auto [offset, size, limit] : llvm::zip(offsets, box, whole))
+    fits &= offset >= 0 && offset % size == 0 && offset <= limit - size;
+  return fits;
+}
+
+LogicalResult verifyTake(Operation *op, ArrayRef<int64_t> shape, Type element, unsigned axis) {
+  const Type result = op->getResult(0).getType();
+  if (failed(verifyAxis(op, result, axis)))
+    return failure();
+  SmallVector<int64_t> taken(shape);
+  if (axis < taken.size())
+    taken[axis] = shapeOf(result)[axis];
+  return verifyShape(op, result, taken, element);
+}
+
+LogicalResult verifyPlaces(Operation *op, TypeRange values, ArrayAttr places, Type element,
+                           int64_t capacity) {
+  if (places.size() != values.size())
+    return op->emitOpError("needs one place for each value");
+  int64_t total = 0;
+  for (auto [type, place] : llvm::zip(values, places)) {
+    if (elementOf(type) != element || cast<DenseI64ArrayAttr>(place).size() != 1 + indexBits(type))
+      return op->emitOpError("needs ")
+             << element << ", a start and a step for each index bit, but has " << type << " at "
+             << place;
+    total += elementCount(type);
+  }
+  if (total != capacity)
+    return op->emitOpError("must fill ") << capacity << " elements, but has " << total;
+  return success();
+}
+
 LogicalResult verifySameShapes(Operation *op) {
   const Type result = op->getResult(0).getType();
   for (Type operand : op->getOperandTypes())
@@ -124,6 +104,13 @@ LogicalResult verifySameShapes(Operation *op) {
 }
 
 ViewOp AccessOpInterface::getView() { return getTensor().getDefiningOp<ViewOp>(); }
+
+OpOperand *AccessOpInterface::getWrittenData() {
+  if (auto store = dyn_cast<StoreOp>(getOperation()))
+    return &store.getValueMutable();
+  auto atomic = dyn_cast<AtomicOp>(getOperation());
+  return atomic ? &atomic.getValueMutable() : nullptr;
+}
 
 LogicalResult verifyAccess(Operation *op) {
   auto access = cast<AccessOpInterface>(op);
@@ -173,9 +160,13 @@ LogicalResult PrintOp::verify() {
   return success();
 }
 
-LogicalResult UnaryOp::verify() { return verifyDomain(*this, getType(), domainOf(getKind())); }
+LogicalResult UnaryOp::verify() {
+  return verifyDomain(*this, getType(), traitsOf(getKind()).domain);
+}
 
-LogicalResult BinaryOp::verify() { return verifyDomain(*this, getType(), domainOf(getKind())); }
+LogicalResult BinaryOp::verify() {
+  return verifyDomain(*this, getType(), traitsOf(getKind()).domain);
+}
 
 LogicalResult FmaOp::verify() { return verifyDomain(*this, getType(), kFloats); }
 
@@ -183,7 +174,8 @@ LogicalResult CompareOp::verify() { return verifyDomain(*this, getLhs().getType(
 
 LogicalResult BitcastOp::verify() {
   const DType from = dtypeOf(getInput().getType()), to = dtypeOf(getType());
-  const bool isNibble = std::min(from, to) == DType::U8 && std::max(from, to) == DType::F4E2M1;
+  const bool isNibble =
+      (from == DType::U8 && to == DType::F4E2M1) || (from == DType::F4E2M1 && to == DType::U8);
   if (bitWidth(from) != bitWidth(to) && !isNibble)
     return emitOpError("must keep the width, but makes ") << nameOf(to) << " of " << nameOf(from);
   return success();
@@ -221,10 +213,8 @@ LogicalResult TransposeOp::verify() {
 }
 
 LogicalResult SliceOp::verify() {
-  const ArrayRef<int64_t> whole = getInput().getType().getShape(), box = getType().getShape();
-  bool fits = box.size() == whole.size() && getOffsets().size() == whole.size();
-  for (auto [offset, size, limit] : llvm::zip(getOffsets(), box, whole))
-    fits &= offset >= 0 && offset % size == 0 && offset <= limit - size;
+  const bool fits =
+      isAlignedBox(getInput().getType().getShape(), getType().getShape(), getOffsets());
   return verifyRearranges(*this, fits, "take a box inside the input, aligned to its size");
 }
 
@@ -235,51 +225,15 @@ LogicalResult ConvertLayoutOp::verify() {
 
 LogicalResult TakeOp::verify() {
   const TileType input = getInput().getType(), index = getIndex().getType();
-  if (failed(verifyAxis(*this, input, getAxis())) || failed(verifyAxis(*this, index, getAxis())))
-    return failure();
   if (index != withElement(getType(), IntegerType::get(getContext(), 64)))
     return emitOpError("needs an i64 index shaped like its result, but found ") << index;
-  SmallVector<int64_t> shape(input.getShape());
-  shape[getAxis()] = index.getShape()[getAxis()];
-  return verifyShape(*this, getType(), shape, input.getElementType());
-}
-
-LogicalResult ReduceOp::verifyRegions() {
-  if (getInputs().empty())
-    return emitOpError("needs an input");
-  const Type input = getInputs()[0].getType();
-  SmallVector<int64_t> shape(shapeOf(input));
-  for (int64_t axis : getAxes()) {
-    if (failed(verifyAxis(*this, input, axis)))
-      return failure();
-    shape[axis] = 1;
-  }
-  return verifyCombining(*this, shape);
-}
-
-LogicalResult ScanOp::verifyRegions() {
-  if (getInputs().empty())
-    return emitOpError("needs an input");
-  const Type input = getInputs()[0].getType();
-  return failure(failed(verifyAxis(*this, input, getAxis())) ||
-                 failed(verifyCombining(*this, shapeOf(input))));
+  return verifyTake(*this, input.getShape(), input.getElementType(), getAxis());
 }
 
 LogicalResult MergedStoreOp::verify() {
-  if (getPlaces().size() != getValues().size())
-    return emitOpError("needs one place for each value");
-  int64_t total = 0;
-  for (auto [type, place] : llvm::zip(getValues().getTypes(), getPlaces())) {
-    if (elementOf(type) != getTensor().getType().getElementType() ||
-        cast<DenseI64ArrayAttr>(place).size() != 1 + indexBits(type))
-      return emitOpError("needs the tensor's type, a start and a step for each index bit, but has ")
-             << type << " at " << place;
-    total += elementCount(type);
-  }
   const int64_t capacity = static_cast<int64_t>(getLength()) << getRangeSteps().size();
-  if (total != capacity)
-    return emitOpError("must fill ") << capacity << " elements, but has " << total;
-  return success();
+  return verifyPlaces(*this, getValues().getTypes(), getPlaces(),
+                      getTensor().getType().getElementType(), capacity);
 }
 
 LogicalResult ShuffleOp::verify() {

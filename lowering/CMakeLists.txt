@@ -1,48 +1,8 @@
+kiln_generate(analysis/LayoutOpInterface analysis/LayoutOpInterface.td op-interface)
+kiln_generate(passes/ExpandOpInterface passes/ExpandOpInterface.td op-interface)
+kiln_generate(thread/DistributeOpInterface thread/DistributeOpInterface.td op-interface)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 kiln_add_component(kiln_lowering
-  SOURCES
-    PassTable.cpp
-    Pipeline.cpp
-    analysis/AccessPattern.cpp
-    analysis/DataFlow.cpp
-    analysis/Hazards.cpp
-    analysis/IndexAnalysis.cpp
-    analysis/IndexFacts.cpp
-    analysis/Recomputable.cpp
-    analysis/Work.cpp
-    layout/IndexMaps.cpp
-    layout/Layout.cpp
-    layout/LayoutGraph.cpp
-    layout/LayoutSearch.cpp
-    layout/Route.cpp
-    passes/ApplyAssumptions.cpp
-    passes/ChooseLayouts.cpp
-    passes/ChooseWarps.cpp
-    passes/DropChecks.cpp
-    passes/EliminateDeadValues.cpp
-    passes/GatherStores.cpp
-    passes/JoinInterleaved.cpp
-    passes/MaskAccesses.cpp
-    passes/MergeStores.cpp
-    passes/PlaceBarriers.cpp
-    passes/PrefetchLoads.cpp
-    passes/ProveMasks.cpp
-    passes/Simplify.cpp
-    passes/SplitTails.cpp
-    passes/UnrollLoops.cpp
-    scalar/DropGuards.cpp
-    scalar/FuseRoundTrips.cpp
-    scalar/PackCasts.cpp
-    scalar/PairHalves.cpp
-    scalar/Rewriter.cpp
-    scalar/ShareDivisions.cpp
-    scalar/SkipTruncations.cpp
-    thread/Accesses.cpp
-    thread/Combining.cpp
-    thread/Distribute.cpp
-    thread/Elementwise.cpp
-    thread/Exchange.cpp
-    thread/MergedStore.cpp
-    thread/SharedMemory.cpp
-    thread/ThreadBuilder.cpp
-    thread/WindowLoad.cpp
+  SOURCES ${sources} ${generated}
   LINKS kiln_dialect MLIRTransforms MLIRTransformUtils)

@@ -36,6 +36,8 @@ constexpr std::array kPasses = {
     Pass{"drop-checks", Tiles, run<dropChecks>},
     Pass{"apply-assumptions", Tiles, run<applyAssumptions>},
     Pass{"eliminate-dead-values", Tiles, run<eliminateDeadValues>},
+    // After, so that dead results do not make a branch too long.
+    Pass{"speculate-branches", Tiles, run<speculateBranches>},
     Pass{"join-interleaved", Tiles, run<joinInterleaved>}, // Before bounds make their masks differ.
     Pass{"mask-accesses", Tiles, run<maskAccesses>},
     // Makes the user's own bounds tests one with those just added.
@@ -52,6 +54,9 @@ constexpr std::array kPasses = {
     Pass{"unroll-loops", Tiles, run<unrollLoops>},
     Pass{"prefetch-loads", Tiles, run<prefetchLoads>},
     Pass{"choose-layouts", Tiles, run<chooseLayouts>},
+    Pass{"expand-exchanges", Layouts, run<expandExchanges>},
+    Pass{"allocate-shared", Layouts, run<allocateShared>},
+    // Layouts say which threads share an element, and offsets which buffers share bytes.
     Pass{"place-barriers", Layouts, run<placeBarriers>, Stage::Layout},
 
     Pass{"distribute", Layouts, run<distribute>},

@@ -1,6 +1,8 @@
 #include "lowering/Pipeline.h"
 
+#include "dialect/Kinds.h"
 #include "lowering/PassTable.h"
+#include "lowering/ops/Models.h"
 #include "support/CompilerBug.h"
 #include "support/Try.h"
 
@@ -34,9 +36,9 @@ std::vector<std::string> findInexactBuiltins(KernelOp kernel) {
   std::vector<std::string> names;
   kernel.walk([&](Operation *op) {
     StringRef name;
-    if (auto unary = dyn_cast<UnaryOp>(op); unary && unary.getKind() >= UnaryKind::ApproxExp2)
+    if (auto unary = dyn_cast<UnaryOp>(op); unary && traitsOf(unary.getKind()).isInexact)
       name = stringifyUnaryKind(unary.getKind());
-    if (auto binary = dyn_cast<BinaryOp>(op); binary && binary.getKind() == BinaryKind::ApproxDiv)
+    if (auto binary = dyn_cast<BinaryOp>(op); binary && traitsOf(binary.getKind()).isInexact)
       name = stringifyBinaryKind(binary.getKind());
     if (auto atomic = dyn_cast<AtomicOp>(op); atomic && atomic.getKind() == AtomicKind::Add &&
                                               isFloat(dtypeOf(atomic.getValue().getType())))
@@ -52,6 +54,9 @@ std::vector<std::string> findInexactBuiltins(KernelOp kernel) {
 llvm::Expected<Report> lower(ModuleOp module, const Options &options, Stage stage) {
   const Scrutiny scrutiny = KILN_TRY(Scrutiny::fromEnvironment());
   KernelOp kernel = *module.getOps<KernelOp>().begin();
+  DialectRegistry models;
+  registerModels(models);
+  module.getContext()->appendDialectRegistry(models);
   std::string fault;
   const ScopedDiagnosticHandler handler(module.getContext(), [&](Diagnostic &diagnostic) {
     llvm::raw_string_ostream(fault) << diagnostic.getLocation() << ": " << diagnostic;

@@ -1,9 +1,10 @@
-// What the compiler knows of a GPU. No pass holds a figure of its own about the hardware.
+// What the compiler knows of a GPU.
 #pragma once
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"
 
+#include <algorithm>
 #include <optional>
 #include <string>
 
@@ -46,8 +47,7 @@ struct Costs {
   double loopTrips = 16;
   double rareTailRuns = 1.0 / 64;
 
-  /// The most shared memory that one exchange takes. A larger tile goes in rounds, which leaves
-  /// room for other blocks on the SM.
+  /// A larger tile goes through shared memory in rounds, which leaves room for other blocks.
   unsigned exchangeBytes = 48 << 10;
   /// The most data that a program keeps in registers only to store it later.
   unsigned delayedStoreBytes = 48 << 10;
@@ -62,6 +62,9 @@ struct Machine {
   static std::optional<Machine> portableFor(unsigned gpuCapability);
   /// sm_90: what the CPU stands in for, and what is compiled for when no target is named.
   static const Machine &standard();
+
+  /// The most shared memory that one exchange between warps may take.
+  unsigned exchangeBytes() const { return std::min(costs.exchangeBytes, sharedBytes); }
 
   InstructionSet isa;
   Features features;

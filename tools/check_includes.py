@@ -27,9 +27,9 @@ compiler    kernels_dsl/frontend/builtins
 compiler    kernels_dsl/frontend
 compiler    lowering/layout
 compiler    lowering/analysis
-compiler    lowering/ops
 compiler    lowering/passes
 compiler    lowering/thread
+compiler    lowering/ops
 compiler    lowering/scalar
 compiler    lowering
 compiler    codegen/math

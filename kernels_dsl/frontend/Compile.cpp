@@ -5,7 +5,6 @@
 #include "kernels_dsl/frontend/Parameters.h"
 #include "kernels_dsl/frontend/check/Expression.h"
 #include "kernels_dsl/frontend/check/ExtractHeader.h"
-#include "kernels_dsl/frontend/check/Simplify.h"
 #include "kernels_dsl/frontend/check/Statement.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -64,7 +63,6 @@ llvm::Expected<HostPart> compile(const Kernel &kernel, const Specialization &spe
   KILN_TRY(executeBlock(context, kernel.syntax().header));
   KILN_TRY(executeBlock(context, kernel.syntax().body));
 
-  simplify(op.get());
   op->setChecked(specialization.check);
   into.push_back(op.release());
   return HostPart{std::move(header.result), context.schedule};

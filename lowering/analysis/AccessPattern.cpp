@@ -8,18 +8,20 @@ namespace {
 
 /// Shifting in registers pays when it replaces this many direct instructions with one or two.
 constexpr unsigned kMinWidening = 4;
+/// A window is shifted word by word, so it has two words at least.
+constexpr unsigned kMinWindowBytes = 8;
 
-uint64_t stepLength(const IndexFacts &address, unsigned bit) {
-  if (!(address.regular >> bit & 1))
+uint64_t stepLength(const IndexFacts &address, IndexBits bit) {
+  if (!(address.regular & bit))
     return UINT64_MAX;
-  return llvm::AbsoluteValue(address.steps[bit]);
+  return llvm::AbsoluteValue(address.stepOf(bit));
 }
 
 } // namespace
 
 AccessPattern::AccessPattern(AccessOpInterface access, const IndexAnalysis &analysis)
     : elementBytes(byteSize(dtypeOf(access.getData().getType()))),
-      uniformMask(access.getMask() ? analysis[access.getMask()].uniformBits() : ~0U),
+      uniformMask(access.getMask() ? analysis[access.getMask()].uniformBits() : IndexBits::any()),
       isLoad(isa<LoadOp>(access)), isAtomic(isa<AtomicOp>(access)) {
   const unsigned bits = indexBits(access.getData().getType());
   const IndexFacts size = IndexFacts::constant(DType::I64, elementBytes);
@@ -33,20 +35,20 @@ AccessPattern::AccessPattern(AccessOpInterface access, const IndexAnalysis &anal
   }
 }
 
-SmallVector<unsigned> AccessPattern::bitsByStep() const {
-  auto order = llvm::to_vector_of<unsigned>(llvm::seq(address.bits));
+BitOrder AccessPattern::bitsByStep() const {
+  BitOrder order = address.allBits().each();
   // Subtracting 1 puts a step of 0, along which there is nothing to coalesce, last.
   std::ranges::sort(order, {},
-                    [&](unsigned bit) { return std::pair(stepLength(address, bit) - 1, bit); });
+                    [&](IndexBits bit) { return std::pair(stepLength(address, bit) - 1, bit); });
   return order;
 }
 
 AccessPlan AccessPattern::plan(const Layout &layout) const {
-  const auto bitWithStep = [&](unsigned bytes, unsigned among) -> unsigned {
-    for (unsigned bit : bitsOf(address.regular & among))
-      if (address.steps[bit] == bytes)
-        return 1U << bit;
-    return 0;
+  const auto bitWithStep = [&](unsigned bytes, IndexBits among) {
+    for (IndexBits bit : (address.regular & among).each())
+      if (address.stepOf(bit) == bytes)
+        return bit;
+    return IndexBits();
   };
   const auto alignmentOf = [&](const AccessPlan &plan) {
     return 1U << std::min(address.trailingZeros(plan.run.reach()), llvm::Log2_32(plan.runBytes));
@@ -55,9 +57,9 @@ AccessPlan AccessPattern::plan(const Layout &layout) const {
   AccessPlan plan;
   for (plan.runBytes = elementBytes; plan.runBytes < kMaxAccessBytes && !isAtomic;
        plan.runBytes *= 2) {
-    const unsigned bit = bitWithStep(plan.runBytes, layout.inRegisters());
+    const IndexBits bit = bitWithStep(plan.runBytes, layout.inRegisters());
     if (!bit) {
-      plan.note = bitWithStep(plan.runBytes, ~0U)
+      plan.note = bitWithStep(plan.runBytes, IndexBits::any())
                       ? "the next elements in memory belong to other threads"
                       : "no more of its elements are known to be adjacent in memory";
       break;
@@ -74,7 +76,7 @@ AccessPlan AccessPattern::plan(const Layout &layout) const {
     direct.runBytes /= 2;
     direct.alignment = alignmentOf(direct);
   }
-  if (!isLoad || plan.runBytes < kMinWidening * direct.runBytes || plan.runBytes < 8)
+  if (!isLoad || plan.runBytes < kMinWidening * direct.runBytes || plan.runBytes < kMinWindowBytes)
     return direct;
   plan.method = AccessPlan::Method::Window;
   plan.note = "it reads whole aligned chunks, then shifts and masks in registers";
@@ -83,7 +85,7 @@ AccessPlan AccessPattern::plan(const Layout &layout) const {
 
 unsigned AccessPattern::sectorsPerInstruction(const Layout &layout) const {
   unsigned sectors = 1;
-  for (unsigned bit : bitsOf(layout.inLanes()))
+  for (IndexBits bit : layout.inLanes().each())
     sectors *= stepLength(address, bit) < kSectorBytes ? 1 : 2;
   return sectors;
 }

@@ -15,8 +15,7 @@ struct AccessPlan {
   };
 
   Method method = Method::Direct;
-  /// Maps an element's position in its run to index bits, all of which are in registers.
-  BitMap run;
+  Run run; ///< Its index bits are all in registers.
   unsigned runBytes = 0;
   /// Every run starts at a multiple of this many bytes, which is at most `runBytes`.
   unsigned alignment = 0;
@@ -27,7 +26,8 @@ struct AccessPlan {
 struct AccessPattern {
   IndexFacts address; ///< In bytes.
   unsigned elementBytes;
-  unsigned uniformMask = ~0U; ///< The index bits along which the mask does not change.
+  /// The index bits along which the mask does not change.
+  IndexBits uniformMask = IndexBits::any();
   bool isLoad = false;
   bool isAtomic = false;
 
@@ -37,7 +37,7 @@ struct AccessPattern {
       : address(std::move(address)), elementBytes(elementBytes) {}
 
   /// Every index bit, from the shortest step through memory to the longest.
-  llvm::SmallVector<unsigned> bitsByStep() const;
+  BitOrder bitsByStep() const;
   AccessPlan plan(const Layout &layout) const;
   /// How many 32-byte sectors one instruction of a warp touches, at a guess.
   unsigned sectorsPerInstruction(const Layout &layout) const;

@@ -1,7 +1,5 @@
 #include "lowering/analysis/Hazards.h"
 
-#include "lowering/passes/Passes.h"
-
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
@@ -9,8 +7,6 @@ using namespace kiln::ir;
 
 namespace kiln::lowering {
 namespace {
-
-ViewOp viewOf(Operation *op) { return op->getOperand(0).getDefiningOp<ViewOp>(); }
 
 bool mayAlias(ViewOp a, ViewOp b) {
   return a == b || (a.getInplace() && llvm::is_contained(*a.getInplace(), b.getNameAttr()));
@@ -23,20 +19,20 @@ bool isInvariant(Value value, Operation *loop) {
 
 } // namespace
 
-HazardAnalysis::HazardAnalysis(KernelOp kernel) : analysis(kernel), warpBits(warpBitsOf(kernel)) {}
+HazardAnalysis::HazardAnalysis(KernelOp kernel)
+    : analysis(kernel), warpBits(kernel.getWarpBits()) {}
 
-bool HazardAnalysis::touchesMutableTensor(Operation *op) {
-  return isa<AccessOpInterface, MergedStoreOp>(op) &&
-         (viewOf(op).getAccess() != Access::In || viewOf(op).getInplace());
+bool isInvariantLoad(Operation *op) {
+  return isa<LoadOp>(op) && cast<AccessOpInterface>(op).getView().isInvariant();
 }
 
-bool HazardAnalysis::conflict(Operation *first, Operation *second, Operation *loop) const {
-  if (!mayAlias(viewOf(first), viewOf(second)) || (isa<LoadOp>(first) && isa<LoadOp>(second)))
+bool HazardAnalysis::conflict(TensorEffect first, TensorEffect second, Operation *loop) const {
+  if (!mayAlias(first.view, second.view) || (!first.writes && !second.writes))
     return false;
-  if (auto a = dyn_cast<AtomicOp>(first), b = dyn_cast<AtomicOp>(second);
+  if (auto a = dyn_cast<AtomicOp>(first.op), b = dyn_cast<AtomicOp>(second.op);
       a && b && a.getKind() == b.getKind())
     return false;
-  auto a = dyn_cast<AccessOpInterface>(first), b = dyn_cast<AccessOpInterface>(second);
+  auto a = dyn_cast<AccessOpInterface>(first.op), b = dyn_cast<AccessOpInterface>(second.op);
   if (!a || !b || a.getTensor().getType() != b.getTensor().getType())
     return true;
   // Views that alias are the very same view, so elements differ where any index does.
@@ -83,7 +79,7 @@ bool HazardAnalysis::areEqual(Value first, Value second, Operation *loop) const 
 /// Whether no two elements of an affine access have the same indices. That is so if every bit moves
 /// some index, each by more than all the shorter moves on that axis together.
 bool HazardAnalysis::isOneToOne(AccessOpInterface access) const {
-  unsigned moving = 0;
+  IndexBits moving;
   for (Value index : access.getIndices()) {
     const IndexFacts &facts = analysis[index];
     if (!facts.offsets())
@@ -98,7 +94,7 @@ bool HazardAnalysis::isOneToOne(AccessOpInterface access) const {
     }
     moving |= facts.regular & ~facts.uniformBits();
   }
-  return moving == elementCount(access.getData().getType()) - 1;
+  return moving == IndexBits::first(indexBits(access.getData().getType()));
 }
 
 /// Whether each element that both accesses touch is touched by one thread alone.

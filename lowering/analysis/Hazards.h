@@ -1,20 +1,27 @@
-// Whether two threads of one program could touch the same memory in the wrong order.
+// Whether two threads of one program could touch the same element of a tensor out of order.
 #pragma once
 
 #include "lowering/analysis/IndexAnalysis.h"
 
 namespace kiln::lowering {
 
+/// An operation's effect on a tensor.
+struct TensorEffect {
+  mlir::Operation *op;
+  ir::ViewOp view;
+  bool writes;
+};
+
+/// Whether `op` is a load from a tensor that nothing writes, and so may pass any other operation.
+bool isInvariantLoad(mlir::Operation *op);
+
 class HazardAnalysis {
 public:
   explicit HazardAnalysis(ir::KernelOp kernel);
 
-  /// Whether `op` touches a tensor that the kernel may write.
-  static bool touchesMutableTensor(mlir::Operation *op);
-
-  /// Whether two such operations need a barrier between them. With `loop`, they run in different
-  /// iterations of it.
-  bool conflict(mlir::Operation *first, mlir::Operation *second, mlir::Operation *loop) const;
+  /// Whether two effects need a barrier between them. With `loop`, they are in different iterations
+  /// of it.
+  bool conflict(TensorEffect first, TensorEffect second, mlir::Operation *loop) const;
 
 private:
   bool areDisjoint(mlir::Value first, mlir::Value second, mlir::Operation *loop) const;

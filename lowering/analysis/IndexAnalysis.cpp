@@ -1,6 +1,6 @@
 #include "lowering/analysis/IndexAnalysis.h"
 
-#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "dialect/ControlFlow.h"
 
 using namespace mlir;
 using namespace kiln::ir;
@@ -21,6 +21,34 @@ Value limitOf(Value symbol) {
     return grid->getOperand(cast<OpResult>(symbol).getResultNumber());
   scf::ForOp loop = scf::getForInductionVarOwner(symbol);
   return loop && symbol == loop.getInductionVar() ? loop.getUpperBound() : Value();
+}
+
+/// One of the stores whose tile `load` has wholly read back, part by part. Null if it has not, or
+/// if anything else writes the buffer.
+SharedStoreOp storeBehind(SharedLoadOp load) {
+  const TypedValue<SharedType> buffer = load.getBuffer();
+  SharedStoreOp store;
+  // The buffer's uses must be a store and a load for each part, in order, in the buffer's block.
+  const auto parts = IndexBits(buffer.getType().getLayout().getUnstoredBits()).subsets();
+  if (load.getPart() != parts.back().value() || !buffer.hasNUses(2 * parts.size()))
+    return {};
+  auto users = llvm::to_vector(buffer.getUsers());
+  if (llvm::any_of(users, [&](Operation *user) { return user->getBlock() != load->getBlock(); }))
+    return {};
+  llvm::sort(users, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
+  SharedLoadOp read;
+  for (auto [round, part] : llvm::enumerate(parts)) {
+    auto nextStore = dyn_cast<SharedStoreOp>(users[2 * round]);
+    auto nextRead = dyn_cast<SharedLoadOp>(users[2 * round + 1]);
+    if (!nextStore || !nextRead || nextStore.getPart() != part.value() ||
+        nextRead.getPart() != part.value())
+      return {};
+    if (store && (nextStore.getValue() != store.getValue() ||
+                  nextStore.getBox() != store.getBox() || nextRead.getOther() != read))
+      return {};
+    std::tie(store, read) = std::pair(nextStore, nextRead);
+  }
+  return read == load ? store : SharedStoreOp();
 }
 
 } // namespace
@@ -65,10 +93,12 @@ void IndexAnalysis::admit(ValueRange arguments, ValueRange incoming, bool isBack
 
 void IndexAnalysis::visit(Block &block) {
   for (Operation &op : block) {
-    if (isa<scf::IfOp, scf::ForOp, scf::WhileOp>(op))
+    if (isControlFlow(&op)) {
       visitControlFlow(&op);
-    else if (!isa<ViewOp>(op))
-      for (OpResult result : op.getResults())
+      continue;
+    }
+    for (OpResult result : op.getResults())
+      if (isValueType(result.getType()))
         set(result, infer(result));
   }
 }
@@ -109,6 +139,7 @@ void IndexAnalysis::visitControlFlow(Operation *op) {
   }
 }
 
+/// Of an operation with no rule here nothing is claimed, which is always true.
 IndexFacts IndexAnalysis::infer(OpResult result) const {
   Operation *op = result.getOwner();
   IndexFacts known = unknownFacts(result);
@@ -123,6 +154,9 @@ IndexFacts IndexAnalysis::infer(OpResult result) const {
     return operand(0).splat(known.bits);
   if (rearranges(op))
     return operand(0).rearranged(Rearrangement::of(op));
+  if (auto load = dyn_cast<SharedLoadOp>(op))
+    if (SharedStoreOp store = storeBehind(load))
+      return (*this)[store.getValue()].rearranged(Rearrangement::ofBox(store));
   if (isa<CastOp>(op))
     return operand(0).castTo(known.dtype);
   if (isa<SelectOp>(op))

@@ -50,9 +50,9 @@ IndexFacts opaque(DType dtype, const IndexFacts &a, const IndexFacts &b) {
 IndexFacts scaledSum(const IndexFacts &a, const IndexFacts &b, int64_t scale) {
   IndexFacts sum = a.keeping(b.regular);
   const IndexFacts addend = b.keeping(a.regular);
-  for (unsigned bit : bitsOf(sum.regular))
-    sum.steps[bit] = llvm::SignExtend64(
-        wrappingAdd(sum.steps[bit], wrappingMul(addend.steps[bit], scale)), bitWidth(a.dtype));
+  for (IndexBits bit : sum.regular.each())
+    sum.stepOf(bit) = llvm::SignExtend64(
+        wrappingAdd(sum.stepOf(bit), wrappingMul(addend.stepOf(bit), scale)), bitWidth(a.dtype));
   sum.baseZeros = std::min(sum.baseZeros, addend.baseZeros + zerosOf(scale));
   sum.origin = combine(a.origin, b.origin, scale);
   return sum;
@@ -74,19 +74,19 @@ IndexFacts product(const IndexFacts &a, const IndexFacts &b) {
 /// `low` alone decide. Moving along those bits crosses no multiple, so it never carries or wraps.
 struct CarryFreeSplit {
   unsigned zeros = 0;
-  unsigned low = 0;
+  IndexBits low = {};
 };
 
 CarryFreeSplit splitWithoutCarry(const IndexFacts &facts, unsigned maxZeros) {
   for (unsigned zeros = std::min({maxZeros, facts.baseZeros, 58U}); zeros > 0; --zeros) {
     const uint64_t limit = uint64_t{1} << zeros;
     uint64_t remainder = 0;
-    unsigned low = 0;
-    for (unsigned bit = 0; bit < facts.bits; ++bit) {
-      const auto step = static_cast<uint64_t>(facts.steps[bit]);
+    IndexBits low;
+    for (IndexBits bit : facts.regular.each()) {
+      const auto step = static_cast<uint64_t>(facts.stepOf(bit));
       if (step % limit != 0) {
         remainder += std::min(step, limit);
-        low |= 1U << bit;
+        low |= bit;
       }
     }
     if (remainder < limit)
@@ -113,8 +113,8 @@ IndexFacts quotient(const IndexFacts &a, const IndexFacts &b) {
   if (divisor == int64_t{1} << split.zeros && (a.isExact() || a.bits == 0)) {
     facts.regular = a.regular;
     facts.baseZeros = a.baseZeros - split.zeros;
-    for (unsigned bit : bitsOf(a.regular & ~split.low))
-      facts.steps[bit] = a.steps[bit] / divisor;
+    for (IndexBits bit : (a.regular & ~split.low).each())
+      facts.stepOf(bit) = a.stepOf(bit) / divisor;
   }
   return facts;
 }
@@ -243,16 +243,17 @@ IndexFacts IndexFacts::constant(DType dtype, int64_t value) {
 
 IndexFacts IndexFacts::iota(DType dtype, unsigned bits) {
   IndexFacts facts = constant(dtype, 0).splat(bits);
-  for (unsigned bit = 0; bit < bits; ++bit)
-    facts.steps[bit] = llvm::SignExtend64(uint64_t{1} << bit, bitWidth(dtype));
-  facts.range = wrapped(Interval{0, facts.allBits()}, dtype);
+  for (IndexBits bit : facts.regular.each())
+    facts.stepOf(bit) = llvm::SignExtend64(bit.value(), bitWidth(dtype));
+  facts.range = wrapped(Interval{0, facts.allBits().value()}, dtype);
   return facts;
 }
 
-unsigned IndexFacts::uniformBits() const {
-  unsigned uniform = regular;
-  for (unsigned bit = 0; bit < bits; ++bit)
-    uniform &= steps[bit] ? ~(1U << bit) : ~0U;
+IndexBits IndexFacts::uniformBits() const {
+  IndexBits uniform = regular;
+  for (unsigned position = 0; position < bits; ++position)
+    if (steps[position] != 0)
+      uniform &= ~IndexBits::at(position);
   return uniform;
 }
 
@@ -265,14 +266,14 @@ bool IndexFacts::isExact() const {
   return spread < uint64_t{1} << (bitWidth(dtype) - 1);
 }
 
-unsigned IndexFacts::trailingZeros(unsigned clearBits) const {
+unsigned IndexFacts::trailingZeros(IndexBits clearBits) const {
   return keeping(clearBits).baseZeros;
 }
 
-int64_t IndexFacts::offsetAt(unsigned index) const {
+int64_t IndexFacts::offsetAt(IndexBits index) const {
   int64_t offset = 0;
-  for (unsigned bit : bitsOf(index & regular))
-    offset = wrappingAdd(offset, steps[bit]);
+  for (IndexBits bit : (index & regular).each())
+    offset = wrappingAdd(offset, stepOf(bit));
   return offset;
 }
 
@@ -287,10 +288,10 @@ std::optional<Interval> IndexFacts::offsets() const {
   return offsets;
 }
 
-IndexFacts IndexFacts::keeping(unsigned kept) const {
+IndexFacts IndexFacts::keeping(IndexBits kept) const {
   IndexFacts facts = *this;
-  for (unsigned bit : bitsOf(regular & ~kept))
-    facts.baseZeros = std::min(facts.baseZeros, zerosOf(std::exchange(facts.steps[bit], 0)));
+  for (IndexBits bit : (regular & ~kept).each())
+    facts.baseZeros = std::min(facts.baseZeros, zerosOf(std::exchange(facts.stepOf(bit), 0)));
   facts.regular &= kept;
   if (!facts.isAffine())
     facts.origin.reset();
@@ -308,10 +309,9 @@ IndexFacts IndexFacts::rearranged(const Rearrangement &rearrangement) const {
   const int64_t start = offsetAt(rearrangement.offset);
   IndexFacts facts = splat(rearrangement.map.size());
   facts.steps = {};
-  for (auto [bit, source] : llvm::enumerate(rearrangement.map)) {
-    facts.steps[bit] = offsetAt(source);
-    facts.regular &= source & ~regular ? ~(1U << bit) : ~0U;
-  }
+  for (auto [step, source] : llvm::zip(facts.steps, rearrangement.map))
+    step = offsetAt(source);
+  facts.regular &= ~rearrangement.map.preimage(~regular);
   facts.baseZeros = std::min(baseZeros, zerosOf(start));
   facts.origin = combine(origin, LinearForm{{}, start}, 1);
   return facts;
@@ -338,8 +338,8 @@ IndexFacts IndexFacts::castTo(DType target) const {
 
 void IndexFacts::print(raw_ostream &os) const {
   os << "steps [";
-  llvm::interleaveComma(llvm::seq(bits), os, [&](unsigned bit) {
-    os << (regular >> bit & 1 ? std::to_string(steps[bit]) : "?");
+  llvm::interleaveComma(allBits().each(), os, [&](IndexBits bit) {
+    os << (regular & bit ? std::to_string(stepOf(bit)) : "?");
   });
   os << "]";
   if (!isInteger(dtype))
@@ -396,10 +396,11 @@ IndexFacts compareFacts(Predicate predicate, const IndexFacts &lhs, const IndexF
   return facts;
 }
 
-IndexFacts eitherFacts(const IndexFacts &a, const IndexFacts &b, unsigned uniformChoice) {
-  unsigned agreeing = a.regular & b.regular & uniformChoice;
-  for (unsigned bit : bitsOf(agreeing))
-    agreeing &= a.steps[bit] == b.steps[bit] ? ~0U : ~(1U << bit);
+IndexFacts eitherFacts(const IndexFacts &a, const IndexFacts &b, IndexBits uniformChoice) {
+  IndexBits agreeing = a.regular & b.regular & uniformChoice;
+  for (IndexBits bit : agreeing.each())
+    if (a.stepOf(bit) != b.stepOf(bit))
+      agreeing ^= bit;
   IndexFacts facts = a.keeping(agreeing);
   facts.baseZeros = std::min(facts.baseZeros, b.trailingZeros(agreeing));
   facts.range = {std::min(a.range.min, b.range.min), std::max(a.range.max, b.range.max)};

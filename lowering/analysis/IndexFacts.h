@@ -1,4 +1,5 @@
 // What is known of a tile's elements as a function of their flat index, and its arithmetic.
+// Triton's axis info is the same idea, for each axis rather than each bit.
 #pragma once
 
 #include "dialect/Ops.h"
@@ -42,14 +43,13 @@ struct LinearForm {
 /// other bits are. `start + arange(8)` has steps 1, 2 and 4; a gathered row number beside a column
 /// range has steps on the column's bits alone. Floats and `bool` have no step but 0.
 struct IndexFacts {
-  static constexpr unsigned kMaxBits = 16;
   static constexpr unsigned kAllZeros = 64;
 
   support::DType dtype = support::DType::I64;
   unsigned bits = 0;
-  unsigned regular = 0;
-  std::array<int64_t, kMaxBits> steps{}; ///< 0 on the other bits.
-  unsigned baseZeros = 0;                ///< Every value of `base` is a multiple of 2^this.
+  IndexBits regular;
+  std::array<int64_t, support::kMaxIndexBits> steps{}; ///< 0 on the other bits.
+  unsigned baseZeros = 0; ///< Every value of `base` is a multiple of 2^this.
   Interval range;
   std::optional<LinearForm> origin; ///< Element 0 of an `i64` whose bits are all regular.
 
@@ -57,24 +57,26 @@ struct IndexFacts {
   static IndexFacts constant(support::DType dtype, int64_t value);
   static IndexFacts iota(support::DType dtype, unsigned bits);
 
-  unsigned allBits() const { return (1U << bits) - 1; }
+  IndexBits allBits() const { return IndexBits::first(bits); }
+  int64_t stepOf(IndexBits bit) const { return steps[bit.position()]; }
+  int64_t &stepOf(IndexBits bit) { return steps[bit.position()]; }
   bool isAffine() const { return regular == allBits(); }
   /// The bits along which nothing changes.
-  unsigned uniformBits() const;
+  IndexBits uniformBits() const;
   std::optional<int64_t> asConstant() const;
   /// Whether `range` can be trusted for comparisons.
   bool isOrdered() const { return !support::isUnsigned(dtype) || range.min >= 0; }
   /// Whether the steps are true differences, with no wrapping.
   bool isExact() const;
   /// How many low zero bits the elements have whose index is clear in `clearBits`.
-  unsigned trailingZeros(unsigned clearBits = 0) const;
+  unsigned trailingZeros(IndexBits clearBits = {}) const;
   /// The sum of the steps of the regular bits in `index`.
-  int64_t offsetAt(unsigned index) const;
+  int64_t offsetAt(IndexBits index) const;
   /// The least and the greatest `offsetAt`, unless they are too large to be of use.
   std::optional<Interval> offsets() const;
 
   /// Keeps the steps of the bits in `kept` alone.
-  IndexFacts keeping(unsigned kept) const;
+  IndexFacts keeping(IndexBits kept) const;
   IndexFacts splat(unsigned tileBits) const;
   IndexFacts rearranged(const Rearrangement &rearrangement) const;
   IndexFacts castTo(support::DType target) const;
@@ -85,6 +87,7 @@ struct IndexFacts {
 IndexFacts binaryFacts(ir::BinaryKind kind, const IndexFacts &lhs, const IndexFacts &rhs);
 IndexFacts compareFacts(ir::Predicate predicate, const IndexFacts &lhs, const IndexFacts &rhs);
 /// The facts of a value that is one of two, by a choice that is the same along `uniformChoice`.
-IndexFacts eitherFacts(const IndexFacts &a, const IndexFacts &b, unsigned uniformChoice = ~0U);
+IndexFacts eitherFacts(const IndexFacts &a, const IndexFacts &b,
+                       IndexBits uniformChoice = IndexBits::any());
 
 } // namespace kiln::lowering

@@ -1,14 +1,14 @@
 // Tiles that follow from scalars and from their elements' positions alone, as most indices do.
 #pragma once
 
-#include "dialect/TileBuilder.h"
+#include "dialect/Ops.h"
 
 #include "llvm/ADT/DenseMap.h"
 
 namespace kiln::lowering {
 
 /// Any thread can work out any element of such a tile. So it needs no layout of its own, and is
-/// never converted: each use computes it afresh.
+/// never converted: each use computes it afresh, which is rematerialisation.
 class RecomputableTiles {
 public:
   explicit RecomputableTiles(ir::KernelOp kernel);
@@ -21,11 +21,5 @@ public:
 private:
   llvm::DenseMap<mlir::Value, unsigned> depths;
 };
-
-/// Builds scalar code for the element of a recomputable tile at a flat index.
-mlir::Value buildElement(ir::TileBuilder &builder, mlir::Value tile, unsigned index);
-
-/// Builds an elementwise operation like `op` on other operands, whose shape the result takes.
-mlir::Value buildLike(ir::TileBuilder &builder, mlir::Operation *op, mlir::ValueRange operands);
 
 } // namespace kiln::lowering

@@ -1,21 +1,34 @@
 #include "lowering/analysis/Work.h"
 
+#include "dialect/Kinds.h"
 #include "dialect/Ops.h"
 
 using namespace mlir;
 using namespace kiln::ir;
 
 namespace kiln::lowering {
+namespace {
+
+unsigned instructionsFor(Effort effort) {
+  switch (effort) {
+  case Effort::Instruction:
+    return 1;
+  case Effort::Division:
+    return 8;
+  case Effort::Function:
+    return 14;
+  }
+  llvm_unreachable("not an effort");
+}
+
+} // namespace
 
 unsigned instructionsPerElement(Operation *op) {
-  constexpr unsigned kFunction = 14, kDivision = 8;
   if (auto unary = dyn_cast<UnaryOp>(op))
-    return unary.getKind() >= UnaryKind::Sqrt && unary.getKind() <= UnaryKind::Cos ? kFunction : 1;
-  if (auto binary = dyn_cast<BinaryOp>(op)) {
-    const bool divides = llvm::is_contained(
-        {BinaryKind::Div, BinaryKind::FloorDiv, BinaryKind::Mod}, binary.getKind());
-    return divides && !constantOf(binary.getRhs()) ? kDivision : 1;
-  }
+    return instructionsFor(traitsOf(unary.getKind()).effort);
+  // A division by a constant is a multiplication.
+  if (auto binary = dyn_cast<BinaryOp>(op); binary && !constantOf(binary.getRhs()))
+    return instructionsFor(traitsOf(binary.getKind()).effort);
   return op->hasTrait<PerElement>() ? 1 : 0;
 }
 

@@ -1,10 +1,10 @@
-// Which register, lane and warp holds each element of a tile.
+// Which register, lane and warp holds each element of a tile. Triton calls this a linear layout.
 #pragma once
 
+#include "lowering/layout/Bits.h"
 #include "support/Limits.h"
 
-#include "llvm/ADT/SmallVector.h"
-#include "llvm/ADT/bit.h"
+#include "llvm/ADT/ArrayRef.h"
 
 namespace mlir {
 class MLIRContext;
@@ -16,31 +16,6 @@ class LayoutAttr;
 } // namespace kiln::ir
 
 namespace kiln::lowering {
-
-using support::kLaneBits;
-
-/// The positions of the bits that are set in `mask`, lowest first.
-llvm::SmallVector<unsigned, 16> bitsOf(unsigned mask);
-
-/// A linear map between bit strings: entry `i` is the image of bit `i`, and images combine by XOR.
-class BitMap : public llvm::SmallVector<unsigned, 16> {
-public:
-  using SmallVector::SmallVector;
-
-  static BitMap identity(unsigned bits);
-  /// Deletes the bits of `dropped` from a string of `bits` bits, and closes the gaps.
-  static BitMap dropping(unsigned bits, unsigned dropped);
-
-  unsigned operator()(unsigned input) const;
-  /// Every bit that some output has set.
-  unsigned reach() const;
-  /// The input bits whose images meet `outputs`. As images are single bits, this inverts the map.
-  unsigned preimage(unsigned outputs) const;
-  /// The map back from outputs of `bits` bits, which sends those out of reach to 0.
-  BitMap inverse(unsigned bits) const;
-  /// This map, followed by `next`.
-  BitMap then(const BitMap &next) const;
-};
 
 /// Every axis of a tile is a power of two, so an element's flat row-major index is a string of
 /// bits. So is a place in the machine: a register's number within a thread, and the thread's within
@@ -59,38 +34,39 @@ public:
 /// lane bit takes a shuffle, and a warp bit shared memory. Above, axes 0 and 2 reduce for free. A
 /// broadcast is a reduction read backwards.
 ///
-/// Today each image is one bit or none. Matrix fragments fit that too; swizzled ones would only
-/// need `BitMap::preimage` to solve for images of several bits.
+/// Each image is one bit or none, and all the code that uses layouts relies on that. A swizzle,
+/// whose images have several bits, belongs to shared memory and is a `SharedLayout`.
 struct Layout {
-  BitMap registers; ///< No entry is 0.
-  BitMap threads;
+  BitMap<RegisterBits, IndexBits> registers; ///< No entry is 0.
+  BitMap<ThreadBits, IndexBits> threads;
 
   /// Deals out index bits in `order`: `runBits` to registers, five to lanes, and what is left to
   /// warps and then registers. With `warpsLast`, warps get the last bits instead of the next ones.
-  static Layout blocked(llvm::ArrayRef<unsigned> order, unsigned runBits, unsigned warpBits,
+  static Layout blocked(llvm::ArrayRef<IndexBits> order, unsigned runBits, unsigned warpBits,
                         bool warpsLast = false);
   /// The layout of a tile type. A scalar is a tile of one element that every thread holds.
   static Layout of(mlir::Type type, unsigned warpBits);
   ir::LayoutAttr toAttribute(mlir::MLIRContext *context) const;
 
   unsigned registerCount() const { return 1U << registers.size(); }
+  auto eachRegister() const { return RegisterBits::values(registers.size()); }
 
   // The index bits that are held in each kind of place.
-  unsigned inRegisters() const { return registers.reach(); }
-  unsigned inLanes() const { return threads((1U << kLaneBits) - 1); }
-  unsigned inWarps() const { return threads.reach() & ~inLanes(); }
+  IndexBits inRegisters() const { return registers.reach(); }
+  IndexBits inLanes() const { return threads(ThreadBits::first(support::kLaneBits)); }
+  IndexBits inWarps() const { return threads.reach() & ~inLanes(); }
+  IndexBits anywhere() const { return registers.reach() | threads.reach(); }
   /// The thread bits along which elements are copied.
-  unsigned copies() const { return ((1U << threads.size()) - 1) & ~threads.preimage(~0U); }
+  ThreadBits copies() const { return threads.ignored(); }
 
   /// The same places, with index bits renamed by `map`. Those that it sends to 0 are dropped.
-  Layout renamed(const BitMap &map) const;
+  Layout renamed(const IndexMap &map) const;
   /// Without some index bits. The others keep their names.
-  Layout without(unsigned indexBits) const;
+  Layout without(IndexBits dropped) const;
   /// With some index bits that threads held moved into new, highest, register bits.
-  Layout gathering(unsigned indexBits) const;
-
+  Layout gathering(IndexBits gathered) const;
   /// With the index bit `spare`, from registers, in the place of the thread-held bit `replaced`.
-  Layout scattering(unsigned spare, unsigned replaced) const;
+  Layout scattering(IndexBits spare, IndexBits replaced) const;
 
   bool operator==(const Layout &) const = default;
 };

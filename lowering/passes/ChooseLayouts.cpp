@@ -1,6 +1,7 @@
 #include "lowering/passes/Passes.h"
 
-#include "lowering/layout/LayoutSearch.h"
+#include "dialect/TileBuilder.h"
+#include "lowering/analysis/LayoutOpInterface.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/ScopedHashTable.h"
@@ -14,17 +15,16 @@ namespace {
 /// Puts the chosen layouts into the types, and makes each operand agree with its user.
 class LayoutWriter {
 public:
-  LayoutWriter(const LayoutGraph &graph, const RecomputableTiles &recomputable, unsigned warpBits)
-      : graph(graph), recomputable(recomputable), choice(searchLayouts(graph, warpBits)),
-        warpBits(warpBits) {}
+  explicit LayoutWriter(const LayoutChoice &choice)
+      : choice(choice), recomputable(choice.graph.recomputable) {}
 
   void run(KernelOp kernel) {
     // The graph knows uses by the values in them, so it is read before any is replaced.
     kernel.walk([&](Operation *op) {
       if (!recomputable.contains(op))
         for (OpOperand &use : op->getOpOperands())
-          if (isa<TileType>(use.get().getType()))
-            demands[&use] = demandOf(use);
+          if (isTile(use.get()))
+            demands[&use] = cast<LayoutOpInterface>(op).demand(use, choice);
     });
     rewrite(*kernel.getBody());
     for (Operation *op : llvm::reverse(originals))
@@ -32,8 +32,6 @@ public:
   }
 
 private:
-  Layout demandOf(OpOperand &use) const;
-  Layout supplyOf(OpResult result) const;
   void rewrite(Block &block);
   Value inLayout(TileBuilder &builder, Value tile, const Layout &layout);
 
@@ -44,41 +42,19 @@ private:
 
   using Versions = llvm::ScopedHashTable<std::pair<Value, Type>, Value>;
 
-  const LayoutGraph &graph;
+  const LayoutChoice &choice;
   const RecomputableTiles &recomputable;
-  const LayoutChoice choice;
-  const unsigned warpBits;
   DenseMap<OpOperand *, Layout> demands;
   /// The copies of each tile in other layouts that the current operation can see.
   Versions versions;
   SmallVector<Operation *> originals;
 };
 
-Layout LayoutWriter::demandOf(OpOperand &use) const {
-  Operation *op = use.getOwner();
-  if (const auto own = choice.ofAccess.find(op); own != choice.ofAccess.end())
-    return own->second;
-  if (isa<BroadcastOp, TransposeOp>(op))
-    return choice.ofGroup[graph.groupOf(op->getResult(0))].renamed(Rearrangement::of(op).map);
-  return choice.ofGroup[graph.groupOf(use)];
-}
-
-/// The layout in which an operation makes a result. Its users convert it, if they must.
-Layout LayoutWriter::supplyOf(OpResult result) const {
-  Operation *op = result.getOwner();
-  if (const auto own = choice.ofAccess.find(op); own != choice.ofAccess.end())
-    return own->second;
-  if (!isa<ReduceOp>(op))
-    return choice.ofGroup[graph.groupOf(result)];
-  const Type input = op->getOperand(0).getType();
-  return Layout::of(input, warpBits).renamed(BitMap::dropping(indexBits(input), combinedBits(op)));
-}
-
 void LayoutWriter::rewrite(Block &block) {
   const Versions::ScopeTy scope(versions);
   for (BlockArgument argument : block.getArguments())
-    if (isa<TileType>(argument.getType()))
-      argument.setType(withLayout(argument, choice.ofGroup[graph.groupOf(argument)]));
+    if (isTile(argument))
+      argument.setType(withLayout(argument, choice.of(argument)));
 
   for (Operation &op : block) {
     if (recomputable.contains(&op)) {
@@ -87,14 +63,14 @@ void LayoutWriter::rewrite(Block &block) {
     }
     TileBuilder builder(&op);
     for (OpOperand &use : op.getOpOperands())
-      if (isa<TileType>(use.get().getType()))
+      if (isTile(use.get()))
         use.set(inLayout(builder, use.get(), demands.at(&use)));
     for (Region &region : op.getRegions())
       for (Block &inner : region)
         rewrite(inner);
     for (OpResult result : op.getResults())
-      if (isa<TileType>(result.getType()))
-        result.setType(withLayout(result, supplyOf(result)));
+      if (isTile(result))
+        result.setType(withLayout(result, cast<LayoutOpInterface>(op).supply(result, choice)));
   }
 }
 
@@ -111,7 +87,7 @@ Value LayoutWriter::inLayout(TileBuilder &builder, Value tile, const Layout &lay
     const Layout inputLayout = rearranges(op) ? layout.renamed(Rearrangement::of(op).map) : layout;
     IRMapping inputs;
     for (Value input : op->getOperands())
-      if (isa<TileType>(input.getType()))
+      if (isTile(input))
         inputs.map(input, inLayout(builder, input, inputLayout));
     version = builder.clone(*op, inputs)->getResult(0);
     version.setType(type);
@@ -124,10 +100,22 @@ Value LayoutWriter::inLayout(TileBuilder &builder, Value tile, const Layout &lay
 
 } // namespace
 
-void chooseLayouts(KernelOp kernel) {
+LogicalResult chooseLayouts(KernelOp kernel, const Options &options) {
+  if (!kernel.getWarps())
+    return kernel.emitOpError("needs its warps before its layouts");
+  const WalkResult search = kernel.getBody()->walk([](Operation *op) -> WalkResult {
+    if (bearsOnLayouts(op) && !isa<LayoutOpInterface>(op))
+      return op->emitOpError("has no rule for its layouts");
+    return success();
+  });
+  if (search.wasInterrupted())
+    return failure();
+
   const RecomputableTiles recomputable(kernel);
-  const LayoutGraph graph(kernel, recomputable);
-  LayoutWriter(graph, recomputable, warpBitsOf(kernel)).run(kernel);
+  const LayoutGraph graph(kernel, recomputable, options.machine.costs);
+  const LayoutChoice choice = searchLayouts(graph, kernel.getWarpBits(), options.machine.costs);
+  LayoutWriter(choice).run(kernel);
+  return success();
 }
 
 } // namespace kiln::lowering

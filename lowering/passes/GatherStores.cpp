@@ -1,22 +1,20 @@
 #include "lowering/passes/Passes.h"
 
 #include "lowering/analysis/Hazards.h"
-#include "lowering/layout/Route.h"
 
 using namespace mlir;
 using namespace kiln::ir;
 
 namespace kiln::lowering {
 
-void gatherStores(KernelOp kernel) {
+void gatherStores(KernelOp kernel, const Options &options) {
   kernel.walk([&](Block *block) {
     StoreOp next;
     int64_t bytes = 0;
     for (Operation *op : llvm::to_vector(llvm::make_pointer_range(llvm::reverse(*block)))) {
       auto store = dyn_cast<StoreOp>(op);
       if (!store || !isa<TileType>(store.getValue().getType())) {
-        const bool canBePassed = isMemoryEffectFree(op) ||
-                                 (isa<LoadOp>(op) && !HazardAnalysis::touchesMutableTensor(op));
+        const bool canBePassed = isMemoryEffectFree(op) || isInvariantLoad(op);
         next = canBePassed ? next : StoreOp();
         continue;
       }
@@ -24,7 +22,8 @@ void gatherStores(KernelOp kernel) {
       const Type type = store.getValue().getType();
       const int64_t ownBytes = elementCount(type) * byteSize(dtypeOf(type));
       bytes += ownBytes;
-      if (next && next.getTensor() == store.getTensor() && bytes <= kSharedBytes)
+      if (next && next.getTensor() == store.getTensor() &&
+          bytes <= options.machine.costs.delayedStoreBytes)
         store->moveBefore(next);
       else
         bytes = ownBytes;

@@ -33,6 +33,11 @@ Value otherOf(Operation *access) {
   return load ? load.getOther() : Value();
 }
 
+bool isStreamed(Operation *access) {
+  auto load = dyn_cast<LoadOp>(access);
+  return load ? load.getStream() : cast<StoreOp>(access).getStream();
+}
+
 /// Whether two values, which may be null, are computed alike. Repeated code is not yet merged.
 bool areSame(Value a, Value b, unsigned depth = kMaxComparedDepth) {
   if (a == b || !a || !b)
@@ -52,10 +57,10 @@ std::optional<Interleaving> interleavingOf(AccessOpInterface access,
   const AccessPattern pattern(access, analysis);
   if (pattern.address.bits == 0)
     return std::nullopt;
-  const int64_t gap = pattern.address.steps[pattern.bitsByStep().front()];
+  const int64_t gap = pattern.address.stepOf(pattern.bitsByStep().front());
   const int64_t phases = gap / pattern.elementBytes;
   if (phases < 2 || gap > kMaxAccessBytes || !llvm::isPowerOf2_64(phases) ||
-      pattern.address.bits + llvm::Log2_64(phases) > IndexFacts::kMaxBits)
+      pattern.address.bits + llvm::Log2_64(phases) > kMaxIndexBits)
     return std::nullopt;
   // Steps of whole periods keep the phases apart, so the order of their stores cannot matter.
   const auto keepsPhase = [&](int64_t step) { return step % phases == 0; };
@@ -122,8 +127,7 @@ void build(Join &join) {
   auto indices = llvm::map_to_vector(model.getIndices(), repeated);
   indices[join.axis] = builder.add(indices[join.axis], builder.sub(phase, modelPhase));
   const Value mask = repeated(model.getMask());
-  const bool stream =
-      llvm::all_of(join.byPhase, [](Operation *access) { return access->hasAttr("stream"); });
+  const bool stream = llvm::all_of(join.byPhase, isStreamed);
 
   if (isa<LoadOp>(join.anchor)) {
     const Value joined =
@@ -161,9 +165,7 @@ void joinInterleaved(KernelOp kernel) {
       if (isMemoryEffectFree(&op))
         continue;
       auto access = dyn_cast<AccessOpInterface>(op);
-      auto &successive = isa<LoadOp>(op) && !HazardAnalysis::touchesMutableTensor(&op)
-                             ? readOnly[access.getTensor()]
-                             : ordered;
+      auto &successive = isInvariantLoad(&op) ? readOnly[access.getTensor()] : ordered;
       const bool joins = isa<LoadOp, StoreOp>(op);
       if (!joins || (!successive.empty() && successive[0].getTensor() != access.getTensor()))
         successive.clear();

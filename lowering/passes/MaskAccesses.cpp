@@ -1,7 +1,7 @@
 #include "lowering/passes/Passes.h"
 
+#include "dialect/ControlFlow.h"
 #include "dialect/TileBuilder.h"
-#include "lowering/analysis/DataFlow.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -99,7 +99,7 @@ void maskAccess(AccessOpInterface access, const DenseSet<Value> &mustBeInRange) 
     AssertOp::create(builder, isFine, message, access.getIndices()[axis]);
     mask = builder.both(mask, inRange);
   }
-  access->setOperands(1, indices.size(), indices);
+  access.getIndicesMutable().assign(indices);
   if (mask)
     access.getMaskMutable().assign(mask);
   access.setInBounds(true);

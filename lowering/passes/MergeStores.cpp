@@ -2,7 +2,7 @@
 
 #include "lowering/analysis/AccessPattern.h"
 #include "lowering/analysis/Recomputable.h"
-#include "lowering/layout/Route.h"
+#include "lowering/passes/BuildElement.h"
 
 #include <map>
 
@@ -121,11 +121,13 @@ std::optional<Merge> planMerge(ArrayRef<StoreOp> stores, int64_t total, unsigned
 /// The widest instruction that any layout could use for `store`.
 unsigned bestWidth(StoreOp store, const IndexAnalysis &analysis) {
   const AccessPattern pattern(store, analysis);
-  const Layout allInRegisters{BitMap::identity(pattern.address.bits), BitMap(kLaneBits, 0)};
+  const Layout allInRegisters =
+      Layout::blocked(pattern.address.allBits().each(), pattern.address.bits, /*warpBits=*/0);
   return pattern.plan(allInRegisters).runBytes;
 }
 
-std::optional<Merge> planMerge(ArrayRef<StoreOp> stores, const IndexAnalysis &analysis) {
+std::optional<Merge> planMerge(ArrayRef<StoreOp> stores, const IndexAnalysis &analysis,
+                               const Machine &machine) {
   if (stores.size() < 2)
     return std::nullopt;
   const ViewType tensor = StoreOp(stores[0]).getTensor().getType();
@@ -136,7 +138,7 @@ std::optional<Merge> planMerge(ArrayRef<StoreOp> stores, const IndexAnalysis &an
     narrow += bestWidth(store, analysis) < kWideEnoughBytes ? count : 0;
   }
   const int64_t bytes = total * byteSize(dtypeOf(tensor.getElementType()));
-  if (bytes < kMinMergedBytes || bytes > kSharedBytes || 2 * narrow < total)
+  if (bytes < kMinMergedBytes || bytes > machine.exchangeBytes() || 2 * narrow < total)
     return std::nullopt;
   for (unsigned leadingAxes = 0; leadingAxes < tensor.getRank(); ++leadingAxes)
     if (std::optional<Merge> merge = planMerge(stores, total, leadingAxes, analysis))
@@ -151,7 +153,7 @@ void build(Merge &merge) {
 
   Value origin = builder.constant(DType::I64, merge.start);
   for (auto [index, stride] : llvm::zip(first.getIndices(), strides))
-    origin = builder.add(origin, builder.mul(buildElement(builder, index, 0), stride));
+    origin = builder.add(origin, builder.mul(buildElement(builder, index, IndexBits()), stride));
   SmallVector<Value> rangeSteps;
   for (const Movement &movement : merge.rangeMovements) {
     Value &step = rangeSteps.emplace_back(builder.constant(DType::I64, 0));
@@ -174,7 +176,7 @@ void build(Merge &merge) {
 
 } // namespace
 
-void mergeStores(KernelOp kernel) {
+void mergeStores(KernelOp kernel, const Options &options) {
   const IndexAnalysis analysis(kernel);
   const RecomputableTiles recomputable(kernel);
   const auto isCandidate = [&](StoreOp store) {
@@ -188,7 +190,7 @@ void mergeStores(KernelOp kernel) {
     // Stores to one tensor with no other effect between them, so that all may wait for the last.
     SmallVector<StoreOp> group;
     const auto close = [&] {
-      if (std::optional<Merge> merge = planMerge(group, analysis))
+      if (std::optional<Merge> merge = planMerge(group, analysis, options.machine))
         merges.push_back(std::move(*merge));
       group.clear();
     };

@@ -6,14 +6,6 @@
 
 namespace kiln::lowering {
 
-/// Marks an `scf.if` whose first branch is for full tiles. It says how often the second one runs:
-/// for the last of many tiles, or, where one tile covers an axis, perhaps every time.
-inline constexpr llvm::StringLiteral kTailSplitMark = "kiln.tail";
-inline constexpr llvm::StringLiteral kRareTail = "rare";
-inline constexpr llvm::StringLiteral kCommonTail = "common";
-
-inline unsigned warpBitsOf(ir::KernelOp kernel) { return llvm::Log2_32(*kernel.getWarps()); }
-
 /// Compiles in what is known of the arguments, and removes those that will not be passed.
 void applyAssumptions(ir::KernelOp kernel, const Options &options);
 
@@ -37,19 +29,22 @@ void simplify(ir::KernelOp kernel);
 /// therefore compute every statistic and pay only for those that it stores.
 void eliminateDeadValues(ir::KernelOp kernel);
 
+/// Turns each small branch of pure scalar code into selects, which is if-conversion.
+void speculateBranches(ir::KernelOp kernel);
+
 /// Replaces each comparison whose outcome is known with that outcome, which removes masks.
 void proveMasks(ir::KernelOp kernel);
 
 /// Delays a store until the next one to its tensor, where nothing between could tell. They then
 /// share a test for full tiles, and may be merged.
-void gatherStores(ir::KernelOp kernel);
+void gatherStores(ir::KernelOp kernel, const Options &options);
 
-/// Gives masked code a twin with no masks, behind one scalar test that its tiles are full. Only the
-/// stretches that use masks are doubled; the arithmetic between them stays shared.
+/// Peels tails: gives masked code a twin with no masks, behind one scalar test that its tiles are
+/// full. Only the stretches that use masks are doubled; the arithmetic between them stays shared.
 void splitTails(ir::KernelOp kernel);
 
 /// Replaces narrow stores that together fill a range of memory with a `kiln.merged_store`.
-void mergeStores(ir::KernelOp kernel);
+void mergeStores(ir::KernelOp kernel, const Options &options);
 
 /// Sets the kernel's warps: the schedule's, or else a count that suits its largest tile.
 void chooseWarps(ir::KernelOp kernel, const Options &options);
@@ -62,9 +57,18 @@ void unrollLoops(ir::KernelOp kernel, const Options &options);
 void prefetchLoads(ir::KernelOp kernel, const Options &options);
 
 /// Gives every tile a layout, converting where it must.
-void chooseLayouts(ir::KernelOp kernel);
+mlir::LogicalResult chooseLayouts(ir::KernelOp kernel, const Options &options);
 
-/// Puts a barrier between any two uses of tensors or of shared memory that threads could reorder.
-void placeBarriers(ir::KernelOp kernel);
+/// Spells out reductions and scans step by step, and all that passes between warps as stores to and
+/// loads from buffers in shared memory. It places no barrier.
+void expandExchanges(ir::KernelOp kernel, const Options &options);
+
+/// Gives each buffer an offset, apart from those that are live at the same time. Fails if they do
+/// not fit the machine.
+mlir::LogicalResult allocateShared(ir::KernelOp kernel, const Options &options);
+
+/// Puts a barrier between any two effects, on a tensor or on bytes of shared memory, that threads
+/// could reorder. No other pass makes a barrier. Triton calls this membar.
+mlir::LogicalResult placeBarriers(ir::KernelOp kernel);
 
 } // namespace kiln::lowering

@@ -1,9 +1,7 @@
 #include "lowering/passes/Passes.h"
 
-#include "lowering/analysis/Hazards.h"
-#include "lowering/layout/Route.h"
-
-#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "dialect/ControlFlow.h"
+#include "lowering/analysis/Effects.h"
 
 using namespace mlir;
 using namespace kiln::ir;
@@ -11,23 +9,13 @@ using namespace kiln::ir;
 namespace kiln::lowering {
 namespace {
 
-/// Past this many pairs of accesses a barrier is placed unasked, which keeps the pass linear.
+/// Past this many pairs of effects a barrier is placed unasked, which keeps the pass linear.
 constexpr size_t kMaxPairs = 1024;
 
-/// What threads do to memory on one side of a piece of code, up to the nearest barrier.
-struct Exposure {
-  SmallVector<Operation *> accesses;
-  bool sharedMemory = false;
-
-  void add(const Exposure &other) {
-    llvm::append_range(accesses, other.accesses);
-    sharedMemory |= other.sharedMemory;
-  }
-};
-
+/// What a piece of code does to memory before its first barrier, and after its last.
 struct Summary {
-  Exposure head;
-  Exposure tail;
+  Effects head;
+  Effects tail;
   /// Whether some path through the code meets no barrier.
   bool isOpen = true;
 
@@ -48,7 +36,7 @@ const Summary kBarrier{{}, {}, /*isOpen=*/false};
 /// barrier outside the loop.
 class BarrierPlacer {
 public:
-  explicit BarrierPlacer(KernelOp kernel) : hazards(kernel), warpBits(warpBitsOf(kernel)) {}
+  explicit BarrierPlacer(KernelOp kernel) : hazards(kernel) {}
 
   /// Places the barriers within `block`, which follows the code of `summary`, and appends it.
   void visit(Block &block, Summary &summary) {
@@ -60,24 +48,19 @@ public:
     }
   }
 
+  bool hasFailed = false;
+
 private:
   Summary visit(Operation *op) {
     if (isa<scf::IfOp>(op))
       return visitBranches(op);
-    if (isa<scf::ForOp, scf::WhileOp>(op))
+    if (isLoop(op))
       return visitLoop(op);
     if (isa<BarrierOp>(op))
       return kBarrier;
-    Summary summary;
-    if (HazardAnalysis::touchesMutableTensor(op))
-      summary.tail.accesses = {op};
-    if (usesSharedMemory(op, warpBits)) {
-      summary.head.sharedMemory = summary.tail.sharedMemory = true;
-      summary.isOpen = false;
-    } else {
-      summary.head = summary.tail;
-    }
-    return summary;
+    const std::optional<Effects> effects = Effects::of(op);
+    hasFailed |= !effects;
+    return effects ? Summary{*effects, *effects} : Summary();
   }
 
   Summary visitBranches(Operation *op) {
@@ -96,7 +79,7 @@ private:
   Summary visitLoop(Operation *loop) {
     // A `while` is left after its first region, so what is exposed there is exposed after it.
     Summary iteration;
-    Exposure atExit;
+    Effects atExit;
     for (Region &region : loop->getRegions()) {
       atExit = iteration.tail;
       visit(region.front(), iteration);
@@ -108,14 +91,19 @@ private:
     return iteration;
   }
 
-  bool conflict(const Exposure &before, const Exposure &after, Operation *loop) const {
-    if ((before.sharedMemory && after.sharedMemory) ||
-        before.accesses.size() * after.accesses.size() > kMaxPairs)
-      return true;
-    return llvm::any_of(after.accesses, [&](Operation *second) {
-      return llvm::any_of(before.accesses,
-                          [&](Operation *first) { return hazards.conflict(first, second, loop); });
-    });
+  template <typename Effect>
+  static bool anyPair(const SmallVectorImpl<Effect> &before, const SmallVectorImpl<Effect> &after,
+                      auto conflicts) {
+    return before.size() * after.size() > kMaxPairs || llvm::any_of(after, [&](Effect second) {
+             return llvm::any_of(before, [&](Effect first) { return conflicts(first, second); });
+           });
+  }
+
+  bool conflict(const Effects &before, const Effects &after, Operation *loop) const {
+    return anyPair(before.onShared, after.onShared, std::mem_fn(&SharedEffect::conflictsWith)) ||
+           anyPair(before.onTensors, after.onTensors, [&](TensorEffect first, TensorEffect second) {
+             return hazards.conflict(first, second, loop);
+           });
   }
 
   static void insertBarrier(Operation *before, Summary &summary) {
@@ -125,14 +113,15 @@ private:
   }
 
   const HazardAnalysis hazards;
-  const unsigned warpBits;
 };
 
 } // namespace
 
-void placeBarriers(KernelOp kernel) {
+LogicalResult placeBarriers(KernelOp kernel) {
   Summary summary;
-  BarrierPlacer(kernel).visit(*kernel.getBody(), summary);
+  BarrierPlacer placer(kernel);
+  placer.visit(*kernel.getBody(), summary);
+  return failure(placer.hasFailed);
 }
 
 } // namespace kiln::lowering

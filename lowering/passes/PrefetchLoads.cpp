@@ -1,7 +1,8 @@
 #include "lowering/passes/Passes.h"
 
-#include "lowering/analysis/DataFlow.h"
+#include "dialect/TileBuilder.h"
 #include "lowering/analysis/Hazards.h"
+#include "lowering/analysis/Loops.h"
 #include "lowering/analysis/Recomputable.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -19,12 +20,12 @@ namespace {
 bool isFetch(Operation *op) {
   bool loads = false, hasOtherEffects = false;
   op->walk([&](Operation *inner) {
-    if (isa<LoadOp>(inner) && !HazardAnalysis::touchesMutableTensor(inner))
+    if (isInvariantLoad(inner))
       loads = true;
     else if (!inner->getNumRegions())
       hasOtherEffects |= !isMemoryEffectFree(inner);
   });
-  return loads && !hasOtherEffects && (isa<LoadOp>(op) || op->hasAttr(kTailSplitMark)) &&
+  return loads && !hasOtherEffects && (isa<LoadOp>(op) || tailOf(op)) &&
          llvm::all_of(op->getResultTypes(), llvm::IsaPred<TileType>);
 }
 

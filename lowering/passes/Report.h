@@ -9,14 +9,14 @@
 namespace kiln::lowering {
 
 struct SourcePosition {
-  std::string file;
+  std::string file = {};
   unsigned line = 0;
   unsigned column = 0;
 };
 
 /// One access as compiled. An access of the source has two of these if its tail was split off.
 struct AccessReport {
-  SourcePosition position;
+  SourcePosition position = {};
   std::string operation; ///< "load", "store" or "atomic".
   std::string tensor;
   unsigned bytes = 0; ///< The width of one instruction.

@@ -1,7 +1,6 @@
 #include "lowering/passes/Passes.h"
 
-#include "lowering/analysis/Recomputable.h"
-#include "lowering/layout/IndexMaps.h"
+#include "dialect/TileBuilder.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Dominance.h"
@@ -27,7 +26,7 @@ LogicalResult computeOnScalars(Operation *op, PatternRewriter &rewriter) {
     scalars.push_back(splat.getInput());
   }
   TileBuilder builder(op->getLoc(), rewriter);
-  const Value scalar = rearranges(op) ? scalars[0] : buildLike(builder, op, scalars);
+  const Value scalar = rearranges(op) ? scalars[0] : builder.like(op, scalars);
   rewriter.replaceOp(op, builder.splatLike(scalar, op->getResult(0).getType()));
   return success();
 }

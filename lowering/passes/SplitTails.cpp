@@ -1,8 +1,10 @@
 #include "lowering/passes/Passes.h"
 
+#include "dialect/ControlFlow.h"
 #include "lowering/analysis/IndexAnalysis.h"
 #include "lowering/analysis/Recomputable.h"
 #include "lowering/analysis/Work.h"
+#include "lowering/passes/BuildElement.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
@@ -21,8 +23,8 @@ constexpr int64_t kMaxWorkBetween = 6;
 /// at the two ends of an affine index, and the index does not wrap between them.
 struct EdgeTest {
   Value index; ///< Null if the mask is a splat, and so its own witness.
-  unsigned lowest = 0;
-  unsigned highest = 0;
+  IndexBits lowest = {};
+  IndexBits highest = {};
   /// Whether the index is the same in every program and iteration, as `arange(BLOCK)` is.
   bool isFixed = false;
 };
@@ -109,8 +111,8 @@ std::optional<EdgeTest> TailSplitter::asEdgeTest(Value mask) const {
   EdgeTest test{.index = index, .isFixed = facts.origin && facts.origin->terms.empty()};
   if (test.isFixed && constantOf(bound))
     return std::nullopt;
-  for (unsigned bit = 0; bit < facts.bits; ++bit)
-    (facts.steps[bit] < 0 ? test.lowest : test.highest) |= 1U << bit;
+  for (IndexBits bit : facts.allBits().each())
+    (facts.stepOf(bit) < 0 ? test.lowest : test.highest) |= bit;
   return test;
 }
 
@@ -223,7 +225,7 @@ scf::IfOp TailSplitter::split(const Stretch &stretch) {
                                   /*addThenBlock=*/true, /*addElseBlock=*/true);
   const bool isCommon =
       llvm::any_of(stretch.tests, [&](Value test) { return edgeTests.at(test).isFixed; });
-  branch->setAttr(kTailSplitMark, builder.getStringAttr(isCommon ? kCommonTail : kRareTail));
+  markTail(branch, isCommon ? Tail::Common : Tail::Rare);
 
   builder.setInsertionPointToEnd(branch.thenBlock());
   IRMapping copies;

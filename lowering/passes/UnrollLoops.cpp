@@ -1,8 +1,8 @@
 #include "lowering/passes/Passes.h"
 
 #include "dialect/TileBuilder.h"
-#include "lowering/analysis/DataFlow.h"
 #include "lowering/analysis/IndexAnalysis.h"
+#include "lowering/analysis/Loops.h"
 #include "lowering/analysis/Work.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"

@@ -6,8 +6,8 @@
 
 namespace kiln::lowering {
 
-/// Replaces each tile with the registers that one thread holds of it, each tensor access with
-/// instructions, and each movement between threads with shuffles or shared memory.
-void distribute(ir::KernelOp kernel, Report &report);
+/// Replaces each tile with the registers that one thread holds of it, each access with
+/// instructions, and each movement between lanes with shuffles. It adds no barrier.
+mlir::LogicalResult distribute(ir::KernelOp kernel, Report &report);
 
 } // namespace kiln::lowering

@@ -2,6 +2,8 @@
 
 #include "lowering/layout/Route.h"
 
+#include <map>
+
 using namespace mlir;
 using namespace kiln::ir;
 
@@ -11,31 +13,30 @@ namespace {
 /// Gets from other lanes the elements that would otherwise be missing from this thread. Index bits
 /// that move from registers to threads stay in registers for now.
 Fragment fetchFromLanes(ThreadBuilder &builder, const Fragment &held, const Layout &wanted,
-                        unsigned offset) {
+                        IndexBits offset) {
   const Layout &from = held.layout;
-  const unsigned undecided = from.inRegisters() & wanted.threads.reach();
-  Fragment fetched{wanted.gathering(undecided), {}};
+  Fragment fetched{wanted.gathering(from.inRegisters())};
   fetched.registers.resize(fetched.layout.registerCount());
 
-  const auto laneOf = [&](unsigned index) { return from.threads.preimage(index & from.inLanes()); };
-  BitMap laneOfThread;
-  for (unsigned index : wanted.threads)
+  const auto laneOf = [&](IndexBits index) {
+    return from.threads.preimage(index & from.inLanes());
+  };
+  BitMap<ThreadBits, ThreadBits> laneOfThread;
+  for (IndexBits index : wanted.threads)
     laneOfThread.push_back(laneOf(index));
   const Value firstLane = builder.fromThread(laneOfThread);
 
   // Registers that come from one lane share a shuffle.
-  std::array<SmallVector<unsigned>, kWarpSize> targetsByLane;
-  const auto indexOf = [&](unsigned target) { return fetched.layout.registers(target) ^ offset; };
-  for (unsigned target = 0; target < fetched.registers.size(); ++target)
+  std::map<ThreadBits, SmallVector<RegisterBits>> targetsByLane;
+  const auto indexOf = [&](RegisterBits to) { return fetched.layout.registers(to) ^ offset; };
+  for (RegisterBits target : fetched.layout.eachRegister())
     targetsByLane[laneOf(indexOf(target))].push_back(target);
-  for (auto [lane, targets] : llvm::enumerate(targetsByLane)) {
-    if (targets.empty())
-      continue;
+  for (const auto &[lane, targets] : targetsByLane) {
     const auto sent =
-        llvm::map_to_vector(targets, [&](unsigned target) { return held.at(indexOf(target)); });
-    const auto received =
-        builder.shuffle(ShuffleKind::Index, builder.binary(BinaryKind::Xor, firstLane, lane), sent);
-    for (auto [target, elements] : llvm::zip(targets, received))
+        llvm::map_to_vector(targets, [&](RegisterBits target) { return held.at(indexOf(target)); });
+    const Value source = builder.binary(BinaryKind::Xor, firstLane, lane.value());
+    for (auto [target, elements] :
+         llvm::zip(targets, builder.shuffle(ShuffleKind::Index, source, sent)))
       fetched.registers[target] = elements;
   }
   return fetched;
@@ -43,20 +44,20 @@ Fragment fetchFromLanes(ThreadBuilder &builder, const Fragment &held, const Layo
 
 /// Picks, by this thread's number, among the registers whose indices differ from `index` in `open`.
 Values pickRegister(ThreadBuilder &builder, const Fragment &held, const Layout &wanted,
-                    unsigned index, unsigned open) {
+                    IndexBits index, IndexBits open) {
   if (!open)
     return held.at(index);
-  const unsigned bit = open & -open;
-  return builder.selectEach(builder.threadHas(wanted.threads.preimage(bit), 0),
+  const IndexBits bit = open.lowest();
+  return builder.selectEach(builder.threadHas(wanted.threads.preimage(bit)),
                             pickRegister(builder, held, wanted, index, open ^ bit),
                             pickRegister(builder, held, wanted, index ^ bit, open ^ bit));
 }
 
 Fragment pickRegisters(ThreadBuilder &builder, const Fragment &held, const Layout &wanted,
-                       unsigned offset) {
-  const unsigned open = held.layout.inRegisters() & wanted.threads.reach();
-  Fragment picked{wanted, {}};
-  for (unsigned target = 0; target < wanted.registerCount(); ++target)
+                       IndexBits offset) {
+  const IndexBits open = held.layout.inRegisters() & wanted.threads.reach();
+  Fragment picked{wanted};
+  for (RegisterBits target : wanted.eachRegister())
     picked.registers.push_back(
         pickRegister(builder, held, wanted, wanted.registers(target) ^ offset, open));
   return picked;
@@ -65,16 +66,10 @@ Fragment pickRegisters(ThreadBuilder &builder, const Fragment &held, const Layou
 } // namespace
 
 Fragment exchange(ThreadBuilder &builder, const Fragment &held, const Layout &wanted,
-                  unsigned offset) {
-  switch (routeBetween(held.layout, wanted)) {
-  case Route::Registers:
+                  IndexBits offset) {
+  if (routeBetween(held.layout, wanted) == Route::Registers)
     return pickRegisters(builder, held, wanted, offset);
-  case Route::Shuffles:
-    return pickRegisters(builder, fetchFromLanes(builder, held, wanted, offset), wanted, 0);
-  case Route::SharedMemory:
-    return exchangeThroughSharedMemory(builder, held, wanted, offset);
-  }
-  llvm_unreachable("unknown route");
+  return pickRegisters(builder, fetchFromLanes(builder, held, wanted, offset), wanted, {});
 }
 
 } // namespace kiln::lowering

@@ -16,31 +16,18 @@ bool isNarrowerThanByte(Type element) { return bitWidth(dtypeOf(element)) < 8; }
 
 } // namespace
 
-Fragment Fragment::of(Layout layout, ArrayRef<Values> tiles) {
-  Fragment fragment{std::move(layout), {}};
-  fragment.registers.resize(tiles[0].size());
-  for (const Values &tile : tiles)
-    for (auto [elements, element] : llvm::zip(fragment.registers, tile))
-      elements.push_back(element);
-  return fragment;
-}
-
-Values Fragment::tile(unsigned index) const {
-  return llvm::map_to_vector<4>(registers, [&](const Values &elements) { return elements[index]; });
-}
-
 ThreadBuilder::ThreadBuilder(Location location, Block *entry, unsigned warpBits)
     : TileBuilder(location, location.getContext()), warpBits(warpBits) {
   setInsertionPointToEnd(entry);
   thread = CoordinateOp::create(*this, Coordinate::Thread);
 }
 
-Value ThreadBuilder::fromThread(const BitMap &map) {
+Value ThreadBuilder::moveThreadBits(ArrayRef<unsigned> images) {
   // All the bits that move by the same distance take one mask and one shift.
   std::map<int, unsigned> bitsByDistance;
-  for (auto [bit, image] : llvm::enumerate(map))
-    for (unsigned target : bitsOf(image))
-      bitsByDistance[static_cast<int>(target) - static_cast<int>(bit)] |= 1U << bit;
+  for (auto [bit, image] : llvm::enumerate(images))
+    for (unsigned rest = image; rest; rest &= rest - 1)
+      bitsByDistance[llvm::countr_zero(rest) - static_cast<int>(bit)] |= 1U << bit;
   const unsigned allBits = (kWarpSize << warpBits) - 1;
   Value result = word(0);
   unsigned covered = 0;
@@ -54,8 +41,8 @@ Value ThreadBuilder::fromThread(const BitMap &map) {
   return result;
 }
 
-Value ThreadBuilder::threadHas(unsigned mask, unsigned bits) {
-  return mask ? compare(Predicate::Eq, bitAnd(thread, mask), bits) : Value();
+Value ThreadBuilder::threadHas(ThreadBits mask, ThreadBits bits) {
+  return mask ? compare(Predicate::Eq, bitAnd(thread, mask.value()), bits.value()) : Value();
 }
 
 Values ThreadBuilder::selectEach(Value condition, const Values &ifTrue, const Values &ifFalse) {
@@ -65,8 +52,7 @@ Values ThreadBuilder::selectEach(Value condition, const Values &ifTrue, const Va
   return chosen;
 }
 
-SmallVector<Values, 8> ThreadBuilder::shuffle(ShuffleKind kind, Value lane,
-                                              ArrayRef<Values> registers) {
+Tuples ThreadBuilder::shuffle(ShuffleKind kind, Value lane, ArrayRef<Values> registers) {
   // After a broadcast, many registers hold one value.
   DenseMap<Value, unsigned> positions;
   Values distinct;
@@ -77,16 +63,11 @@ SmallVector<Values, 8> ThreadBuilder::shuffle(ShuffleKind kind, Value lane,
   auto op = ShuffleOp::create(*this, ValueRange(distinct).getTypes(), kind, lane, distinct);
   shuffles += distinct.size();
 
-  SmallVector<Values, 8> received(registers);
+  Tuples received(registers);
   for (Values &elements : received)
     for (Value &element : elements)
       element = op.getResult(positions.lookup(element));
   return received;
-}
-
-void ThreadBuilder::barrier() {
-  BarrierOp::create(*this);
-  ++barriers;
 }
 
 SmallVector<Type> ThreadBuilder::wordTypes(Type element, unsigned count) {

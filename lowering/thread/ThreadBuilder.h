@@ -2,24 +2,9 @@
 #pragma once
 
 #include "dialect/TileBuilder.h"
-#include "lowering/layout/Layout.h"
+#include "lowering/thread/Fragment.h"
 
 namespace kiln::lowering {
-
-using Values = llvm::SmallVector<mlir::Value, 4>;
-
-/// One thread's share of some tiles that have the same layout. Most operations have one tile; a
-/// reduction of tuples has several, and moves them together.
-struct Fragment {
-  Layout layout;
-  /// For each register, the element of each tile.
-  llvm::SmallVector<Values, 8> registers;
-
-  static Fragment of(Layout layout, llvm::ArrayRef<Values> tiles);
-  Values tile(unsigned index) const;
-  /// The register that holds an element, given the register-held bits of its index.
-  const Values &at(unsigned index) const { return registers[layout.registers.preimage(index)]; }
-};
 
 class ThreadBuilder : public ir::TileBuilder {
 public:
@@ -27,28 +12,25 @@ public:
   ThreadBuilder(mlir::Location location, mlir::Block *entry, unsigned warpBits);
 
   const unsigned warpBits;
-  unsigned sharedBytes = 0;
-  // Running totals, for reports.
-  unsigned shuffles = 0;
-  unsigned barriers = 0;
+  unsigned shuffles = 0; ///< A running total, for reports.
 
   Layout layoutOf(mlir::Value value) const { return Layout::of(value.getType(), warpBits); }
   mlir::Value word(int64_t value) { return constant(support::DType::U32, value); }
   mlir::Value threadId() const { return thread; }
 
   /// `map` of this thread's number, as a `ui32`.
-  mlir::Value fromThread(const BitMap &map);
+  template <typename To>
+  mlir::Value fromThread(const BitMap<ThreadBits, To> &map) {
+    return moveThreadBits(llvm::map_to_vector(map, [](To image) { return image.value(); }));
+  }
   /// Whether the thread's bits under `mask` are those of `bits`; null if there are none to test.
-  mlir::Value threadHas(unsigned mask, unsigned bits);
+  mlir::Value threadHas(ThreadBits mask, ThreadBits bits = {});
   /// Whether this thread has the copy that acts for all; null if there are no copies.
-  mlir::Value isOwner(const Layout &layout) { return threadHas(layout.copies(), 0); }
+  mlir::Value isOwner(const Layout &layout) { return threadHas(layout.copies()); }
 
   Values selectEach(mlir::Value condition, const Values &ifTrue, const Values &ifFalse);
   /// Shuffles all of some registers at once.
-  llvm::SmallVector<Values, 8> shuffle(ir::ShuffleKind kind, mlir::Value lane,
-                                       llvm::ArrayRef<Values> registers);
-  void barrier();
-  void useSharedMemory(unsigned bytes) { sharedBytes = std::max(sharedBytes, bytes); }
+  Tuples shuffle(ir::ShuffleKind kind, mlir::Value lane, llvm::ArrayRef<Values> registers);
 
   /// Elements as they lie in memory: in 32-bit words if they are narrower, and `bool` as a byte.
   Values toWords(mlir::ValueRange elements);
@@ -65,6 +47,8 @@ public:
                 llvm::function_ref<Values()> ifFalse = nullptr);
 
 private:
+  mlir::Value moveThreadBits(llvm::ArrayRef<unsigned> images);
+
   mlir::Value thread;
 };
 

@@ -42,11 +42,11 @@ Values dropBytes(ThreadBuilder &builder, Values words, Value bytes, unsigned ali
 
 /// The memory from a view's lowest element to just past its highest.
 std::pair<Value, Value> ThreadAccess::buildSpan() {
-  const Value first = registersOf(view.getAddress())[0];
+  const Value first = thread.scalarOf(view.getAddress());
   Value start = first, end = builder.add(first, pattern.elementBytes);
   for (auto [extent, stride] : llvm::zip(view.getShape(), view.getStrides())) {
-    const Value bytes = builder.mul(registersOf(stride)[0], pattern.elementBytes);
-    const Value last = builder.sub(registersOf(extent)[0], 1);
+    const Value bytes = builder.mul(thread.scalarOf(stride), pattern.elementBytes);
+    const Value last = builder.sub(thread.scalarOf(extent), 1);
     start = builder.add(start, builder.mul(last, builder.binary(BinaryKind::Min, bytes, 0)));
     end = builder.add(end, builder.mul(last, builder.binary(BinaryKind::Max, bytes, 0)));
   }
@@ -55,16 +55,16 @@ std::pair<Value, Value> ThreadAccess::buildSpan() {
 
 /// How far a run starts into its chunk. Runs whole chunks apart share this, and their shifts'
 /// tests.
-Value ThreadAccess::misalignmentOf(unsigned number) {
+Value ThreadAccess::misalignmentOf(RegisterBits number) {
   if (plan.alignment == plan.runBytes)
     return builder.constant(DType::I64, 0);
   const int64_t lowBits = plan.runBytes - 1;
-  return builder.bitAnd(builder.add(anchors.at(anchorOf(number)), offsetOf(number) & lowBits),
+  return builder.bitAnd(builder.add(anchors[anchorOf(number)], offsetOf(number) & lowBits),
                         lowBits);
 }
 
-Value ThreadAccess::chunkOf(unsigned number) {
-  return builder.add(builder.sub(anchors.at(anchorOf(number)), misalignmentOf(number)),
+Value ThreadAccess::chunkOf(RegisterBits number) {
+  return builder.add(builder.sub(anchors[anchorOf(number)], misalignmentOf(number)),
                      offsetOf(number));
 }
 
@@ -73,9 +73,9 @@ Values ThreadAccess::readWindows() {
   const unsigned windowBytes = plan.alignment == plan.runBytes ? plan.runBytes : 2 * plan.runBytes;
 
   // With no masks, the runs between an anchor's lowest and highest need no test.
-  const auto isBetweenOthers = [&](const Run &run) {
+  const auto isBetweenOthers = [&](const RunRegisters &run) {
     const auto some = [&](auto isBeyond) {
-      return llvm::any_of(runs, [&](const Run &other) {
+      return llvm::any_of(runs, [&](const RunRegisters &other) {
         return anchorOf(other[0]) == anchorOf(run[0]) &&
                isBeyond(offsetOf(other[0]), offsetOf(run[0]));
       });
@@ -84,9 +84,9 @@ Values ThreadAccess::readWindows() {
   };
   Values isWanted;
   Value isSafe;
-  for (const Run &run : runs) {
+  for (const RunRegisters &run : runs) {
     Value &any = isWanted.emplace_back(maskOf(run[0]));
-    for (unsigned number : any ? ArrayRef(run).drop_front() : ArrayRef<unsigned>())
+    for (RegisterBits number : any ? ArrayRef(run).drop_front() : ArrayRef<RegisterBits>())
       any = builder.bitOr(any, maskOf(number));
     if (isBetweenOthers(run))
       continue;
@@ -128,8 +128,8 @@ Values ThreadAccess::readElementwise() {
   const Type element = builder.getIntegerType(8 * pattern.elementBytes, /*isSigned=*/false);
   const Value zero = builder.constant(element, 0);
   Values elements;
-  for (const Run &run : runs)
-    for (unsigned number : run)
+  for (const RunRegisters &run : runs)
+    for (RegisterBits number : run)
       elements.append(read(addressOf(number), element, maskOf(number), zero));
   return builder.toWords(elements);
 }

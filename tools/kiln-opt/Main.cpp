@@ -2,6 +2,7 @@
 
 #include "lowering/PassTable.h"
 #include "lowering/analysis/IndexAnalysis.h"
+#include "lowering/ops/Models.h"
 #include "support/Try.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -137,6 +138,7 @@ int main(int argc, char **argv) {
   registerPasses();
   mlir::DialectRegistry registry;
   registry.insert<ir::KilnDialect>();
+  lowering::registerModels(registry);
   return mlir::asMainReturnCode(
       MlirOptMain(argc, argv, "Runs Kiln's passes on its dialect\n", registry));
 }

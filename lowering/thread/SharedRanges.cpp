@@ -1,6 +1,7 @@
-// A merged store: threads put their pieces side by side in shared memory, then copy it out.
+#include "lowering/thread/SharedRanges.h"
 
-#include "lowering/thread/Accesses.h"
+#include "lowering/analysis/AccessPattern.h"
+#include "lowering/thread/SharedTiles.h"
 
 using namespace mlir;
 using namespace kiln::ir;
@@ -22,34 +23,40 @@ Value weighBits(ThreadBuilder &builder, Value number, ArrayRef<int64_t> steps) {
   return sum;
 }
 
-void stage(ThreadBuilder &builder, const Fragment &value, ArrayRef<int64_t> place) {
-  const Layout &layout = value.layout;
-  const unsigned size = byteSize(dtypeOf(value.registers[0][0].getType()));
-  IndexFacts offset = IndexFacts::constant(DType::I64, place[0] * size).splat(place.size() - 1);
+void scatter(Distributor &thread, Value tile, ArrayRef<int64_t> place, unsigned start) {
+  ThreadBuilder &builder = thread.builder;
+  const Layout layout = builder.layoutOf(tile);
+  const unsigned size = byteSize(dtypeOf(tile.getType()));
+  const int64_t origin = start + place[0] * size;
+  IndexFacts offset = IndexFacts::constant(DType::I64, origin).splat(place.size() - 1);
   for (auto [step, elements] : llvm::zip(offset.steps, place.drop_front()))
     step = elements * size;
-  const BitMap run = AccessPattern(offset, size).plan(layout).run;
+  const Run run = AccessPattern(offset, size).plan(layout).run;
 
   const auto threadSteps =
-      llvm::map_to_vector(layout.threads, [&](unsigned bit) { return offset.offsetAt(bit); });
+      llvm::map_to_vector(layout.threads, [&](IndexBits bit) { return offset.offsetAt(bit); });
   const Value base = weighBits(builder, builder.threadId(), threadSteps);
   const Value isOwner = builder.isOwner(layout);
-  for (unsigned number = 0; number < layout.registerCount(); ++number) {
-    const unsigned first = layout.registers(number);
-    if (first & run.reach())
+  for (RegisterBits first : layout.eachRegister()) {
+    if (layout.registers(first) & run.reach())
       continue;
     Values elements;
-    for (unsigned position = 0; position < 1U << run.size(); ++position)
-      elements.push_back(value.at(first | run(position))[0]);
-    builder.writeShared(builder.add(base, place[0] * size + offset.offsetAt(first)), elements,
-                        isOwner);
+    for (RegisterBits number : registersOfRun(layout, run, first))
+      elements.push_back(thread.registersOf(tile)[number]);
+    builder.writeShared(builder.add(base, origin + offset.offsetAt(layout.registers(first))),
+                        elements, isOwner);
   }
 }
 
+/// In elements.
+uint64_t rangeLengthOf(SharedCopyOp op) {
+  return op.getBuffer().getType().getCapacity() >> op.getRangeSteps().size();
+}
+
 /// The widest instruction for which every range starts and ends aligned.
-unsigned chunkBytesOf(MergedStoreOp op, unsigned size, const IndexAnalysis &analysis) {
+unsigned chunkBytesOf(SharedCopyOp op, unsigned size, const IndexAnalysis &analysis) {
   unsigned zeros =
-      std::min<unsigned>(analysis[op.getOrigin()].baseZeros, llvm::countr_zero(op.getLength()));
+      std::min<unsigned>(analysis[op.getOrigin()].baseZeros, llvm::countr_zero(rangeLengthOf(op)));
   for (Value step : op.getRangeSteps())
     zeros = std::min(zeros, analysis[step].baseZeros);
   const Value address = op.getTensor().getDefiningOp<ViewOp>().getAddress();
@@ -60,22 +67,22 @@ unsigned chunkBytesOf(MergedStoreOp op, unsigned size, const IndexAnalysis &anal
 
 } // namespace
 
-unsigned lowerMergedStore(ThreadBuilder &builder, MergedStoreOp op, const IndexAnalysis &analysis,
-                          RegistersOf registersOf, bool isChecked) {
-  const Type element = op.getTensor().getType().getElementType();
-  const unsigned size = byteSize(dtypeOf(element)), chunkBytes = chunkBytesOf(op, size, analysis);
-  const unsigned chunksPerRange = op.getLength() * size / chunkBytes;
-  const unsigned chunks = chunksPerRange << op.getRangeSteps().size();
-  builder.useSharedMemory(chunks * chunkBytes);
+void lowerSharedScatter(Distributor &thread, SharedScatterOp op) {
+  for (auto [tile, place] : llvm::zip(op.getValues(), op.getPlaces()))
+    scatter(thread, tile, cast<DenseI64ArrayAttr>(place), startOf(op.getBuffer()));
+}
 
-  for (auto [value, place] : llvm::zip(op.getValues(), op.getPlaces()))
-    stage(builder, Fragment::of(builder.layoutOf(value), {registersOf(value)}),
-          cast<DenseI64ArrayAttr>(place).asArrayRef());
-  builder.barrier();
+void lowerSharedCopy(Distributor &thread, SharedCopyOp op) {
+  ThreadBuilder &builder = thread.builder;
+  const Type element = op.getTensor().getType().getElementType();
+  const unsigned size = byteSize(dtypeOf(element)),
+                 chunkBytes = chunkBytesOf(op, size, thread.analysis);
+  const unsigned chunksPerRange = rangeLengthOf(op) * size / chunkBytes;
+  const unsigned chunks = chunksPerRange << op.getRangeSteps().size();
 
   auto view = op.getTensor().getDefiningOp<ViewOp>();
-  const auto inBytes = [&](Value elements) { return builder.mul(registersOf(elements)[0], size); };
-  const Value origin = builder.add(registersOf(view.getAddress())[0], inBytes(op.getOrigin()));
+  const auto inBytes = [&](Value elements) { return builder.mul(thread.scalarOf(elements), size); };
+  const Value origin = builder.add(thread.scalarOf(view.getAddress()), inBytes(op.getOrigin()));
   const Value zero = builder.constant(DType::I64, 0);
   const unsigned threads = kWarpSize << builder.warpBits;
   Values notedAddresses, notedPredicates;
@@ -93,18 +100,21 @@ unsigned lowerMergedStore(ThreadBuilder &builder, MergedStoreOp op, const IndexA
       address = builder.add(address, builder.select(isSet, inBytes(step), zero));
     }
     const Values zeros(chunkBytes / size, builder.constant(element, 0));
-    const Values elements =
-        builder.readShared(builder.mul(chunk, chunkBytes), element, zeros.size(), exists, zeros);
+    const Value source = builder.add(builder.mul(chunk, chunkBytes), startOf(op.getBuffer()));
+    const Values elements = builder.readShared(source, element, zeros.size(), exists, zeros);
     WriteOp::create(builder, view.getNameAttr(), address, exists, builder.toWords(elements),
                     op.getStream());
-    for (unsigned offset = 0; isChecked && offset < chunkBytes; offset += size) {
+    for (unsigned offset = 0; thread.isChecked && offset < chunkBytes; offset += size) {
       notedAddresses.push_back(builder.add(address, offset));
       notedPredicates.push_back(exists ? exists : builder.constant(DType::Bool, 1));
     }
   }
-  if (isChecked)
+  if (thread.isChecked)
     NoteOp::create(builder, Effect::Store, view.getName(), notedAddresses, notedPredicates);
-  return chunkBytes;
+  thread.report(op, {.operation = "store",
+                     .tensor = view.getName().str(),
+                     .bytes = chunkBytes,
+                     .note = "neighbouring stores are merged through shared memory"});
 }
 
 } // namespace kiln::lowering

@@ -1,0 +1,33 @@
+// What operations do to the memory that a program's threads share, from the effects they declare.
+#pragma once
+
+#include "lowering/analysis/Hazards.h"
+
+namespace kiln::lowering {
+
+/// An effect on some bytes of shared memory. Any thread may touch any of them.
+struct SharedEffect {
+  unsigned start;
+  unsigned end;
+  bool writes;
+
+  bool conflictsWith(const SharedEffect &other) const {
+    return (writes || other.writes) && start < other.end && other.start < end;
+  }
+};
+
+/// Loads from tensors that nothing writes are left out.
+struct Effects {
+  llvm::SmallVector<TensorEffect, 2> onTensors;
+  llvm::SmallVector<SharedEffect, 2> onShared;
+
+  /// Emits an error, and is empty, if `op` does not say what it touches. Nothing is assumed of it.
+  static std::optional<Effects> of(mlir::Operation *op);
+
+  void add(const Effects &other) {
+    onTensors.append(other.onTensors);
+    onShared.append(other.onShared);
+  }
+};
+
+} // namespace kiln::lowering

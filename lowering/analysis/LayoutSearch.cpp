@@ -1,0 +1,161 @@
+#include "lowering/analysis/LayoutSearch.h"
+
+#include "lowering/analysis/LayoutCosts.h"
+
+#include "llvm/ADT/MapVector.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace kiln::ir;
+
+namespace kiln::lowering {
+namespace {
+
+/// A thread's run is 16 bytes at most, which is four bits of an index into bytes. Longer runs can
+/// still win, by keeping a reduction within a thread.
+constexpr unsigned kVectorRunBits = 4;
+constexpr unsigned kMaxRunBits = 6;
+constexpr size_t kMaxOrders = 4;
+
+class Search {
+public:
+  Search(const LayoutGraph &graph, unsigned warpBits, const Costs &costs)
+      : graph(graph), groups(graph.groups), warpBits(warpBits), costs(costs),
+        chosen(groups.size()) {
+    for (const TileGroup &group : groups)
+      for (const GroupAccess &access : group.accesses)
+        if (access.isDetachable)
+          ownLayouts[access.op] = std::ranges::min(
+              candidates(access.pattern.bitsByStep()), {},
+              [&](const Layout &layout) { return accessCost(costs, access.pattern, layout); });
+  }
+
+  LayoutChoice run();
+
+private:
+  using Trial = llvm::SmallMapVector<unsigned, Layout, 8>;
+
+  SmallVector<Layout> candidates(const BitOrder &order) const;
+  SmallVector<BitOrder> ordersFor(unsigned seed) const;
+  Trial spread(unsigned seed, const Layout &layout) const;
+  double detachedCost(const GroupAccess &access, const Layout &layout) const;
+  double costOf(const Trial &trial) const;
+
+  const LayoutGraph &graph;
+  ArrayRef<TileGroup> groups;
+  unsigned warpBits;
+  const Costs &costs;
+  std::vector<std::optional<Layout>> chosen;
+  DenseMap<Operation *, Layout> ownLayouts;
+};
+
+SmallVector<Layout> Search::candidates(const BitOrder &order) const {
+  const unsigned bits = order.size(), threadBits = kLaneBits + warpBits;
+  const unsigned spare = bits > threadBits ? bits - threadBits : 0;
+  // A run may be longer than an even share, leaving some threads with copies, to fill a vector.
+  const unsigned longest = std::min({bits, kMaxRunBits, std::max(spare, kVectorRunBits)});
+  SmallVector<Layout> layouts;
+  for (unsigned runBits = 0; runBits <= longest; ++runBits)
+    for (const bool warpsLast : {false, true})
+      if (!warpsLast || runBits < spare)
+        layouts.push_back(Layout::blocked(order, runBits, warpBits, warpsLast));
+  return layouts;
+}
+
+/// The orders in which the seed's bits lie in memory for its accesses, and the row-major one.
+SmallVector<BitOrder> Search::ordersFor(unsigned seed) const {
+  SmallVector<BitOrder> orders{IndexBits::first(groups[seed].bits).each()};
+  for (const GroupAccess &access : groups[seed].accesses)
+    if (const BitOrder order = access.pattern.bitsByStep();
+        orders.size() < kMaxOrders && !llvm::is_contained(orders, order))
+      orders.push_back(order);
+  return orders;
+}
+
+Search::Trial Search::spread(unsigned seed, const Layout &layout) const {
+  Trial trial;
+  trial.insert({seed, layout});
+  for (size_t next = 0; next < trial.size(); ++next) {
+    const auto [group, known] = *(trial.begin() + next);
+    for (const GroupLink &link : groups[group].links)
+      if (!chosen[link.to] && !trial.contains(link.to))
+        trial.insert({link.to, known.renamed(link.map)});
+  }
+  return trial;
+}
+
+double Search::detachedCost(const GroupAccess &access, const Layout &layout) const {
+  if (!access.isDetachable)
+    return HUGE_VAL;
+  const Layout &own = ownLayouts.at(access.op);
+  return accessCost(costs, access.pattern, own) + (access.pattern.isLoad
+                                                       ? conversionCost(costs, own, layout)
+                                                       : conversionCost(costs, layout, own));
+}
+
+double Search::costOf(const Trial &trial) const {
+  double cost = 0;
+  for (const auto &[index, layout] : trial) {
+    const TileGroup &group = groups[index];
+    cost += group.work * layout.registerCount();
+    for (const GroupAccess &access : group.accesses)
+      cost += access.runs *
+              std::min(accessCost(costs, access.pattern, layout), detachedCost(access, layout));
+    for (auto [op, runs] : group.combinings)
+      cost += runs * combiningCost(costs, op, layout);
+    for (const GroupLink &link : group.links) {
+      const Layout &other = chosen[link.to] ? *chosen[link.to] : trial.find(link.to)->second;
+      cost +=
+          link.runs * (link.fixedBits
+                           ? conversionCost(costs, layout,
+                                            other.renamed(link.map.inverse(groups[link.to].bits)))
+                           : conversionCost(costs, layout.renamed(link.map), other));
+    }
+  }
+  return cost;
+}
+
+LayoutChoice Search::run() {
+  auto seeds = llvm::to_vector_of<unsigned>(llvm::seq(groups.size()));
+  std::ranges::sort(seeds, std::greater(), [&](unsigned group) {
+    double traffic = 0;
+    for (const GroupAccess &access : groups[group].accesses)
+      traffic += access.runs;
+    return std::tuple(groups[group].mostRuns, groups[group].bits, traffic, ~group);
+  });
+
+  for (unsigned seed : seeds) {
+    if (chosen[seed])
+      continue;
+    Trial best;
+    double bestCost = HUGE_VAL;
+    for (const BitOrder &order : ordersFor(seed))
+      for (const Layout &layout : candidates(order)) {
+        Trial trial = spread(seed, layout);
+        if (const double cost = costOf(trial); cost < bestCost) {
+          bestCost = cost;
+          best = std::move(trial);
+        }
+      }
+    for (const auto &[group, layout] : best)
+      chosen[group] = layout;
+  }
+
+  LayoutChoice choice{graph, warpBits};
+  for (auto [group, layout] : llvm::zip(groups, chosen)) {
+    choice.ofGroup.push_back(*layout);
+    for (const GroupAccess &access : group.accesses)
+      if (detachedCost(access, *layout) < accessCost(costs, access.pattern, *layout))
+        choice.ofAccess[access.op] = ownLayouts.at(access.op);
+  }
+  return choice;
+}
+
+} // namespace
+
+LayoutChoice searchLayouts(const LayoutGraph &graph, unsigned warpBits, const Costs &costs) {
+  return Search(graph, warpBits, costs).run();
+}
+
+} // namespace kiln::lowering

@@ -1,0 +1,33 @@
+#include "lowering/analysis/Loops.h"
+
+#include "dialect/Ops.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace kiln::ir;
+
+namespace kiln::lowering {
+
+SmallVector<scf::ForOp> findStreamingLoops(Operation *kernel) {
+  SmallVector<scf::ForOp> loops;
+  kernel->walk([&](scf::ForOp loop) {
+    bool loadsTiles = false;
+    const WalkResult search = loop.getBody()->walk([&](Operation *op) {
+      loadsTiles |= isa<LoadOp>(op) && isTile(op->getResult(0));
+      return isLoop(op) ? WalkResult::interrupt() : WalkResult::advance();
+    });
+    if (loadsTiles && !search.wasInterrupted())
+      loops.push_back(loop);
+  });
+  return loops;
+}
+
+double frequencyOf(Operation *op, const Costs &costs) {
+  constexpr unsigned kDeepest = 4;
+  const bool isRare = isInTail(op) && tailOf(op->getParentOp()) == Tail::Rare;
+  return std::pow(costs.loopTrips, std::min(loopDepth(op), kDeepest)) *
+         (isRare ? costs.rareTailRuns : 1);
+}
+
+} // namespace kiln::lowering

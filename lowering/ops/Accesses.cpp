@@ -1,0 +1,58 @@
+// Loads, stores and atomics on tensors.
+
+#include "lowering/thread/Accesses.h"
+#include "lowering/ops/Families.h"
+
+using namespace mlir;
+using namespace kiln::ir;
+
+namespace kiln::lowering {
+namespace {
+
+struct AccessLayouts : GroupedLayouts<AccessLayouts> {
+  static void tie(Operation *op, LayoutTies &ties) { OneLayout::tie(op, ties); }
+
+  static void weigh(Operation *op, LayoutGraph &graph, double runs) {
+    auto access = cast<AccessOpInterface>(op);
+    OpOperand *written = access.getWrittenData();
+    const bool isDetachable = llvm::all_of(op->getOpOperands(), [&](OpOperand &use) {
+      return &use == written || !isTile(use.get()) || graph.recomputable.contains(use.get());
+    });
+    TileGroup &group = written ? graph[*written] : graph[access.getData()];
+    group.accesses.push_back({op, AccessPattern(access, graph.analysis), runs, isDetachable});
+  }
+
+  static Layout demand(Operation *op, OpOperand &use, const LayoutChoice &choice) {
+    return choice.ofAccess.lookup_or(op, choice.of(use));
+  }
+  static Layout supply(Operation *op, Value result, const LayoutChoice &choice) {
+    return choice.ofAccess.lookup_or(op, choice.of(result));
+  }
+};
+
+void lowerAccess(Distributor &thread, AccessOpInterface op) {
+  ThreadAccess access(thread, op);
+  if (thread.isChecked)
+    access.emitNote();
+  if (op.getWrittenData())
+    access.emitWrite();
+  else
+    thread.define(op.getData(), access.emitLoad());
+
+  const AccessPlan &plan = access.getPlan();
+  thread.report(op, {.operation = op->getName().stripDialect().str(),
+                     .tensor = op.getView().getName().str(),
+                     .bytes = plan.runBytes,
+                     .masked = op.getMask() != nullptr,
+                     .note = isTile(op.getData()) ? plan.note.str() : "it is a scalar"});
+}
+
+} // namespace
+
+void attachAccessModels(MLIRContext &context) {
+  attach<AccessLayouts, LoadOp, StoreOp, AtomicOp>(context);
+  attach<DistributeBy<lowerAccess>, LoadOp, StoreOp, AtomicOp>(context);
+  attach<DistributeBy<lowerToNothing>, ViewOp>(context); // Accesses read its operands.
+}
+
+} // namespace kiln::lowering

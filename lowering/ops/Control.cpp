@@ -1,0 +1,90 @@
+// Loops and branches, the grid, barriers, and the debugging aids.
+
+#include "dialect/ControlFlow.h"
+#include "lowering/ops/Families.h"
+
+using namespace mlir;
+using namespace kiln::ir;
+
+namespace kiln::lowering {
+namespace {
+
+/// A tile keeps its layout on its way through a loop or a branch.
+struct ForwardingLayouts : GroupedLayouts<ForwardingLayouts> {
+  static void tie(Operation *op, LayoutTies &ties) {
+    for (OpOperand &use : op->getOpOperands())
+      ties.tie(use, forwardedTo(use));
+  }
+  static void weigh(Operation *, LayoutGraph &, double) {}
+};
+
+void lowerControlFlow(Distributor &thread, Operation *op) { thread.copyControlFlow(op); }
+
+void lowerBarrier(Distributor &thread, BarrierOp op) { thread.copy(op); }
+
+/// Undoes `LaunchShape::blocksFor`.
+void lowerGrid(Distributor &thread, GridOp op) {
+  ThreadBuilder &builder = thread.builder;
+  const auto coordinate = [&](Coordinate kind) -> Value {
+    return CoordinateOp::create(builder, kind);
+  };
+  const Value block = coordinate(Coordinate::BlockX);
+  const auto fits = [&](Value size) {
+    return builder.compare(Predicate::Le, thread.scalarOf(size), kMaxGridYZ);
+  };
+  const auto asLaunched = [&] {
+    return Values{block, coordinate(Coordinate::BlockY), coordinate(Coordinate::BlockZ)};
+  };
+  const auto unflattened = [&] {
+    const Value width = builder.cast(thread.scalarOf(op.getSizeX()), DType::U32);
+    const Value height = builder.cast(thread.scalarOf(op.getSizeY()), DType::U32);
+    const Value row = builder.binary(BinaryKind::FloorDiv, block, width);
+    const Value plane = constantOf(op.getSizeZ()) == 1
+                            ? builder.word(0)
+                            : builder.binary(BinaryKind::FloorDiv, row, height);
+    return Values{builder.sub(block, builder.mul(row, width)),
+                  builder.sub(row, builder.mul(plane, height)), plane};
+  };
+
+  Values ids{block, builder.word(0), builder.word(0)};
+  if (constantOf(op.getSizeY()) != 1 || constantOf(op.getSizeZ()) != 1) {
+    const Value heightFits = fits(op.getSizeY()), depthFits = fits(op.getSizeZ());
+    ids = builder.branch(builder.bitAnd(heightFits, depthFits), asLaunched, unflattened);
+  }
+  for (auto [result, id] : llvm::zip(op.getResults(), ids))
+    thread.define(result, {builder.cast(id, DType::I64)});
+}
+
+void lowerAssert(Distributor &thread, AssertOp op) {
+  for (RegisterBits number : thread.builder.layoutOf(op.getCondition()).eachRegister())
+    AssertOp::create(thread.builder, thread.registersOf(op.getCondition())[number], op.getMessage(),
+                     op.getValue() ? thread.registersOf(op.getValue())[number] : Value());
+}
+
+void lowerPrint(Distributor &thread, PrintOp op) {
+  ThreadBuilder &builder = thread.builder;
+  builder.branch(builder.compare(Predicate::Eq, builder.threadId(), 0), [&] {
+    thread.copy(op);
+    return Values();
+  });
+}
+
+template <typename Model>
+void attachToScf(MLIRContext &context) {
+  attach<Model, scf::IfOp, scf::ForOp, scf::WhileOp, scf::YieldOp, scf::ConditionOp>(context);
+}
+
+} // namespace
+
+void attachControlModels(MLIRContext &context) {
+  attachToScf<ForwardingLayouts>(context);
+  attach<OneLayout, AssertOp>(context);
+
+  attachToScf<DistributeBy<lowerControlFlow>>(context);
+  attach<DistributeBy<lowerBarrier>, BarrierOp>(context);
+  attach<DistributeBy<lowerGrid>, GridOp>(context);
+  attach<DistributeBy<lowerAssert>, AssertOp>(context);
+  attach<DistributeBy<lowerPrint>, PrintOp>(context);
+}
+
+} // namespace kiln::lowering

@@ -1,0 +1,82 @@
+// Arithmetic, and the tiles that are made from nothing: scalar code for each register.
+
+#include "lowering/analysis/Work.h"
+#include "lowering/ops/Families.h"
+#include "lowering/thread/NarrowCompare.h"
+
+using namespace mlir;
+using namespace kiln::ir;
+
+namespace kiln::lowering {
+namespace {
+
+struct ElementwiseLayouts : GroupedLayouts<ElementwiseLayouts> {
+  static void tie(Operation *op, LayoutTies &ties) { OneLayout::tie(op, ties); }
+  static void weigh(Operation *op, LayoutGraph &graph, double runs) {
+    graph[op->getResult(0)].work += runs * instructionsPerElement(op);
+  }
+};
+
+/// Defines each register of `result` by `build`, unless it is a known step from an earlier one.
+void defineEach(Distributor &thread, Value result, function_ref<Value(RegisterBits)> build) {
+  const Layout layout = thread.builder.layoutOf(result);
+  const IndexFacts &facts = thread.analysis[result];
+  const RegisterBits regular = layout.registers.preimage(facts.regular);
+  Registers registers;
+  for (RegisterBits number : layout.eachRegister()) {
+    if (!(number & regular)) {
+      registers.push_back(build(number));
+      continue;
+    }
+    const Value anchor = registers[number & ~regular];
+    const int64_t offset = facts.offsetAt(layout.registers(number));
+    registers.push_back(offset ? thread.builder.add(anchor, offset) : anchor);
+  }
+  thread.define(result, std::move(registers));
+}
+
+void lowerElementwise(Distributor &thread, Operation *op) {
+  if (!isTile(op->getResult(0)))
+    return thread.copy(op);
+  defineEach(thread, op->getResult(0), [&](RegisterBits number) {
+    const auto inRegister = [&](Value operand) { return thread.registersOf(operand)[number]; };
+    return thread.builder.like(op, llvm::map_to_vector<3>(op->getOperands(), inRegister));
+  });
+}
+
+void lowerCompare(Distributor &thread, CompareOp op) {
+  if (auto narrow = isTile(op) ? NarrowCompare::match(thread, op) : std::nullopt)
+    return defineEach(thread, op, [&](RegisterBits number) { return narrow->build(number); });
+  lowerElementwise(thread, op);
+}
+
+/// Every bit of an iota is regular, so only its first register is built.
+void lowerIota(Distributor &thread, IotaOp op) {
+  ThreadBuilder &builder = thread.builder;
+  defineEach(thread, op, [&](RegisterBits) {
+    return builder.cast(builder.fromThread(builder.layoutOf(op).threads), dtypeOf(op.getType()));
+  });
+}
+
+/// A splat, or the reverse: every thread holds a tile of one element.
+void lowerSpread(Distributor &thread, Operation *op) {
+  const Value result = op->getResult(0);
+  thread.define(result, Registers(thread.builder.layoutOf(result).registerCount(),
+                                  thread.scalarOf(op->getOperand(0))));
+}
+
+} // namespace
+
+void attachElementwiseModels(MLIRContext &context) {
+  attach<ElementwiseLayouts, UnaryOp, BinaryOp, FmaOp, CompareOp, SelectOp, CastOp, BitcastOp>(
+      context);
+  attach<AnyLayouts, IotaOp, SplatOp, ToScalarOp>(context);
+
+  attach<DistributeBy<lowerElementwise>, ConstantOp, UnaryOp, BinaryOp, FmaOp, SelectOp, CastOp,
+         BitcastOp>(context);
+  attach<DistributeBy<lowerCompare>, CompareOp>(context);
+  attach<DistributeBy<lowerIota>, IotaOp>(context);
+  attach<DistributeBy<lowerSpread>, SplatOp, ToScalarOp>(context);
+}
+
+} // namespace kiln::lowering

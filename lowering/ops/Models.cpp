@@ -1,0 +1,18 @@
+#include "lowering/ops/Models.h"
+
+#include "lowering/ops/Families.h"
+
+namespace kiln::lowering {
+
+void registerModels(mlir::DialectRegistry &registry) {
+  registry.addExtension(+[](mlir::MLIRContext *context, ir::KilnDialect *) {
+    attachAccessModels(*context);
+    attachCombiningModels(*context);
+    attachControlModels(*context);
+    attachElementwiseModels(*context);
+    attachShapeModels(*context);
+    attachSharedModels(*context);
+  });
+}
+
+} // namespace kiln::lowering

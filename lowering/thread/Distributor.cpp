@@ -1,0 +1,147 @@
+#include "lowering/thread/Distributor.h"
+
+#include "dialect/ControlFlow.h"
+
+#include "lowering/thread/DistributeOpInterface.cpp.inc"
+
+using namespace mlir;
+using namespace kiln::ir;
+
+namespace kiln::lowering {
+namespace {
+
+SourcePosition positionOf(Operation *op) {
+  const auto position = op->getLoc()->findInstanceOf<FileLineColLoc>();
+  if (!position)
+    return {};
+  return {position.getFilename().str(), position.getLine(), position.getColumn()};
+}
+
+/// The operation that `op` was expanded from, or else its own name.
+StringRef nameInSource(Operation *op) {
+  const auto expanded = dyn_cast<NameLoc>(op->getLoc());
+  return expanded ? expanded.getName().getValue() : op->getName().stripDialect();
+}
+
+} // namespace
+
+Distributor::Distributor(KernelOp kernel, Block *target, Report &report)
+    : analysis(kernel), builder(kernel.getLoc(), target, kernel.getWarpBits()),
+      isChecked(kernel.getChecked()), decisions(report) {
+  for (BlockArgument argument : kernel.getBody()->getArguments())
+    define(argument, {target->addArgument(argument.getType(), argument.getLoc())});
+}
+
+Fragment Distributor::fragmentOf(ValueRange tiles) const {
+  Fragment fragment{builder.layoutOf(tiles[0])};
+  fragment.registers.resize(fragment.layout.registerCount());
+  for (Value tile : tiles)
+    for (auto [elements, element] : llvm::zip(fragment.registers, registersOf(tile)))
+      elements.push_back(element);
+  return fragment;
+}
+
+void Distributor::define(Value value, Registers held) {
+  registers[value] = &storage.emplace_back(std::move(held));
+}
+
+void Distributor::define(ValueRange tiles, const Tuples &held) {
+  for (auto [index, tile] : llvm::enumerate(tiles)) {
+    Registers own;
+    for (const Values &elements : held)
+      own.push_back(elements[index]);
+    define(tile, std::move(own));
+  }
+}
+
+void Distributor::lower(llvm::iterator_range<Block::iterator> ops) {
+  // The operations that one was expanded into share its location, and a row of the report.
+  LocationAttr reported;
+  for (Operation &op : ops) {
+    const unsigned shufflesBefore = builder.shuffles;
+    builder.setLoc(op.getLoc());
+    cast<DistributeOpInterface>(op).distribute(*this);
+
+    if (reported != op.getLoc() || !isa<NameLoc>(op.getLoc()))
+      reported = nullptr;
+    if (isControlFlow(&op) || (builder.shuffles == shufflesBefore && !isa<BarrierOp>(op)))
+      continue;
+    if (!std::exchange(reported, op.getLoc()))
+      decisions.exchanges.push_back({.position = positionOf(&op),
+                                     .operation = nameInSource(&op).str(),
+                                     .inLoop = loopDepth(&op) > 0,
+                                     .inTail = isInTail(&op)});
+    decisions.exchanges.back().shuffles += builder.shuffles - shufflesBefore;
+    decisions.exchanges.back().barriers += isa<BarrierOp>(op) ? 1 : 0;
+  }
+}
+
+void Distributor::report(Operation *op, AccessReport access) {
+  access.position = positionOf(op);
+  access.inTail = isInTail(op);
+  decisions.accesses.push_back(std::move(access));
+}
+
+void Distributor::copy(Operation *op) {
+  Operation *twin = builder.clone(*op);
+  for (OpOperand &use : twin->getOpOperands())
+    use.set(scalarOf(use.get()));
+  for (auto [result, value] : llvm::zip(op->getResults(), twin->getResults()))
+    define(result, {value});
+}
+
+Values Distributor::flatten(MutableArrayRef<OpOperand> uses) {
+  Values flat;
+  for (OpOperand &use : uses) {
+    const Values &held = registersOf(use.get());
+    // The first value to take a way decides for the others.
+    auto unpack = held[0].getDefiningOp<UnpackOp>();
+    bool packs = false;
+    for (Value target : forwardedTo(use))
+      packs = travelsPacked.try_emplace(target, unpack && unpack.getNumResults() > 1).first->second;
+    flat.append(packs ? builder.toWords(held) : held);
+  }
+  return flat;
+}
+
+SmallVector<Type> Distributor::flatTypes(ValueRange values) {
+  SmallVector<Type> types;
+  for (Value value : values) {
+    const Type element = elementOf(value.getType());
+    const unsigned count = builder.layoutOf(value).registerCount();
+    types.append(travelsPacked.lookup(value) ? builder.wordTypes(element, count)
+                                             : SmallVector<Type>(count, element));
+  }
+  return types;
+}
+
+void Distributor::unflatten(ValueRange values, ValueRange flat) {
+  for (Value value : values) {
+    const size_t count = flatTypes(value).size();
+    const ValueRange own = flat.take_front(count);
+    define(value, travelsPacked.lookup(value) ? builder.fromWords(own, elementOf(value.getType()))
+                                              : Values(own));
+    flat = flat.drop_front(count);
+  }
+}
+
+void Distributor::copyControlFlow(Operation *op) {
+  OperationState state(op->getLoc(), op->getName());
+  state.addOperands(flatten(op->getOpOperands()));
+  for (Region &region : op->getRegions()) {
+    Region *copy = state.addRegion();
+    for (Block &block : region) {
+      const OpBuilder::InsertionGuard guard(builder);
+      const SmallVector<Type> types = flatTypes(block.getArguments());
+      Block *body =
+          builder.createBlock(copy, {}, types, SmallVector<Location>(types.size(), op->getLoc()));
+      unflatten(block.getArguments(), body->getArguments());
+      lower(block);
+    }
+  }
+  builder.setLoc(op->getLoc());
+  state.addTypes(flatTypes(op->getResults()));
+  unflatten(op->getResults(), builder.create(state)->getResults());
+}
+
+} // namespace kiln::lowering

@@ -1,0 +1,54 @@
+// Builds the program of one thread, and knows the registers of each value of the tile form.
+#pragma once
+
+#include "lowering/analysis/IndexAnalysis.h"
+#include "lowering/passes/Report.h"
+#include "lowering/thread/ThreadBuilder.h"
+
+#include <deque>
+
+namespace kiln::lowering {
+
+class Distributor {
+public:
+  /// Builds at the end of `target`, which gets the kernel's arguments.
+  Distributor(ir::KernelOp kernel, mlir::Block *target, Report &report);
+
+  const IndexAnalysis analysis;
+  ThreadBuilder builder;
+  const bool isChecked;
+  unsigned sharedBytes = 0;
+
+  /// The reference stays valid while more are defined.
+  const Registers &registersOf(mlir::Value value) const { return *registers.at(value); }
+  mlir::Value scalarOf(mlir::Value value) const { return registersOf(value).front(); }
+  Fragment fragmentOf(mlir::ValueRange tiles) const;
+
+  void define(mlir::Value value, Registers held);
+  void define(mlir::ValueRange tiles, const Tuples &held);
+
+  /// Lowers each operation through its `DistributeOpInterface`.
+  void lower(llvm::iterator_range<mlir::Block::iterator> ops);
+  /// Lowers an operation on scalars, which stays as it is.
+  void copy(mlir::Operation *op);
+  /// Lowers an operation of `scf`, which keeps its form, with registers in place of each tile.
+  void copyControlFlow(mlir::Operation *op);
+
+  /// Adds an access to the report. Its place is taken from `op`.
+  void report(mlir::Operation *op, AccessReport access);
+
+private:
+  // Narrow elements that a wide load left packed in words cross branches and loops that way.
+  Values flatten(llvm::MutableArrayRef<mlir::OpOperand> uses);
+  llvm::SmallVector<mlir::Type> flatTypes(mlir::ValueRange values);
+  void unflatten(mlir::ValueRange values, mlir::ValueRange flat);
+
+  Report &decisions;
+  llvm::DenseMap<mlir::Value, bool> travelsPacked; ///< For the results and arguments of `scf`.
+  llvm::DenseMap<mlir::Value, const Registers *> registers;
+  std::deque<Registers> storage;
+};
+
+} // namespace kiln::lowering
+
+#include "lowering/thread/DistributeOpInterface.h.inc"

@@ -1,0 +1,122 @@
+#include "lowering/thread/SharedTiles.h"
+
+#include "lowering/layout/SharedLayout.h"
+
+using namespace mlir;
+using namespace kiln::ir;
+
+namespace kiln::lowering {
+namespace {
+
+/// The part of a tile that a buffer holds.
+struct Part {
+  unsigned start; ///< In bytes.
+  SharedLayout layout;
+  IndexBits unstoredValue; ///< What its elements' indices have on the unstored bits.
+};
+
+using MoveRun = function_ref<void(ArrayRef<RegisterBits> run, Value offset, Value predicate)>;
+
+/// Calls `move` for each instruction that a thread of `layout` needs for its elements of `part`.
+void forEachRun(ThreadBuilder &builder, const Layout &layout, const Part &part, Value predicate,
+                MoveRun move) {
+  const IndexBits unstored = part.layout.unstored();
+  predicate =
+      builder.both(predicate, builder.threadHas(layout.threads.preimage(unstored),
+                                                layout.threads.preimage(part.unstoredValue)));
+  const BitMap<ThreadBits, OffsetBits> ofThread = layout.threads.then(part.layout.offsets);
+  const Value base = builder.fromThread(ofThread);
+  const Run run = part.layout.runIn(layout);
+  for (RegisterBits number : layout.eachRegister()) {
+    const IndexBits index = layout.registers(number);
+    const bool isInPart = !((index ^ part.unstoredValue) & unstored & layout.inRegisters());
+    if (!isInPart || index & run.reach())
+      continue;
+    // On bits that no thread's base has, the XOR is an addition, which is free.
+    const OffsetBits offset = part.layout.offsets(index);
+    const OffsetBits flipped = offset & ofThread.reach(), added = offset ^ flipped;
+    move(registersOfRun(layout, run, number),
+         builder.add(builder.binary(BinaryKind::Xor, base, flipped.value()),
+                     part.start + added.value()),
+         predicate);
+  }
+}
+
+Values valuesOf(const Registers &registers, ArrayRef<RegisterBits> run) {
+  return llvm::map_to_vector<4>(run, [&](RegisterBits number) { return registers[number]; });
+}
+
+/// What a load gives outside its part.
+Registers othersOf(Distributor &thread, Value result, Value other) {
+  if (other)
+    return thread.registersOf(other);
+  const Value zero = thread.builder.constant(elementOf(result.getType()), 0);
+  return Registers(thread.builder.layoutOf(result).registerCount(), zero);
+}
+
+} // namespace
+
+void lowerSharedStore(Distributor &thread, SharedStoreOp op) {
+  ThreadBuilder &builder = thread.builder;
+  // Seen from the value, the bits that pick its box are unstored too.
+  const Rearrangement box = Rearrangement::ofBox(op);
+  SharedLayout shared = SharedLayout::of(op.getBuffer().getType());
+  shared.offsets = box.map.inverse(indexBits(op.getValue().getType())).then(shared.offsets);
+  const Part part{startOf(op.getBuffer()), shared, box.map(IndexBits(op.getPart())) | box.offset};
+
+  const Layout layout = builder.layoutOf(op.getValue());
+  const Registers &held = thread.registersOf(op.getValue());
+  forEachRun(builder, layout, part, builder.isOwner(layout),
+             [&](ArrayRef<RegisterBits> run, Value offset, Value predicate) {
+               builder.writeShared(offset, valuesOf(held, run), predicate);
+             });
+}
+
+void lowerSharedLoad(Distributor &thread, SharedLoadOp op) {
+  ThreadBuilder &builder = thread.builder;
+  const Part part{startOf(op.getBuffer()), SharedLayout::of(op.getBuffer().getType()),
+                  IndexBits(op.getPart())};
+  Registers results = othersOf(thread, op, op.getOther());
+  forEachRun(builder, builder.layoutOf(op), part, {},
+             [&](ArrayRef<RegisterBits> run, Value offset, Value predicate) {
+               const Values read =
+                   builder.readShared(offset, op.getType().getElementType(), run.size(), predicate,
+                                      valuesOf(results, run));
+               for (auto [number, element] : llvm::zip(run, read))
+                 results[number] = element;
+             });
+  thread.define(op, std::move(results));
+}
+
+void lowerSharedTake(Distributor &thread, SharedTakeOp op) {
+  ThreadBuilder &builder = thread.builder;
+  const SharedType buffer = op.getBuffer().getType();
+  const Type element = buffer.getElementType(), whole = TileType::get(buffer.getShape(), element);
+  const unsigned axis = op.getAxis(), wholeBits = indexBits(whole);
+  const int64_t length = buffer.getShape()[axis];
+  const int64_t step = llvm::product_of(buffer.getShape().drop_front(axis + 1));
+  // An element's coordinates on the other axes are the same in the buffer as in the result.
+  const IndexMap otherAxes =
+      IndexMap::dropping(indexBits(op.getType()), bitsOfAxis(op.getType(), axis))
+          .then(IndexMap::dropping(wholeBits, bitsOfAxis(whole, axis)).inverse(wholeBits));
+
+  const Layout layout = builder.layoutOf(op);
+  const Value base = builder.fromThread(layout.threads.then(otherAxes));
+  Registers results = othersOf(thread, op, op.getOther());
+  for (RegisterBits number : layout.eachRegister()) {
+    const Value index = thread.registersOf(op.getIndex())[number];
+    const Value inRange = builder.compare(Predicate::Lt, builder.cast(index, DType::U64), length);
+    const Value flat = builder.add(builder.add(base, otherAxes(layout.registers(number)).value()),
+                                   builder.mul(builder.cast(index, DType::U32), step));
+    // An index out of range goes past the end of every part.
+    const Value position =
+        builder.sub(builder.select(inRange, flat, builder.word(elementCount(whole))), op.getPart());
+    const Value offset =
+        builder.add(builder.mul(position, byteSize(dtypeOf(element))), startOf(op.getBuffer()));
+    const Value isInPart = builder.compare(Predicate::Lt, position, buffer.getCapacity());
+    results[number] = builder.readShared(offset, element, 1, isInPart, results[number])[0];
+  }
+  thread.define(op, std::move(results));
+}
+
+} // namespace kiln::lowering
