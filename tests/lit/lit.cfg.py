@@ -17,6 +17,7 @@ config.environment["PATH"] = os.pathsep.join(
     [config.kiln_tools_dir, config.filecheck_dir, os.environ["PATH"]]
 )
 config.environment["KILN_CACHE_DIR"] = ""
+config.environment["KILN_PASSES"] = "verify"
 config.substitutions.append(("%{root}", config.kiln_source_dir))
 config.substitutions.append(("%{python}", config.python))
 
