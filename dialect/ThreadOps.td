@@ -95,7 +95,8 @@ def Kiln_NoteOp : Kiln_Op<"note", [SameVariadicOperandSize]> {
   let description = [{
     Instructions may read more than the source asked for, or be shared by several stores, so races
     are judged from these notes. Every thread of a program passes each note once for each time that
-    the access runs. An element counts where its predicate is true, which is in one thread only.
+    the access runs. An element counts where its predicate is true: for a write, in one thread, and
+    for a load, in every thread that holds a copy.
   }];
   let arguments = (ins Kiln_Effect:$effect, StrAttr:$tensor, Variadic<I64>:$addresses,
                        Variadic<I1>:$predicates);
