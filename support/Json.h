@@ -9,21 +9,27 @@
 
 namespace kiln::support {
 
-#define KILN_DECLARE_JSON(Type)                                                                    \
-  llvm::json::Value toJSON(const Type &data);                                                      \
-  bool fromJSON(const llvm::json::Value &json, std::add_lvalue_reference_t<Type> data,             \
-                llvm::json::Path path);
+llvm::json::Value toJSON(const DType &data);
+bool fromJSON(const llvm::json::Value &json, DType &data, llvm::json::Path path);
 
-KILN_DECLARE_JSON(DType)
-KILN_DECLARE_JSON(Argument)
-KILN_DECLARE_JSON(Assumption)
-KILN_DECLARE_JSON(Signature)
-KILN_DECLARE_JSON(Specialization)
-KILN_DECLARE_JSON(Formulas)
+llvm::json::Value toJSON(const Argument &data);
+bool fromJSON(const llvm::json::Value &json, Argument &data, llvm::json::Path path);
+
+llvm::json::Value toJSON(const Assumption &data);
+bool fromJSON(const llvm::json::Value &json, Assumption &data, llvm::json::Path path);
+
+llvm::json::Value toJSON(const Signature &data);
+bool fromJSON(const llvm::json::Value &json, Signature &data, llvm::json::Path path);
+
+llvm::json::Value toJSON(const Specialization &data);
+bool fromJSON(const llvm::json::Value &json, Specialization &data, llvm::json::Path path);
+
+llvm::json::Value toJSON(const Formulas &data);
+bool fromJSON(const llvm::json::Value &json, Formulas &data, llvm::json::Path path);
+
 /// Whoever knows how many arguments there are must still ask whether its steps `areWellFormed`.
-KILN_DECLARE_JSON(Header)
-
-#undef KILN_DECLARE_JSON
+llvm::json::Value toJSON(const Header &data);
+bool fromJSON(const llvm::json::Value &json, Header &data, llvm::json::Path path);
 
 /// Reads an array with one item for each of `fields`.
 template <typename... Fields>

@@ -14,6 +14,7 @@
 
 #include <deque>
 #include <set>
+#include <utility>
 
 namespace kiln::runtime {
 namespace {
