@@ -7,6 +7,8 @@
 
 #include "lowering/scalar/Rewriter.h"
 
+#include <array>
+
 using namespace mlir;
 using namespace kiln::ir;
 
