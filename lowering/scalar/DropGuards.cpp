@@ -52,7 +52,8 @@ void dropGuards(KernelOp kernel) {
       return;
     Value input = call.getInput();
     const Range range = rangeOf(input);
-    const bool mayBeBelow = range.low<domain->low, mayBeAbove = range.high> domain->high;
+    const bool mayBeBelow = range.low < domain->low;
+    const bool mayBeAbove = range.high > domain->high;
     // Where the guards are two clamps, one can go and the other stay.
     if (domain->saturates ? mayBeBelow && mayBeAbove : mayBeBelow || mayBeAbove)
       return;
