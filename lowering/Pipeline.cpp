@@ -76,7 +76,7 @@ llvm::Expected<Report> lower(ModuleOp module, const Options &options, Stage stag
     report.passTimes.push_back({pass.name.str(), time.count()});
 
     if (scrutiny.prints)
-      llvm::errs() << "// After " << pass.name << "\n" << module << "\n";
+      module.print(llvm::errs() << "// After " << pass.name << "\n");
     if (scrutiny.verifies && failed(verify(kernel)))
       return bug("invalid IR after " + pass.name);
     if (pass.completes == Stage::Ir) // Dead code is gone, and nothing is yet rewritten.

@@ -12,5 +12,6 @@ target_link_libraries(kiln-random PRIVATE kiln_random)
 kiln_add_test(random-tester-tests SOURCES EvaluatorTest.cpp TesterTest.cpp LINKS kiln_random)
 
 add_test(NAME random-programs-cpu COMMAND kiln-random --seeds 1..120)
+set_tests_properties(random-programs-cpu PROPERTIES ENVIRONMENT KILN_PASSES=verify)
 add_test(NAME random-programs-cuda COMMAND kiln-random --seeds 1..60 --cuda)
 set_tests_properties(random-programs-cuda PROPERTIES SKIP_RETURN_CODE 77)
