@@ -1,4 +1,4 @@
-// What lowering decided, for people who want to know why a kernel is fast or slow. Needs no MLIR.
+// What lowering decided, for people who want to know why a kernel is fast or slow.
 #pragma once
 
 #include "support/Schedule.h"

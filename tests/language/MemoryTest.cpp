@@ -29,6 +29,33 @@ kernel k(x: bf16[N], fill: bf16[], out y: bf16[5, 8]):
   EXPECT_EQ(y.row(4), Values(8, 7));
 }
 
+/// A thread tests its several indices against one bound in 32 bits, which must not show.
+TEST(Mask, ComparesIndicesWithAnyBound) {
+  const std::string source = R"(
+kernel k(out y: bool[6, 256], start: i32, bound: i64):
+    schedule(warps=1)
+    grid(1)
+    at = arange(256)
+    i = i64(start) + 3 * at
+    outcomes = (i < bound, i <= bound, i > bound, i >= bound, i == bound, i != bound)
+    for row in unroll(6):
+        store(y[row, at], outcomes[row])
+)";
+  constexpr int64_t kFar = int64_t{1} << 32;
+  for (const int64_t start : {INT32_MIN, -5, INT32_MAX})
+    for (const int64_t bound : {INT64_MIN, start - kFar, start - 1, start, start + 9, start + 764,
+                                start + 765, start + 766, start + kFar + 9, INT64_MAX}) {
+      Values expected(size_t{6} * 256);
+      for (int64_t at = 0, i = start; at < 256; ++at, i += 3) {
+        int64_t row = 0;
+        for (const bool holds : {i<bound, i <= bound, i> bound, i >= bound, i == bound, i != bound})
+          expected[256 * row++ + at] = holds;
+      }
+      EXPECT_EQ(runSource(source, {{"start", start}, {"bound", bound}}).at("y").values(), expected)
+          << start << " against " << bound;
+    }
+}
+
 TEST(Load, WrapsAroundAnAxisOfAnyExtent) {
   const std::string source = R"(
 kernel k(x: i32[N], out y: i32[2, 64]):

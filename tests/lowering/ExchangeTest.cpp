@@ -1,23 +1,16 @@
-// Runs operations between random layouts on the CPU, from `expand-exchanges` on. The search for
-// layouts proposes only a few kinds, and no kernel is yet short of shared memory.
+// Runs operations between random layouts, from `expand-exchanges` on. The search for layouts
+// proposes only a few kinds, and no kernel in the language is short of shared memory.
 
-#include "codegen/Codegen.h"
 #include "dialect/Context.h"
-#include "lowering/PassTable.h"
-#include "lowering/ops/Models.h"
-#include "runtime/device/cpu/CpuKernel.h"
+#include "dialect/Types.h"
+#include "runtime/device/Target.h"
 #include "tests/lowering/RandomLayouts.h"
-
-#include "mlir/IR/BuiltinOps.h"
-#include "mlir/IR/Verifier.h"
-#include "mlir/Parser/Parser.h"
+#include "tests/lowering/RunLaidOut.h"
 
 #include <gtest/gtest.h>
 
 namespace kiln::lowering::test {
 namespace {
-
-using Numbers = std::vector<uint64_t>;
 
 /// A combiner that is neither commutative nor associative, so that any other order shows.
 uint64_t mix(uint64_t lower, uint64_t higher) { return lower * 31 + (higher ^ 5); }
@@ -34,10 +27,10 @@ constexpr const char *kMix = R"({
 /// One kernel, which loads `%input` as a matrix of `i64` and stores `%result`.
 class Trial {
 public:
-  explicit Trial(unsigned seed)
-      : draw(seed), warpBits(draw.below(3)), rows(1U << draw.below(4)),
+  Trial(kiln_device device, unsigned seed)
+      : device(device), draw(seed), warpBits(draw.below(3)), rows(1U << draw.below(4)),
         columns(1U << draw.below(7)) {
-    options.machine.costs.exchangeBytes = 256U << draw.below(5);
+    costs.exchangeBytes = 256U << draw.below(5);
   }
 
   /// A tile type with a layout of its own.
@@ -60,7 +53,7 @@ public:
     const std::string source = "!in = " + type(rows, columns) + "\n!out = " + type(height, width) +
                                R"(
       !t = !kiln.tensor<i64, 1>
-      kiln.kernel @trial(%x: i64 address "x", %y: i64 address "y") attributes {checked} {
+      kiln.kernel @trial(%x: i64 address "x", %y: i64 address "y") {
         %one = kiln.constant 1 : i64
         %from = kiln.view in "x" %x shape[%one] strides[%one] : !t
         %to = kiln.view out "y" %y shape[%one] strides[%one] : !t
@@ -69,68 +62,48 @@ public:
         %input = kiln.load %from[%i] {in_bounds} : !t, !in
         )" + body + "\nkiln.store %to[%o], %result {in_bounds} : !t, !out\n}";
     SCOPED_TRACE(source);
+    LaidOutRun run{source, 1U << warpBits, costs, {}, Numbers(size_t{height} * width), cluster};
+    for (unsigned at = 0; at < rows * columns; ++at)
+      run.x.push_back(x(at / columns, at % columns));
+    ASSERT_EQ(toString(run.on(device).moveInto(launch)), "");
     Numbers wanted;
     for (unsigned at = 0; at < height * width; ++at)
       wanted.push_back(expected(at / width, at % width));
-    EXPECT_EQ(run(source, wanted.size()), wanted);
+    EXPECT_EQ(run.y, wanted);
   }
 
+  kiln_device device;
   Draw draw;
-  unsigned warpBits, rows, columns;
-  Options options;
+  unsigned warpBits, rows, columns, cluster = 1;
+  support::Costs costs;
   support::LaunchShape launch;
 
 private:
-  bool lowerFromLayouts(ir::KernelOp kernel) {
-    kernel.setWarps(1U << warpBits);
-    Report report;
-    const auto isBefore = [](const Pass &pass) { return pass.form == Form::Tiles; };
-    return llvm::all_of(passTable().drop_while(isBefore), [&](const Pass &pass) {
-      return succeeded(pass.run(kernel, options, report)) && succeeded(mlir::verify(kernel));
-    });
-  }
-
-  /// A checked run, so a missing barrier fails whatever order the threads take.
-  Numbers run(const std::string &source, size_t count) {
-    mlir::DialectRegistry models;
-    registerModels(models);
-    context->appendDialectRegistry(models);
-    auto module = mlir::parseSourceString<mlir::ModuleOp>(source, context.get());
-    if (!module || !lowerFromLayouts(*module->getOps<ir::KernelOp>().begin()))
-      return {};
-    const llvm::ExitOnError orExit;
-    const codegen::Artifact code = orExit(codegen::generate(*module, support::Target::cpu()));
-    launch = code.launch;
-
-    Numbers input, output(count);
-    for (unsigned at = 0; at < rows * columns; ++at)
-      input.push_back(x(at / columns, at % columns));
-    const auto describe = [](const char *name, support::Access access, const Numbers &data) {
-      return runtime::CheckedTensor{
-          name, access, support::DType::I64, data.data(), {std::ssize(data)}, {1}};
-    };
-    const std::array<uint64_t, 2> addresses = {reinterpret_cast<uintptr_t>(input.data()),
-                                               reinterpret_cast<uintptr_t>(output.data())};
-    auto warnings = orExit(runtime::CpuKernel::load(code.contents))
-                        ->runChecked({1, 1, 1}, addresses.data(),
-                                     {describe("x", support::Access::In, input),
-                                      describe("y", support::Access::Out, output)});
-    EXPECT_EQ(toString(warnings.takeError()), "");
-    return output;
-  }
-
   std::unique_ptr<mlir::MLIRContext> context = ir::createContext();
 };
 
-void forTrials(llvm::function_ref<void(Trial &)> check) {
-  for (unsigned seed = 0; seed < 20 && !testing::Test::HasFailure(); ++seed) {
-    Trial trial(seed);
-    check(trial);
+class AnyLayouts : public testing::TestWithParam<std::string> {
+protected:
+  static kiln_device device() { return {GetParam() == "cpu" ? KILN_CPU : KILN_CUDA, 0}; }
+
+  void SetUp() override {
+    if (llvm::Error absent = runtime::targetOf(device()).takeError())
+      GTEST_SKIP() << toString(std::move(absent));
   }
-}
+
+  static void forTrials(llvm::function_ref<void(Trial &)> check) {
+    for (unsigned seed = 0; seed < 20 && !HasFailure(); ++seed) {
+      Trial trial(device(), seed);
+      check(trial);
+    }
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(On, AnyLayouts, testing::Values("cpu", "cuda"),
+                         [](const auto &info) { return info.param; });
 
 /// Index facts follow the second tile through its buffer, and most of its sum is built from them.
-TEST(Exchange, ConvertsBetweenAnyLayouts) {
+TEST_P(AnyLayouts, Converts) {
   forTrials([](Trial &t) {
     t.expect(R"(%moved = kiln.convert_layout %input : !in to !out
                 %index = kiln.convert_layout %i : !in to !out
@@ -142,14 +115,14 @@ TEST(Exchange, ConvertsBetweenAnyLayouts) {
   });
 }
 
-TEST(Exchange, Transposes) {
+TEST_P(AnyLayouts, Transposes) {
   forTrials([](Trial &t) {
     t.expect("%result = kiln.transpose %input [1, 0] : !in to !out", t.columns, t.rows,
              [&](unsigned row, unsigned column) { return t.x(column, row); });
   });
 }
 
-TEST(Exchange, Slices) {
+TEST_P(AnyLayouts, Slices) {
   forTrials([](Trial &t) {
     const unsigned height = std::max(t.rows / 2, 1U), width = std::max(t.columns / 2, 1U);
     const unsigned top = t.rows - height, left = t.draw.below(2) * (t.columns - width);
@@ -162,7 +135,7 @@ TEST(Exchange, Slices) {
   });
 }
 
-TEST(Exchange, Takes) {
+TEST_P(AnyLayouts, Takes) {
   forTrials([](Trial &t) {
     t.expect(R"(%3 = kiln.constant 3 : i64
                 %threes = kiln.splat %3 : !out
@@ -175,7 +148,7 @@ TEST(Exchange, Takes) {
   });
 }
 
-TEST(Exchange, ReducesInTheSpecifiedOrder) {
+TEST_P(AnyLayouts, ReducesInTheSpecifiedOrder) {
   forTrials([](Trial &t) {
     t.expect(std::string("%result = kiln.reduce %input axes [1] : (!in) -> !out") + kMix, t.rows, 1,
              [&](unsigned row, unsigned) {
@@ -202,7 +175,7 @@ uint64_t balancedTree(const Trial &t, unsigned row, unsigned first, unsigned len
              balancedTree(t, row, first + length / 2, length / 2));
 }
 
-TEST(Exchange, ScansInTheSpecifiedOrder) {
+TEST_P(AnyLayouts, ScansInTheSpecifiedOrder) {
   forTrials([](Trial &t) {
     t.expect(std::string("%result = kiln.scan %input axis 1 : (!in) -> !out") + kMix, t.rows,
              t.columns, [&](unsigned row, unsigned column) {
@@ -218,8 +191,9 @@ TEST(Exchange, ScansInTheSpecifiedOrder) {
   });
 }
 
-TEST(Exchange, BuffersThatLiveTogetherMayPassTheStaticLimit) {
-  Trial t(0);
+TEST_P(AnyLayouts, BuffersThatLiveTogetherMayPassTheStaticLimit) {
+  Trial t(device(), 0);
+  t.cluster = 2;
   t.warpBits = 4;
   t.rows = t.columns = 64;
   const std::string buffer = "!kiln.shared<64x64xi64, #kiln.shared_layout<[1, 2, 4, 8, 16, 32, 65, "
