@@ -29,15 +29,13 @@ void lowerGrid(Distributor &thread, GridOp op) {
     return CoordinateOp::create(builder, kind);
   };
   const Value block = coordinate(Coordinate::BlockX);
-  const auto fits = [&](Value size) {
-    return builder.compare(Predicate::Le, thread.scalarOf(size), kMaxGridYZ);
-  };
+  const auto sizeOf = [&](Value size) { return builder.cast(thread.scalarOf(size), DType::U32); };
   const auto asLaunched = [&] {
     return Values{block, coordinate(Coordinate::BlockY), coordinate(Coordinate::BlockZ)};
   };
   const auto unflattened = [&] {
-    const Value width = builder.cast(thread.scalarOf(op.getSizeX()), DType::U32);
-    const Value height = builder.cast(thread.scalarOf(op.getSizeY()), DType::U32);
+    const Value width = sizeOf(op.getSizeX());
+    const Value height = sizeOf(op.getSizeY());
     const Value row = builder.binary(BinaryKind::FloorDiv, block, width);
     const Value plane = constantOf(op.getSizeZ()) == 1
                             ? builder.word(0)
@@ -48,8 +46,10 @@ void lowerGrid(Distributor &thread, GridOp op) {
 
   Values ids{block, builder.word(0), builder.word(0)};
   if (constantOf(op.getSizeY()) != 1 || constantOf(op.getSizeZ()) != 1) {
-    const Value heightFits = fits(op.getSizeY()), depthFits = fits(op.getSizeZ());
-    ids = builder.branch(builder.bitAnd(heightFits, depthFits), asLaunched, unflattened);
+    Value fits;
+    for (Value size : {op.getSizeY(), op.getSizeZ()})
+      fits = builder.both(fits, builder.compare(Predicate::Le, sizeOf(size), kMaxGridYZ));
+    ids = builder.branch(fits, asLaunched, unflattened);
   }
   for (auto [result, id] : llvm::zip(op.getResults(), ids))
     thread.define(result, {builder.cast(id, DType::I64)});
