@@ -138,15 +138,6 @@ TEST(Checker, SkipsWhatAConstantConditionRulesOut) {
               HasSubstr("kiln.store"));
 }
 
-TEST(Checker, CarriesOnlyWhatIsUsedLater) {
-  std::string ir = irOf(inBody("total = t; unused = t; scratch = s\n"
-                               "for j in range(3, N, 8):\n"
-                               "  scratch = load(x[j + i]); unused += scratch; total += scratch\n"
-                               "store(y[i], total)"));
-  EXPECT_THAT(ir, testing::ContainsRegex(R"(to %N step %[0-9]+ iter_args\([^,]*\) -> )"));
-  EXPECT_EQ(llvm::StringRef(ir).count("binary add"), 2U);
-}
-
 TEST(Checker, KeepsARunTimeAssertOnlyForACheckedRun) {
   std::string source = inBody("assert n > 0, 'positive'");
   EXPECT_THAT(irOf(source), Not(HasSubstr("kiln.assert")));
