@@ -62,7 +62,7 @@ void Distributor::lower(llvm::iterator_range<Block::iterator> ops) {
     builder.setLoc(op.getLoc());
     cast<DistributeOpInterface>(op).distribute(*this);
 
-    if (reported != op.getLoc() || !isa<NameLoc>(op.getLoc()))
+    if (reported != LocationAttr(op.getLoc()) || !isa<NameLoc>(op.getLoc()))
       reported = nullptr;
     if (isControlFlow(&op) || (builder.shuffles == shufflesBefore && !isa<BarrierOp>(op)))
       continue;

@@ -174,6 +174,7 @@ TEST(Trail, FindsJustTheRacesThatComparingEveryPairFinds) {
     const bool conflicts = a.site != b.site || a.site->kind == Kind::Store;
     return conflicts && (a.block != b.block || (a.thread != b.thread && a.phase == b.phase));
   };
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): a failure must repeat.
   std::mt19937 random(1);
   std::array<int, 2> outcomes = {};
   for (int trial = 0; trial < 20'000; ++trial) {

@@ -141,8 +141,7 @@ TEST(Checker, SkipsWhatAConstantConditionRulesOut) {
 TEST(Checker, KeepsARunTimeAssertOnlyForACheckedRun) {
   std::string source = inBody("assert n > 0, 'positive'");
   EXPECT_THAT(irOf(source), Not(HasSubstr("kiln.assert")));
-  EXPECT_THAT(irOf(source, {{}, {}, {}, /*check=*/true}),
-              HasSubstr("positive: 'n > 0' is false"));
+  EXPECT_THAT(irOf(source, {{}, {}, {}, /*check=*/true}), HasSubstr("positive: 'n > 0' is false"));
 }
 
 TEST(Checker, TakesTimeInProportionToLength) {

@@ -29,6 +29,22 @@ kernel k(x: bf16[N], fill: bf16[], out y: bf16[5, 8]):
   EXPECT_EQ(y.row(4), Values(8, 7));
 }
 
+/// Past 65,535 on a later axis the launch is flat, and each program must find its own place.
+TEST(Store, ReachesEachPlaceOfATallGrid) {
+  const std::string source = R"(
+kernel k(out y: i64[Z, Y, 2]):
+    grid(2, Y, Z)
+    i, j, k = program_id(0), program_id(1), program_id(2)
+    store(y[k, j, i], (k * Y + j) * 2 + i)
+)";
+  for (const auto &[height, depth] : {std::pair{65535, 2}, {65536, 2}, {2, 65535}, {2, 65536}}) {
+    Values expected(size_t{2} * height * depth);
+    std::iota(expected.begin(), expected.end(), 0);
+    EXPECT_TRUE(runSource(source, {{"Y", height}, {"Z", depth}}).at("y").values() == expected)
+        << height << " by " << depth;
+  }
+}
+
 /// A thread tests its several indices against one bound in 32 bits, which must not show.
 TEST(Mask, ComparesIndicesWithAnyBound) {
   const std::string source = R"(

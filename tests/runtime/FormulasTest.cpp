@@ -238,6 +238,7 @@ public:
   }
 
 private:
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): a failure must repeat.
   std::mt19937 random{1};
 };
 

@@ -39,7 +39,7 @@ cl::opt<Pass> pass("run", cl::desc("Read LLVM IR, and run one pass on it"), cl::
                               clEnumValN(Pass::InlineBranching, "inline-branching", "")));
 
 void runPass(ScalarBuilder &&builder) {
-  switch (pass) {
+  switch (pass.getValue()) {
   case Pass::PermuteBytes:
     return permuteBytes(builder);
   case Pass::WidenInPairs:

@@ -30,12 +30,9 @@ public:
     uint32_t shuffles;
   };
 
-  ThreadOrder(std::optional<uint64_t> seed, int64_t program) {
-    if (!seed || (program >= kFirstPrograms && program % kSampleOneIn != 0))
-      return;
-    engine.seed(llvm::stable_hash_combine(*seed, program));
-    randomPicksLeft = kRandomPicks;
-  }
+  ThreadOrder(std::optional<uint64_t> seed, int64_t program)
+      : randomPicksLeft(seed && isSampled(program) ? kRandomPicks : 0),
+        engine(isPlain() ? 0 : llvm::stable_hash_combine(*seed, program)) {}
 
   /// Whether every pick from now on is plain.
   bool isPlain() const { return randomPicksLeft == 0; }
@@ -63,9 +60,13 @@ private:
   static constexpr uint32_t kLongestShortTurn = 8;
   static constexpr uint32_t kWholeTurn = std::numeric_limits<uint32_t>::max();
 
+  static bool isSampled(int64_t program) {
+    return program < kFirstPrograms || program % kSampleOneIn == 0;
+  }
+
+  uint32_t randomPicksLeft;
   /// The constants are MMIX's. Only the high bits are good, and only those are used.
   std::linear_congruential_engine<uint64_t, 6364136223846793005U, 1442695040888963407U, 0> engine;
-  uint32_t randomPicksLeft = 0;
 };
 
 } // namespace kiln::runtime::cpu

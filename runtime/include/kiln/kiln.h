@@ -33,7 +33,7 @@ struct Parameter {
   std::vector<std::string> shape; ///< Each extent as the source spells it.
   std::string defaultValue;       ///< As the source spells it, or empty.
 
-  bool isTensor() const { return kind <= Kind::InOut; }
+  bool isTensor() const { return kind == Kind::In || kind == Kind::Out || kind == Kind::InOut; }
 };
 
 struct TypeParameter {
