@@ -72,6 +72,8 @@ Expected<std::string> compileToPtx(Module &module, support::InstructionSet isa, 
     machine->setOptLevel(CodeGenOptLevel::None);
   } else {
     skipped = {"machine-sink"}; // It would undo `orderForRegisters`.
+    // It runs several times, finds next to nothing after `gpuPasses`, and takes 7% of a compile.
+    skipped.push_back("early-cse");
     if (length > kLongKernel)
       skipped.append({"slsr", "nary-reassociate"});
   }

@@ -19,8 +19,11 @@ bool isInvariant(Value value, Operation *loop) {
 
 } // namespace
 
-HazardAnalysis::HazardAnalysis(KernelOp kernel)
-    : analysis(kernel), warpBits(kernel.getWarpBits()) {}
+HazardAnalysis::HazardAnalysis(KernelOp kernel) : kernel(kernel), warpBits(kernel.getWarpBits()) {}
+
+const IndexFacts &HazardAnalysis::factsOf(Value value) const {
+  return (analysis ? *analysis : analysis.emplace(kernel))[value];
+}
 
 bool isInvariantLoad(Operation *op) {
   return isa<LoadOp>(op) && cast<AccessOpInterface>(op).getView().isInvariant();
@@ -43,7 +46,7 @@ bool HazardAnalysis::conflict(TensorEffect first, TensorEffect second, Operation
 }
 
 bool HazardAnalysis::areDisjoint(Value first, Value second, Operation *loop) const {
-  const IndexFacts &a = analysis[first], &b = analysis[second];
+  const IndexFacts &a = factsOf(first), &b = factsOf(second);
   if (a.range.max < b.range.min || b.range.max < a.range.min)
     return true;
   if (!a.origin || !b.origin || !a.offsets() || !b.offsets())
@@ -64,13 +67,13 @@ bool HazardAnalysis::areDisjoint(Value first, Value second, Operation *loop) con
         !llvm::isInt<32>(coefficient))
       return false;
     advance = std::abs(coefficient) *
-              std::clamp<int64_t>(analysis[forLoop.getStep()].range.min, 1, INT32_MAX);
+              std::clamp<int64_t>(factsOf(forLoop.getStep()).range.min, 1, INT32_MAX);
   }
   return advance ? gap.min > -advance && gap.max < advance : gap.min > 0 || gap.max < 0;
 }
 
 bool HazardAnalysis::areEqual(Value first, Value second, Operation *loop) const {
-  const IndexFacts &a = analysis[first], &b = analysis[second];
+  const IndexFacts &a = factsOf(first), &b = factsOf(second);
   return a.origin && b.origin && a.steps == b.steps && a.origin->distanceFrom(*b.origin) == 0 &&
          llvm::all_of(llvm::make_first_range(a.origin->terms),
                       [&](Value symbol) { return isInvariant(symbol, loop); });
@@ -81,7 +84,7 @@ bool HazardAnalysis::areEqual(Value first, Value second, Operation *loop) const 
 bool HazardAnalysis::isOneToOne(AccessOpInterface access) const {
   IndexBits moving;
   for (Value index : access.getIndices()) {
-    const IndexFacts &facts = analysis[index];
+    const IndexFacts &facts = factsOf(index);
     if (!facts.offsets())
       return false;
     auto lengths = llvm::map_to_vector(facts.steps, [](int64_t step) { return std::abs(step); });

@@ -30,7 +30,11 @@ private:
   bool keepsThreads(ir::AccessOpInterface first, ir::AccessOpInterface second,
                     mlir::Operation *loop) const;
 
-  IndexAnalysis analysis;
+  const IndexFacts &factsOf(mlir::Value value) const;
+
+  ir::KernelOp kernel;
+  /// Made on first use, since most kernels touch no tensor twice.
+  mutable std::optional<IndexAnalysis> analysis;
   unsigned warpBits;
 };
 

@@ -13,8 +13,9 @@ Rearrangement axisByAxis(Type input, Type result, ArrayRef<int64_t> order,
   Rearrangement rearrangement{IndexMap(indexBits(result))};
   for (unsigned axis = 0; axis < shapeOf(result).size(); ++axis) {
     const IndexBits source = bitsOfAxis(input, order.empty() ? axis : order[axis]);
-    for (auto [to, from] : llvm::zip(bitsOfAxis(result, axis).each(), source.each()))
-      rearrangement.map[to.position()] = from;
+    for (IndexBits to = bitsOfAxis(result, axis), from = source; to && from;
+         to ^= to.lowest(), from ^= from.lowest())
+      rearrangement.map[to.position()] = from.lowest();
     if (!offsets.empty() && source)
       rearrangement.offset |= IndexBits(offsets[axis] << source.position());
   }

@@ -128,8 +128,6 @@ unsigned bestWidth(StoreOp store, const IndexAnalysis &analysis) {
 
 std::optional<Merge> planMerge(ArrayRef<StoreOp> stores, const IndexAnalysis &analysis,
                                const Machine &machine) {
-  if (stores.size() < 2)
-    return std::nullopt;
   const ViewType tensor = StoreOp(stores[0]).getTensor().getType();
   int64_t total = 0, narrow = 0;
   for (StoreOp store : stores) {
@@ -177,7 +175,7 @@ void build(Merge &merge) {
 } // namespace
 
 void mergeStores(KernelOp kernel, const Options &options) {
-  const IndexAnalysis analysis(kernel);
+  std::optional<IndexAnalysis> analysis; // Most kernels never need it.
   const RecomputableTiles recomputable(kernel);
   const auto isCandidate = [&](StoreOp store) {
     return store && store.getInBounds() && !store.getMask() &&
@@ -190,8 +188,10 @@ void mergeStores(KernelOp kernel, const Options &options) {
     // Stores to one tensor with no other effect between them, so that all may wait for the last.
     SmallVector<StoreOp> group;
     const auto close = [&] {
-      if (std::optional<Merge> merge = planMerge(group, analysis, options.machine))
-        merges.push_back(std::move(*merge));
+      if (group.size() > 1)
+        if (auto merge =
+                planMerge(group, analysis ? *analysis : analysis.emplace(kernel), options.machine))
+          merges.push_back(std::move(*merge));
       group.clear();
     };
     for (Operation &op : *block) {
