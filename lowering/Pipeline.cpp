@@ -4,12 +4,12 @@
 #include "lowering/PassTable.h"
 #include "lowering/ops/Models.h"
 #include "support/CompilerBug.h"
+#include "support/Stopwatch.h"
 #include "support/Try.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/Verifier.h"
 
-#include <chrono>
 #include <cstdlib>
 
 using namespace mlir;
@@ -69,11 +69,10 @@ llvm::Expected<Report> lower(ModuleOp module, const Options &options, Stage stag
 
   Report report;
   for (const Pass &pass : passTable()) {
-    const auto start = std::chrono::steady_clock::now();
+    const support::Stopwatch stopwatch;
     if (failed(pass.run(kernel, options, report)))
       return bug(pass.name + " failed");
-    const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
-    report.passTimes.push_back({pass.name.str(), time.count()});
+    report.passTimes.push_back({pass.name.str(), stopwatch.milliseconds()});
 
     if (scrutiny.prints)
       module.print(llvm::errs() << "// After " << pass.name << "\n");

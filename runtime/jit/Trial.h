@@ -6,7 +6,8 @@
 
 namespace kiln::runtime {
 
-/// `bind`, with a guess for each constant, and each extent of a default, that the call leaves out.
+/// `Binding::of`, with a guess for each constant, and each extent of a default, that the call
+/// leaves out.
 llvm::Expected<Binding> bindForTrial(const JitSource &source, const Call &call);
 
 /// Reports a fault in the kernel's body, under those of the `definitions` that it has a name for.

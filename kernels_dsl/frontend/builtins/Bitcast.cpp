@@ -67,8 +67,7 @@ constexpr Builtin kBuiltins[] = {{"bitcast", "v dtype", bitcast}};
 } // namespace
 
 DType carrierOf(DType dtype) {
-  constexpr DType kCarriers[] = {DType::U8, DType::U16, DType::U32, DType::U64};
-  return kCarriers[llvm::Log2_32(support::byteSize(dtype))];
+  return *support::integerOf(8 * support::byteSize(dtype), /*isSigned=*/false);
 }
 
 llvm::ArrayRef<Builtin> bitcastBuiltins() { return kBuiltins; }

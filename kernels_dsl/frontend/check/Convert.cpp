@@ -1,5 +1,6 @@
 #include "kernels_dsl/frontend/check/Convert.h"
 
+#include "dialect/Kinds.h"
 #include "dialect/TileBuilder.h"
 #include "kernels_dsl/frontend/check/Fold.h"
 #include "support/Casts.h"
@@ -16,22 +17,21 @@ struct DomainRule {
 };
 
 DomainRule ruleOf(Domain domain) {
-  using support::isFloat, support::isStorage;
   switch (domain) {
   case Domain::Any:
     return {"any type", [](DType) { return true; }, DType::F32};
   case Domain::Arithmetic:
-    return {"arithmetic types", [](DType t) { return !isStorage(t); }, DType::F32};
+    return {"arithmetic types", ir::kArithmetic.contains, DType::F32};
   case Domain::Numbers:
-    return {"numbers", [](DType t) { return t != DType::Bool && !isStorage(t); }, DType::I32};
+    return {"numbers", ir::kNumbers.contains, DType::I32};
   case Domain::Bits:
-    return {"integers or bool", [](DType t) { return !isFloat(t); }, DType::I32};
+    return {"integers or bool", ir::kBits.contains, DType::I32};
   case Domain::Integers:
-    return {"integers", support::isInteger, DType::I32};
+    return {"integers", ir::kIntegers.contains, DType::I32};
   case Domain::Floats:
-    return {"f32 or f64", [](DType t) { return isFloat(t) && !isStorage(t); }, DType::F32};
+    return {"f32 or f64", ir::kFloats.contains, DType::F32};
   case Domain::Single:
-    return {"f32", [](DType t) { return t == DType::F32; }, DType::F32};
+    return {"f32", ir::kSingle.contains, DType::F32};
   case Domain::Bool:
     return {"bool", [](DType t) { return t == DType::Bool; }, DType::Bool};
   }
