@@ -95,8 +95,7 @@ Values ThreadAccess::read(Value address, TypeRange types, Value predicate, Value
 Registers ThreadAccess::emitLoad() {
   const Type element = elementOf(access.getData().getType());
   const Value other = cast<LoadOp>(*access).getOther();
-  Registers results = other ? thread.registersOf(other)
-                            : Registers(layout.registerCount(), builder.constant(element, 0));
+  Registers results = thread.fallbacksOf(access.getData(), other);
 
   if (plan.method == AccessPlan::Method::Window) {
     const Values words = readWindows();
@@ -116,8 +115,7 @@ Registers ThreadAccess::emitLoad() {
       layout.registers.preimage(pattern.address.uniformBits() & pattern.uniformMask);
   DenseMap<unsigned, std::pair<Values, Values>> fallbacksAndElements;
   for (const RunRegisters &run : runs) {
-    const Values fallbacks =
-        llvm::map_to_vector<4>(run, [&](RegisterBits n) { return results[n]; });
+    const Values fallbacks = valuesOf(results, run);
     auto &[earlierFallbacks, elements] = fallbacksAndElements[(run[0] & ~repeats).value()];
     if (earlierFallbacks != fallbacks) {
       const Value mask = maskOf(run[0]);
@@ -137,7 +135,7 @@ void ThreadAccess::emitWrite() {
   const Value isOwner = builder.isOwner(layout);
   for (const RunRegisters &run : runs) {
     const Value predicate = builder.both(isOwner, maskOf(run[0]));
-    const Values elements = llvm::map_to_vector<4>(run, [&](RegisterBits n) { return data[n]; });
+    const Values elements = valuesOf(data, run);
     if (auto atomic = dyn_cast<AtomicOp>(*access))
       UpdateOp::create(builder, atomic.getKind(), view.getName(), addressOf(run[0]), elements[0],
                        predicate);

@@ -42,7 +42,7 @@ private:
   mlir::Value chunkOf(RegisterBits number);
   mlir::Value misalignmentOf(RegisterBits number);
 
-  const Distributor &thread;
+  Distributor &thread;
   ThreadBuilder &builder;
   ir::AccessOpInterface access;
   ir::ViewOp view;

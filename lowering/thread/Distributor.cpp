@@ -41,6 +41,13 @@ Fragment Distributor::fragmentOf(ValueRange tiles) const {
   return fragment;
 }
 
+Registers Distributor::fallbacksOf(Value result, Value other) {
+  if (other)
+    return registersOf(other);
+  const Value zero = builder.constant(elementOf(result.getType()), 0);
+  return Registers(builder.layoutOf(result).registerCount(), zero);
+}
+
 void Distributor::define(Value value, Registers held) {
   registers[value] = &storage.emplace_back(std::move(held));
 }

@@ -23,6 +23,8 @@ public:
   const Registers &registersOf(mlir::Value value) const { return *registers.at(value); }
   mlir::Value scalarOf(mlir::Value value) const { return registersOf(value).front(); }
   Fragment fragmentOf(mlir::ValueRange tiles) const;
+  /// What a load's `result` holds where it reads nothing: `other`, or zeros if that is null.
+  Registers fallbacksOf(mlir::Value result, mlir::Value other);
 
   void define(mlir::Value value, Registers held);
   void define(mlir::ValueRange tiles, const Tuples &held);

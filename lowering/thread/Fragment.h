@@ -46,4 +46,8 @@ inline llvm::SmallVector<RegisterBits, 16> registersOfRun(const Layout &layout, 
   return numbers;
 }
 
+inline Values valuesOf(const Registers &registers, llvm::ArrayRef<RegisterBits> run) {
+  return llvm::map_to_vector<4>(run, [&](RegisterBits number) { return registers[number]; });
+}
+
 } // namespace kiln::lowering

@@ -42,18 +42,6 @@ void forEachRun(ThreadBuilder &builder, const Layout &layout, const Part &part, 
   }
 }
 
-Values valuesOf(const Registers &registers, ArrayRef<RegisterBits> run) {
-  return llvm::map_to_vector<4>(run, [&](RegisterBits number) { return registers[number]; });
-}
-
-/// What a load gives outside its part.
-Registers othersOf(Distributor &thread, Value result, Value other) {
-  if (other)
-    return thread.registersOf(other);
-  const Value zero = thread.builder.constant(elementOf(result.getType()), 0);
-  return Registers(thread.builder.layoutOf(result).registerCount(), zero);
-}
-
 } // namespace
 
 void lowerSharedStore(Distributor &thread, SharedStoreOp op) {
@@ -76,7 +64,7 @@ void lowerSharedLoad(Distributor &thread, SharedLoadOp op) {
   ThreadBuilder &builder = thread.builder;
   const Part part{startOf(op.getBuffer()), SharedLayout::of(op.getBuffer().getType()),
                   IndexBits(op.getPart())};
-  Registers results = othersOf(thread, op, op.getOther());
+  Registers results = thread.fallbacksOf(op, op.getOther());
   forEachRun(builder, builder.layoutOf(op), part, {},
              [&](ArrayRef<RegisterBits> run, Value offset, Value predicate) {
                const Values read =
@@ -102,7 +90,7 @@ void lowerSharedTake(Distributor &thread, SharedTakeOp op) {
 
   const Layout layout = builder.layoutOf(op);
   const Value base = builder.fromThread(layout.threads.then(otherAxes));
-  Registers results = othersOf(thread, op, op.getOther());
+  Registers results = thread.fallbacksOf(op, op.getOther());
   for (RegisterBits number : layout.eachRegister()) {
     const Value index = thread.registersOf(op.getIndex())[number];
     const Value inRange = builder.compare(Predicate::Lt, builder.cast(index, DType::U64), length);
