@@ -30,27 +30,41 @@ kiln_status kiln_device_target(kiln_device device, kiln_bytes *target) {
 }
 
 kiln_status kiln_allocate(kiln_device device, size_t size, void **memory) {
-  return memory ? finish(allocate(device, size).moveInto(*memory)) : failOnNull(__func__);
+  if (!memory)
+    return failOnNull(__func__);
+  return finish(inPrimaryContext(device, [&] { return allocate(device, size).moveInto(*memory); }));
 }
 
-void kiln_free(kiln_device device, void *memory) { release(device, memory); }
+void kiln_free(kiln_device device, void *memory) {
+  if (!memory)
+    return;
+  llvm::consumeError(inPrimaryContext(device, [&] {
+    release(device, memory);
+    return llvm::Error::success();
+  }));
+}
 
 kiln_status kiln_copy(kiln_device device, void *to, const void *from, size_t size) {
-  return finish(copy(device, to, from, size));
+  return finish(inPrimaryContext(device, [&] { return copy(device, to, from, size); }));
 }
 
 kiln_status kiln_zero(kiln_device device, void *memory, size_t size) {
-  return finish(zero(device, memory, size));
+  return finish(inPrimaryContext(device, [&] { return zero(device, memory, size); }));
 }
 
-kiln_status kiln_synchronize(kiln_device device) { return finish(synchronize(device)); }
+kiln_status kiln_synchronize(kiln_device device) {
+  // The first waits for every stream of a context of the caller's.
+  if (llvm::Error error = synchronize(device))
+    return fail(std::move(error));
+  return finish(inPrimaryContext(device, [&] { return synchronize(device); }));
+}
 
 kiln_status kiln_time(kiln_device device, void (*work)(void *), void *user, double *seconds) {
   if (!work || !seconds)
     return failOnNull(__func__);
   auto call = [&] {
     work(user);
-    return llvm::Error::success();
+    return awaitPrimaryContext(device);
   };
   return finish(timeOn(device, call).moveInto(*seconds));
 }

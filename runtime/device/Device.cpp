@@ -17,16 +17,19 @@ namespace {
 using cuda::Driver;
 using cuda::toAddress;
 
-/// Runs `work` in the GPU's primary context.
+/// Runs `work` in the current context if that is on the GPU, and else in the primary one.
 llvm::Error onGpu(kiln_device device, llvm::function_ref<llvm::Error(const Driver &)> work) {
-  if (device.kind != KILN_CUDA)
-    return refuse("device kind " + llvm::Twine(device.kind) + " is not KILN_CPU or KILN_CUDA");
+  KILN_TRY(checkKind(device));
   llvm::Expected<const Driver &> driver = Driver::get();
   if (!driver)
     return driver.takeError();
   cuda::ContextScope scope(*driver);
-  KILN_TRY(scope.enterPrimary(device.index));
+  KILN_TRY(scope.enterGpu(device.index));
   return work(*driver);
+}
+
+llvm::Error awaitDefaultStream(const Driver &driver) {
+  return driver.check(driver.streamSynchronize(nullptr), "finish the GPU's work");
 }
 
 /// `calloc` leaves large blocks untouched, so they cost nothing until used. The block's own address
@@ -47,7 +50,14 @@ std::string labelOf(kiln_device device) {
   return device.kind == KILN_CPU ? "cpu" : "cuda:" + std::to_string(device.index);
 }
 
+llvm::Error checkKind(kiln_device device) {
+  if (device.kind != KILN_CPU && device.kind != KILN_CUDA)
+    return refuse("device kind " + llvm::Twine(device.kind) + " is not KILN_CPU or KILN_CUDA");
+  return llvm::Error::success();
+}
+
 llvm::Expected<std::string> nameOf(kiln_device device) {
+  KILN_TRY(checkKind(device));
   if (device.kind == KILN_CPU)
     return llvm::sys::getHostCPUName().str();
   llvm::Expected<const Driver &> driver = Driver::get();
@@ -149,6 +159,35 @@ llvm::Expected<double> timeOn(kiln_device device, llvm::function_ref<llvm::Error
     return driver.check(driver.eventElapsedTime(&milliseconds, start, stop), doing);
   }));
   return milliseconds / 1e3;
+}
+
+llvm::Error inPrimaryContext(kiln_device device, llvm::function_ref<llvm::Error()> work) {
+  if (device.kind == KILN_CPU)
+    return work();
+  return onGpu(device, [&](const Driver &driver) -> llvm::Error {
+    cuda::Context primary = KILN_TRY(driver.primaryContext(device.index));
+    if (primary == KILN_TRY(driver.currentContext()))
+      return work();
+    KILN_TRY(awaitDefaultStream(driver));
+    cuda::ContextScope scope(driver);
+    KILN_TRY(scope.enter(primary));
+    KILN_TRY(work());
+    return awaitDefaultStream(driver);
+  });
+}
+
+llvm::Error awaitPrimaryContext(kiln_device device) {
+  if (device.kind == KILN_CPU)
+    return llvm::Error::success();
+  return onGpu(device, [&](const Driver &driver) -> llvm::Error {
+    // If Kiln has not used the primary context, it has no buffer there, and making one is slow.
+    cuda::Context primary = llvm::cantFail(driver.gpu(device.index)).primary;
+    if (!primary || primary == KILN_TRY(driver.currentContext()))
+      return llvm::Error::success();
+    cuda::ContextScope scope(driver);
+    KILN_TRY(scope.enter(primary));
+    return awaitDefaultStream(driver);
+  });
 }
 
 } // namespace kiln::runtime

@@ -6,6 +6,7 @@
 #include "runtime/interface/Failure.h"
 #include "runtime/jit/CodeCache.h"
 #include "runtime/launch/Launch.h"
+#include "runtime/launch/Placement.h"
 #include "support/Stopwatch.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -239,6 +240,9 @@ llvm::Expected<std::string> tune(const JitSource &source, const Call &call) {
   const Plan plan = KILN_TRY(makePlan(original, nullptr));
   const kiln_device device = plan.device;
 
+  // The copies, the trials and their timing all belong in the context that a launch would use.
+  Placement placement;
+  KILN_TRY(placement.enter(plan, original, nullptr));
   Sandbox sandbox(device);
   KILN_TRY(synchronize(device));
   KILN_TRY(sandbox.fill(plan, original));

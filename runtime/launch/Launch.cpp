@@ -36,7 +36,7 @@ llvm::Error dispatch(const Plan &plan, const RawCall &call, const support::Grid 
   return variant.gpu->launch(grid, parameters.data(), stream);
 }
 
-/// Does the driver's slow work now, while the tensors' context is current and a wait is expected.
+/// Does the driver's slow work now, while the launch's context is current and a wait is expected.
 llvm::Error settleOnGpu(const cuda::LoadedKernel &code, void *stream) {
   llvm::Expected<const cuda::Driver &> driver = cuda::Driver::get();
   if (!driver)

@@ -46,9 +46,9 @@ llvm::Error checkOnHost(const Plan &plan, const RawCall &call) {
   return llvm::Error::success();
 }
 
-/// Addresses that were memory of a context when they were last looked up. A lookup costs 40 ns, so
-/// a launch spares it for all but the tensor that decides the context. A stale entry can only let
-/// through a pointer that the caller has freed, and still calls the GPU's.
+/// Addresses on a GPU that a context could reach when they were last looked up. A lookup costs
+/// 40 ns, so a launch spares it for all but the tensor that decides the context. A stale entry can
+/// only let through a pointer that the caller has freed, and still calls the GPU's.
 class KnownAddresses {
 public:
   bool contains(const void *pointer, cuda::Context context) const {
@@ -72,26 +72,82 @@ private:
 
 constinit KnownAddresses knownAddresses;
 
-/// For a tensor that is not plainly memory of the current context.
-llvm::Error checkReachable(const cuda::Driver &driver, const Plan &plan, const RawCall &call,
-                           const Plan::Tensor &tensor, void *stream) {
-  const kiln_tensor &view = tensor.in(call);
-  const Memory memory(driver, view.data);
-  if (memory.type == 0) {
-    // What a graph allocates has an address while it is captured, but no memory yet.
-    if (view.device.kind == KILN_CUDA && cuda::isCapturing(driver, stream))
-      return llvm::Error::success();
-    return fail(call, tensor,
-                "is in host memory that " + labelOf(plan.device) +
-                    " cannot reach; copy it to the GPU, or pin it");
+/// Which contexts can reach the tensors of one launch on a GPU.
+class Reach {
+public:
+  Reach(const cuda::Driver &driver, const Plan &plan, const RawCall &call, void *stream)
+      : driver(driver), plan(plan), call(call), stream(stream) {
+    for (const Plan::Tensor &tensor : plan.tensors) {
+      if (tensor.span.empty())
+        continue;
+      if (const Memory memory(driver, tensor.in(call).data); isOnGpu(memory) && memory.context) {
+        firstOwned = &tensor;
+        owner = memory.context;
+        break;
+      }
+    }
   }
-  if (currentContextReaches(driver, view.data))
-    return llvm::Error::success();
-  return fail(call, tensor,
-              llvm::formatv("is memory of {0}cuda:{1}, which the launch on {2} cannot reach",
-                            memory.ordinal == plan.device.index ? "another context of " : "",
-                            memory.ordinal, labelOf(plan.device)));
-}
+
+  /// The first tensor that `current`, which is on the launch's GPU, cannot reach; or null.
+  const Plan::Tensor *firstBeyond(cuda::Context current) const {
+    for (const Plan::Tensor &tensor : plan.tensors)
+      if (!tensor.span.empty() && !reaches(current, tensor))
+        return &tensor;
+    return nullptr;
+  }
+
+  /// Refuses such a tensor. `where` describes `current`.
+  llvm::Error require(cuda::Context current, const char *where) const {
+    const Plan::Tensor *tensor = firstBeyond(current);
+    if (!tensor)
+      return llvm::Error::success();
+    const Memory memory(driver, tensor->in(call).data);
+    if (memory.type == 0)
+      return fail(call, *tensor,
+                  "is in host memory that " + labelOf(plan.device) +
+                      " cannot reach; copy it to the GPU, or pin it");
+    if (memory.ordinal == plan.device.index)
+      return fail(call, *tensor,
+                  llvm::formatv("is memory of another context of {0}, which the launch in {1} "
+                                "cannot reach",
+                                labelOf(plan.device), where));
+    return fail(call, *tensor,
+                llvm::formatv("is memory of cuda:{0}, which the launch on {1} cannot reach",
+                              memory.ordinal, labelOf(plan.device)));
+  }
+
+  /// The context of the first tensor on the launch's GPU that has one.
+  cuda::Context owner = nullptr;
+
+private:
+  bool isOnGpu(const Memory &memory) const {
+    return memory.type == cuda::kMemoryDevice && memory.ordinal == plan.device.index;
+  }
+
+  bool reaches(cuda::Context current, const Plan::Tensor &tensor) const {
+    const kiln_tensor &view = tensor.in(call);
+    if (&tensor == firstOwned)
+      return current == owner || currentContextReaches(driver, view.data);
+    if (view.device.kind == KILN_CUDA && knownAddresses.contains(view.data, current))
+      return true;
+    const Memory memory(driver, view.data);
+    // What a graph allocates has an address while it is captured, but no memory yet.
+    if (memory.type == 0)
+      return view.device.kind == KILN_CUDA && cuda::isCapturing(driver, stream);
+    const bool isOwn = isOnGpu(memory) && (!memory.context || memory.context == current);
+    if (!isOwn && !currentContextReaches(driver, view.data))
+      return false;
+    if (isOnGpu(memory))
+      knownAddresses.add(view.data, current);
+    return true;
+  }
+
+  const cuda::Driver &driver;
+  const Plan &plan;
+  const RawCall &call;
+  void *stream;
+  const Plan::Tensor *firstOwned = nullptr;
+};
 
 } // namespace
 
@@ -101,28 +157,30 @@ llvm::Error Placement::enter(const Plan &plan, const RawCall &call, void *stream
   llvm::Expected<const cuda::Driver &> driver = cuda::Driver::get();
   if (!driver)
     return driver.takeError();
+  const int gpu = plan.device.index;
+  const Reach reach(*driver, plan, call, stream);
 
-  cuda::Context context = nullptr;
-  llvm::SmallVector<const Plan::Tensor *, 16> foreign;
-  for (const Plan::Tensor &tensor : plan.tensors) {
-    const kiln_tensor &view = tensor.in(call);
-    if (tensor.span.empty() ||
-        (context && view.device.kind == KILN_CUDA && knownAddresses.contains(view.data, context)))
-      continue;
-    const Memory memory(*driver, view.data);
-    if (memory.type != cuda::kMemoryDevice || memory.ordinal != plan.device.index ||
-        (context && memory.context && memory.context != context))
-      foreign.push_back(&tensor);
-    else if (!context)
-      context = memory.context;
-    else
-      knownAddresses.add(view.data, context);
+  // The driver runs a kernel in its stream's context, whichever is current.
+  if (!cuda::isDefaultStream(stream)) {
+    cuda::Context context = KILN_TRY(driver->contextOf(stream));
+    KILN_TRY(scope.emplace(*driver).enter(context));
+    if (const int other = context == reach.owner ? gpu : driver->currentGpu().value_or(gpu);
+        other != gpu)
+      return refuse(llvm::formatv("the stream {0} belongs to cuda:{1}, but the tensors are on {2}",
+                                  stream, other, labelOf(plan.device)));
+    return reach.require(context, "the stream's context");
   }
 
-  KILN_TRY(scope.emplace(*driver).enter(context, plan.device.index));
-  for (const Plan::Tensor *tensor : foreign)
-    KILN_TRY(checkReachable(*driver, plan, call, *tensor, stream));
-  return llvm::Error::success();
+  // The caller's other work is on the current context's default stream. No other is in order with
+  // that, not even the primary context's where the current one is a green part of it.
+  cuda::Context current = KILN_TRY(driver->currentContext());
+  if (current && (current == reach.owner || driver->currentGpu() == gpu) &&
+      !reach.firstBeyond(current))
+    return llvm::Error::success();
+
+  cuda::Context context = reach.owner ? reach.owner : KILN_TRY(driver->primaryContext(gpu));
+  KILN_TRY(scope.emplace(*driver).enter(context));
+  return reach.require(context, "the other tensors' context");
 }
 
 } // namespace kiln::runtime

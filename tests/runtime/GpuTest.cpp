@@ -3,6 +3,8 @@
 #include "tests/runtime/Support.h"
 #include "tools/benchmark/CudaDriver.h"
 
+#include <bit>
+#include <chrono>
 #include <thread>
 
 namespace kiln::test {
@@ -26,6 +28,15 @@ CUcontext createContext() {
 
 constexpr size_t kSize = 128;
 constexpr size_t kBytes = kSize * sizeof(float);
+
+constexpr const char *kSlowSource = R"(
+kernel slow(out y: f32[M, V], steps: i64):
+    grid(1)
+    total = 0.0
+    for i in range(steps):
+        total = total + 1.0
+    store(y[0, 0], total)
+)";
 
 Tensor viewOf(CUdeviceptr address) {
   return {reinterpret_cast<float *>(address), {2, 64}, Device::cuda()};
@@ -87,6 +98,7 @@ TEST_F(GpuTest, LaunchesFromAndInASecondContext) {
     KILN_CU(cuCtxPushCurrent, primary);
     scale.launch({viewOf(own), viewOf(own), {"OFFSET", 1}});
     EXPECT_EQ(currentContext(), primary);
+    KILN_CU(cuCtxSynchronize); // The launch is in this context if the driver lets it reach `own`.
     KILN_CU(cuCtxPopCurrent, nullptr);
     KILN_CU(cuMemcpyDtoH, values.data(), own, kBytes);
     EXPECT_EQ(values, ramp(kSize, 2, 1));
@@ -94,6 +106,115 @@ TEST_F(GpuTest, LaunchesFromAndInASecondContext) {
   }
   EXPECT_EQ(compiles(), 2);
 }
+
+#if CUDA_VERSION >= 12050
+
+/// A green context of the fewest SMs, with a stream of its own.
+class GreenContextTest : public GpuTest {
+protected:
+  void SetUp() override {
+    GpuTest::SetUp();
+    if (IsSkipped())
+      return;
+    int version = 0;
+    KILN_CU(cuDriverGetVersion, &version);
+    if (version < 12050)
+      GTEST_SKIP() << "green contexts with streams need CUDA 12.5";
+    CUdevResource all{};
+    CUdevResource part{};
+    CUdevResourceDesc description = nullptr;
+    unsigned parts = 1;
+    KILN_CU(cuDeviceGetDevResource, 0, &all, CU_DEV_RESOURCE_TYPE_SM);
+    KILN_CU(cuDevSmResourceSplitByCount, &part, &parts, &all, nullptr, 0, 8);
+    KILN_CU(cuDevResourceGenerateDesc, &description, &part, 1);
+    KILN_CU(cuGreenCtxCreate, &green, description, 0, CU_GREEN_CTX_DEFAULT_STREAM);
+    KILN_CU(cuCtxFromGreenCtx, &context, green);
+    KILN_CU(cuGreenCtxStreamCreate, &stream, green, CU_STREAM_NON_BLOCKING, 0);
+    KILN_CU(cuCtxSetCurrent, context);
+  }
+
+  void TearDown() override {
+    if (!green)
+      return;
+    KILN_CU(cuCtxSetCurrent, primary);
+    KILN_CU(cuCtxSynchronize);
+    KILN_CU(cuStreamDestroy, stream);
+    KILN_CU(cuGreenCtxDestroy, green);
+  }
+
+  /// Puts work on the current context's default stream that is long in coming to its end.
+  static void stall() {
+    auto sleep = [](void *) { std::this_thread::sleep_for(std::chrono::milliseconds(100)); };
+    KILN_CU(cuLaunchHostFunc, nullptr, sleep, nullptr);
+  }
+
+  /// Through the current context's default stream, and with no help from Kiln.
+  static std::vector<float> download(const Array<float> &array) {
+    std::vector<float> values(kSize);
+    KILN_CU(cuMemcpyDtoH, values.data(), reinterpret_cast<CUdeviceptr>(array.data()), kBytes);
+    return values;
+  }
+
+  CUgreenCtx green = nullptr;
+  CUcontext context = nullptr;
+};
+
+TEST_F(GreenContextTest, ALaunchFollowsTheWorkOfTheDefaultStream) {
+  const Prepared prepared = scale.prepare({input->view({2, 64}), output->view({2, 64})});
+  for (float value : {3.0F, 5.0F}) {
+    stall();
+    KILN_CU(cuMemsetD32Async, reinterpret_cast<CUdeviceptr>(input->data()),
+            std::bit_cast<unsigned>(value), kSize, nullptr);
+    if (value == 3)
+      prepared.launch();
+    else
+      scale.launch({input->view({2, 64}), output->view({2, 64})});
+    EXPECT_EQ(currentContext(), context);
+    EXPECT_THAT(download(*output), Each(2 * value));
+  }
+}
+
+TEST_F(GreenContextTest, TheWorkOfTheDefaultStreamFollowsALaunchAndIsTimed) {
+  const Prepared slow = kernelFrom(kSlowSource).prepare({output->view({2, 64}), 10'000'000});
+  slow.launch();
+  EXPECT_EQ(download(*output)[0], 10'000'000);
+
+  output->buffer.zero();
+  // Ten million dependent additions take over 3 ms on any GPU.
+  EXPECT_GT(Device::cuda().time([&] { slow.launch(); }), 0.003);
+  output->buffer.zero();
+  slow.launch();
+  float result = 0;
+  output->buffer.read(&result, sizeof result);
+  EXPECT_EQ(result, 10'000'000);
+}
+
+TEST_F(GreenContextTest, ItsStreamTakesLaunchesAndCapturesFromAnyContext) {
+  int offset = 0;
+  for (CUcontext from : {context, primary}) {
+    KILN_CU(cuCtxSetCurrent, from);
+    launch(++offset, stream);
+    KILN_CU(cuStreamSynchronize, stream);
+    EXPECT_EQ(output->read(), ramp(kSize, 2, static_cast<float>(offset)));
+
+    CUgraphExec graph = capture([&] { launch(++offset, stream); });
+    KILN_CU(cuGraphLaunch, graph, stream);
+    KILN_CU(cuStreamSynchronize, stream);
+    KILN_CU(cuGraphExecDestroy, graph);
+    EXPECT_EQ(output->read(), ramp(kSize, 2, static_cast<float>(offset)));
+    EXPECT_EQ(currentContext(), from);
+  }
+}
+
+TEST_F(GreenContextTest, TuningFindsTheSameBitsInEveryTrial) {
+  EXPECT_THAT(
+      scale.tune({input->view({2, 64}), output->view({2, 64})}),
+      AllOf(HasSubstr(R"("same_bits": true)"), ::testing::Not(HasSubstr(R"("same_bits": false)"))));
+  EXPECT_EQ(currentContext(), context);
+  EXPECT_THAT(output->read(), Each(0));
+}
+
+#endif
 
 TEST_F(GpuTest, RefusesMemoryOfTheWrongDevice) {
   const Array<float> host(ramp(kSize));
@@ -165,12 +286,7 @@ TEST_F(GpuTest, AnotherThreadCompilesAndEvictsDuringACapture) {
 }
 
 TEST_F(GpuTest, CodeThatIsStillRunningSurvivesEviction) {
-  const Kernel slow = kernelFrom("kernel slow(out y: f32[M, V], steps: i64):\n"
-                                 "    grid(1)\n"
-                                 "    total = 0.0\n"
-                                 "    for i in range(steps):\n"
-                                 "        total = total + 1.0\n"
-                                 "    store(y[0, 0], total)\n");
+  const Kernel slow = kernelFrom(kSlowSource);
   for (int repeat = 0; repeat < 3; ++repeat)
     slow.launch({output->view({2, 64}), 10'000'000 + repeat}, stream);
   clearCache();

@@ -6,18 +6,35 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
+#include <sstream>
 #include <utility>
 
 mock::State &mock::state() {
-  static State instance;
+  static State &instance = []() -> State & {
+    static State made;
+    if (const char *version = std::getenv("MOCK_CUDA"))
+      made.cudaVersion = std::stoi(version);
+    if (const char *capabilities = std::getenv("MOCK_GPUS")) {
+      made.gpus.clear();
+      std::istringstream list(capabilities);
+      for (std::string capability; std::getline(list, capability, ',');)
+        made.gpus.push_back({std::stoi(capability), 100});
+    }
+    for (int device = 0; device < std::ssize(made.gpus); ++device)
+      made.primaries.push_back({device});
+    made.stream.context = &made.primaries.front();
+    return made;
+  }();
   return instance;
 }
 
 using mock::state;
 
 struct CUlinkState_st {
-  std::string ptx;
+  int capability;
+  std::string ptx = {};
 };
 struct CUlib_st {
   std::string ptx;
@@ -30,6 +47,12 @@ thread_local std::vector<CUcontext> contexts;
 thread_local CUstreamCaptureMode captureMode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
 CUcontext current() { return contexts.empty() ? nullptr : contexts.back(); }
+
+bool isDefault(CUstream stream) {
+  return !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+}
+
+CUcontext contextOf(CUstream stream) { return isDefault(stream) ? current() : stream->context; }
 
 template <typename T, typename Value>
 CUresult give(T *result, Value value) {
@@ -51,6 +74,19 @@ CUresult slow(const std::string &call, bool mayBeRelaxed = false) {
   return inContext(call);
 }
 
+CUresult step(const std::string &call, CUresult result) {
+  state().steps.emplace_back(call, current());
+  return result;
+}
+
+bool reaches(CUcontext context, const mock::Allocation &memory) {
+  auto whole = [](CUcontext part) { return part->primary ? part->primary : part; };
+  if (memory.type != CU_MEMORYTYPE_DEVICE)
+    return true;
+  return memory.context ? whole(memory.context) == whole(context)
+                        : memory.device == context->device;
+}
+
 const mock::Allocation *find(CUdeviceptr pointer) {
   auto next = state().memory.upper_bound(pointer);
   if (next == state().memory.begin())
@@ -59,23 +95,55 @@ const mock::Allocation *find(CUdeviceptr pointer) {
   return pointer - start < allocation.size ? &allocation : nullptr;
 }
 
-/// Each `.param .u64 name` of the kernel's entry says how many bytes to read.
+/// The size of each `.param .u64 name` of the kernel's entry.
+std::vector<size_t> parameterSizes(const std::string &ptx) {
+  std::vector<size_t> sizes;
+  const size_t start = ptx.find(".entry");
+  const size_t end = ptx.find(')', start);
+  for (size_t at = ptx.find(".param .", start); at < end; at = ptx.find(".param .", at + 1))
+    sizes.push_back(std::stoi(ptx.substr(at + 9, 2)) / 8);
+  return sizes;
+}
+
 std::vector<uint64_t> readParameters(const std::string &ptx, void **pointers) {
   std::vector<uint64_t> values;
-  const size_t start = ptx.find(".entry");
-  for (size_t at = ptx.find(".param .", start); at < ptx.find(')', start);
-       at = ptx.find(".param .", at + 1))
-    std::memcpy(&values.emplace_back(), *pointers++, std::stoi(ptx.substr(at + 9, 2)) / 8);
+  for (size_t size : parameterSizes(ptx))
+    std::memcpy(&values.emplace_back(), *pointers++, size);
   return values;
+}
+
+/// From the release notes of the PTX manual: 81 is PTX 8.1.
+int latestPtxOf(int cudaVersion) {
+  const std::map<int, int> releases = {{11080, 78}, {12000, 80}, {12010, 81}, {12020, 82},
+                                       {12030, 83}, {12040, 84}, {12050, 85}, {12070, 86},
+                                       {12080, 87}, {12090, 88}, {13000, 90}};
+  return std::prev(releases.upper_bound(cudaVersion))->second;
+}
+
+CUresult checkPtx(const std::string &ptx, int capability) {
+  auto after = [&](const std::string &words) {
+    return ptx.substr(ptx.find(words) + words.size(), 3);
+  };
+  const std::string dotted = after("\n.version ");
+  const int version = 10 * (dotted[0] - '0') + (dotted[2] - '0');
+  if (version > latestPtxOf(state().cudaVersion))
+    return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+  size_t bytes = 0;
+  for (size_t size : parameterSizes(ptx))
+    bytes = (bytes + size - 1) / size * size + size;
+  const bool fits = bytes <= (version < 81 ? 4096U : 32764U);
+  return fits && std::stoi(after("\n.target sm_")) <= capability && ptx.back() == 0
+             ? CUDA_SUCCESS
+             : CUDA_ERROR_INVALID_PTX;
 }
 
 } // namespace
 
 CUresult cuInit(unsigned) { return CUDA_SUCCESS; }
-CUresult cuDriverGetVersion(int *version) { return give(version, CUDA_VERSION); }
+CUresult cuDriverGetVersion(int *version) { return give(version, state().cudaVersion); }
 CUresult cuGetErrorName(CUresult, const char **name) { return give(name, "CUDA_ERROR_MOCK"); }
 CUresult cuGetErrorString(CUresult, const char **text) { return give(text, "a mock failure"); }
-CUresult cuDeviceGetCount(int *count) { return give(count, mock::kCapabilities.size()); }
+CUresult cuDeviceGetCount(int *count) { return give(count, state().gpus.size()); }
 CUresult cuDeviceGet(CUdevice *device, int ordinal) { return give(device, ordinal); }
 
 CUresult cuDeviceGetName(char *name, int size, CUdevice device) {
@@ -86,11 +154,11 @@ CUresult cuDeviceGetName(char *name, int size, CUdevice device) {
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
   switch (attribute) {
   case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
-    return give(value, mock::kCapabilities.at(device) / 10);
+    return give(value, state().gpus.at(device).capability / 10);
   case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
-    return give(value, mock::kCapabilities.at(device) % 10);
+    return give(value, state().gpus.at(device).capability % 10);
   case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
-    return give(value, mock::kSmCounts.at(device));
+    return give(value, state().gpus.at(device).smCount);
   case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
     return give(value, mock::kSharedBytes);
   default:
@@ -103,7 +171,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
 }
 CUresult cuCtxGetCurrent(CUcontext *context) { return give(context, current()); }
 CUresult cuCtxGetDevice(CUdevice *device) { return give(device, contexts.back()->device); }
-CUresult cuCtxSynchronize() { return slow(__func__); }
+CUresult cuCtxSynchronize() { return step("wait for all", slow(__func__)); }
 
 CUresult cuCtxPushCurrent(CUcontext context) {
   contexts.push_back(context);
@@ -116,15 +184,18 @@ CUresult cuCtxPopCurrent(CUcontext *context) {
   return CUDA_SUCCESS;
 }
 
-CUresult cuLinkCreate(unsigned, CUjit_option *, void **, CUlinkState *link) {
-  *link = new CUlinkState_st;
+CUresult cuLinkCreate(unsigned count, CUjit_option *options, void **values, CUlinkState *link) {
+  *link = new CUlinkState_st{current() ? state().gpus.at(current()->device).capability : 0};
+  for (unsigned i = 0; i < count; ++i)
+    if (options[i] == CU_JIT_TARGET)
+      (*link)->capability = static_cast<uint16_t>(reinterpret_cast<uintptr_t>(values[i]));
   return slow(__func__, true);
 }
 
 CUresult cuLinkAddData(CUlinkState link, CUjitInputType, void *data, size_t size, const char *,
                        unsigned, CUjit_option *, void **) {
   link->ptx.assign(static_cast<const char *>(data), size);
-  return link->ptx.back() == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_PTX;
+  return checkPtx(link->ptx, link->capability);
 }
 
 CUresult cuLinkComplete(CUlinkState link, void **cubin, size_t *size) {
@@ -180,11 +251,18 @@ CUresult cuLaunchKernel(CUfunction function, unsigned x, unsigned y, unsigned z,
   if (state().nextLaunch != CUDA_SUCCESS)
     return std::exchange(state().nextLaunch, CUDA_SUCCESS);
   auto &[ptx, allowed] = *reinterpret_cast<CUlibrary>(function);
-  if (current() && sharedBytes > std::max(allowed[current()->device], 48U << 10))
+  // A context-free kernel runs in its stream's context.
+  CUcontext context = contextOf(stream);
+  if (!context)
+    return inContext(__func__);
+  if (sharedBytes > std::max(allowed[context->device], 48U << 10))
     return CUDA_ERROR_INVALID_VALUE;
   state().launches.push_back(
-      {ptx, {x, y, z}, threads, stream, current(), readParameters(ptx, parameters), sharedBytes});
-  return inContext(__func__);
+      {ptx, {x, y, z}, threads, stream, context, readParameters(ptx, parameters), sharedBytes});
+  for (uint64_t parameter : state().launches.back().parameters)
+    if (const mock::Allocation *memory = find(parameter); memory && !reaches(context, *memory))
+      state().violations.emplace_back("a launch in a context that cannot reach its memory");
+  return step("launch", CUDA_SUCCESS);
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **parameters,
@@ -219,7 +297,9 @@ CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdevi
   case CU_POINTER_ATTRIBUTE_IS_MANAGED:
     return give(static_cast<unsigned *>(data), 0);
   default:
-    if (memory->type == CU_MEMORYTYPE_DEVICE && memory->context != current())
+    if (!current())
+      return inContext(__func__);
+    if (!reaches(current(), *memory))
       return CUDA_ERROR_INVALID_VALUE;
     return give(static_cast<CUdeviceptr *>(data), pointer);
   }
@@ -233,12 +313,28 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes,
 }
 
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
-  *status =
-      stream && stream->capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+  *status = !isDefault(stream) && stream->capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE
+                                                    : CU_STREAM_CAPTURE_STATUS_NONE;
   return inContext(__func__);
 }
 
-CUresult cuStreamSynchronize(CUstream) { return slow(__func__); }
+CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) {
+  if (!contextOf(stream))
+    return isDefault(stream) ? inContext(__func__) : CUDA_ERROR_INVALID_HANDLE;
+  if (contextOf(stream)->primary && state().cudaVersion < 13000)
+    return CUDA_ERROR_NOT_SUPPORTED;
+  return give(context, contextOf(stream));
+}
+
+// Not every header declares this one.
+extern "C" [[gnu::visibility("default")]] CUresult
+cuStreamGetCtx_v2(CUstream stream, CUcontext *context, struct CUgreenCtx_st **green) {
+  CUcontext own = contextOf(stream);
+  *green = own->primary ? reinterpret_cast<CUgreenCtx_st *>(own) : nullptr;
+  return give(context, own->primary ? own->primary : own);
+}
+
+CUresult cuStreamSynchronize(CUstream) { return step("wait", slow(__func__)); }
 
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
   std::swap(*mode, captureMode);
@@ -247,6 +343,8 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
 
 CUresult cuMemAlloc(CUdeviceptr *pointer, size_t size) {
   *pointer = reinterpret_cast<CUdeviceptr>(std::malloc(size));
+  if (*pointer == 0)
+    return CUDA_ERROR_OUT_OF_MEMORY;
   state().memory[*pointer] = {size, CU_MEMORYTYPE_DEVICE, contexts.back()->device, current()};
   return slow(__func__);
 }
@@ -259,16 +357,16 @@ CUresult cuMemFree(CUdeviceptr pointer) {
 
 CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t size) {
   std::memcpy(reinterpret_cast<void *>(to), reinterpret_cast<void *>(from), size);
-  return slow(__func__);
+  return step("copy", slow(__func__));
 }
 
 CUresult cuMemsetD8(CUdeviceptr to, unsigned char value, size_t size) {
   std::memset(reinterpret_cast<void *>(to), value, size);
-  return inContext(__func__);
+  return step("zero", inContext(__func__));
 }
 
 CUresult cuEventCreate(CUevent *, unsigned) { return inContext(__func__); }
-CUresult cuEventRecord(CUevent, CUstream) { return inContext(__func__); }
+CUresult cuEventRecord(CUevent, CUstream) { return step("record", inContext(__func__)); }
 CUresult cuEventSynchronize(CUevent) { return slow(__func__); }
 CUresult cuEventDestroy(CUevent) { return CUDA_SUCCESS; }
 

@@ -1,28 +1,36 @@
 // A stand-in for libcuda. It runs no kernel, but keeps the driver's rules and records each launch.
+//
+// A process may choose its hardware before it first calls the driver: MOCK_GPUS lists compute
+// capabilities, as in "75,90", and MOCK_CUDA is the driver's version, as in "12000".
 #pragma once
 
 #include <cuda.h>
 
 #include <array>
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 struct CUctx_st {
   int device;
+  CUcontext primary = nullptr; ///< Of a green context, which shares its memory.
 };
 
 struct CUstream_st {
+  CUcontext context = nullptr;
   bool capturing = false;
 };
 
 namespace mock {
 
-/// The compute capability of each GPU.
-inline constexpr std::array kCapabilities = {90, 87, 75, 121, 90};
-/// The first and the last differ in nothing else.
-inline constexpr std::array kSmCounts = {132, 16, 40, 48, 114};
+struct Gpu {
+  int capability;
+  int smCount;
+};
+
 inline constexpr int kSharedBytes = 200 << 10; ///< The most that a block may ask for.
 
 struct Allocation {
@@ -44,11 +52,18 @@ struct Launch {
   std::array<unsigned, 3> cluster = {};
 };
 
+/// A call that puts work on a default stream or waits for it, and the context that it was made in.
+using Step = std::pair<std::string, CUcontext>;
+
 struct State {
-  std::array<CUctx_st, 5> primaries = {{{0}, {1}, {2}, {3}, {4}}};
+  /// The first and the last differ only in their SMs.
+  std::vector<Gpu> gpus = {{90, 132}, {87, 16}, {75, 40}, {121, 48}, {90, 114}};
+  int cudaVersion = 13000;
+  std::deque<CUctx_st> primaries;
   std::map<CUdeviceptr, Allocation> memory;
   std::vector<Launch> launches;
-  CUstream_st stream; ///< The only one that tests capture on.
+  std::vector<Step> steps;
+  CUstream_st stream; ///< Of the first primary context, and the only one that tests capture on.
   int loaded = 0;     ///< Libraries.
   int slowCalls = 0;  ///< Those that compile, load, allocate or wait.
   CUresult nextLaunch = CUDA_SUCCESS;

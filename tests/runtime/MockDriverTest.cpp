@@ -1,39 +1,13 @@
 // What Kiln asks of the driver, tested where there is no GPU.
-#include "tests/runtime/MockDriver.h"
 #include "tests/runtime/Fork.h"
-#include "tests/runtime/Support.h"
+#include "tests/runtime/OnMockDriver.h"
 
 #include <bit>
 
 namespace kiln::test {
 namespace {
 
-uint64_t addressOf(const Array<float> &array) { return reinterpret_cast<uint64_t>(array.data()); }
-
-CUcontext currentContext() {
-  CUcontext context = nullptr;
-  cuCtxGetCurrent(&context);
-  return context;
-}
-
-class MockDriverTest : public RuntimeTest {
-protected:
-  MockDriverTest() { driver.launches.clear(); }
-  ~MockDriverTest() override {
-    EXPECT_THAT(std::exchange(driver.violations, {}), ElementsAre());
-    EXPECT_EQ(currentContext(), nullptr);
-  }
-
-  void launch(int offset = 0, Stream stream = nullptr) const {
-    scale.launch({x, y, {"OFFSET", offset}}, stream);
-  }
-
-  mock::State &driver = mock::state();
-  Array<float> input{128, Device::cuda()};
-  Array<float> output{128, Device::cuda()};
-  Tensor x = input.view({2, 64});
-  Tensor y = output.view({2, 64});
-};
+using MockDriverTest = OnMockDriver;
 
 TEST_F(MockDriverTest, PassesTheGridTheStreamAndTheParameters) {
   scale.launch({input.view({3, 33}, {40, 1}), output.view({3, 33}), 0.5}, &driver.stream);
@@ -81,23 +55,6 @@ TEST_F(MockDriverTest, GpusThatDifferInTheirSmsShareNoCode) {
   scale.launch({other.view({2, 64}), other.view({2, 64}), {"OFFSET", 0}});
   EXPECT_THAT(::testing::internal::GetCapturedStderr(),
               HasSubstr("now the machine is sm_90 with 114 SMs and 204800 bytes"));
-}
-
-TEST_F(MockDriverTest, LaunchesInTheTensorsContextAndRestoresTheCallers) {
-  CUctx_st second{0};
-  CUcontext popped = nullptr;
-  cuCtxPushCurrent(&second);
-  launch();
-  EXPECT_EQ(driver.launches.back().context, &driver.primaries[0]);
-
-  // Memory from a pool has no context, so the caller's serves.
-  driver.memory[addressOf(input)].context = driver.memory[addressOf(output)].context = nullptr;
-  launch();
-  EXPECT_EQ(driver.launches.back().context, &second);
-  cuCtxPopCurrent(&popped);
-  EXPECT_EQ(popped, &second);
-  launch();
-  EXPECT_EQ(driver.launches.back().context, &driver.primaries[0]);
 }
 
 TEST_F(MockDriverTest, RefusesMemoryThatTheDeviceCannotReach) {

@@ -117,7 +117,7 @@ llvm::Expected<Cubin> assembleOnFirstGpu(const std::string &ptx, unsigned capabi
   if (!driver)
     return driver.takeError();
   ContextScope scope(*driver);
-  KILN_TRY(scope.enter(nullptr, 0));
+  KILN_TRY(scope.enterGpu(0));
   return assembleWithDriver(*driver, ptx, capability);
 }
 

@@ -3,6 +3,7 @@
 #include "runtime/interface/Failure.h"
 #include "support/ForkGuard.h"
 
+#include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/SmallString.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -18,6 +19,7 @@ namespace kiln::runtime::cuda {
 namespace {
 
 constexpr const char *kLibrary = "libcuda.so.1";
+constexpr int kOldestCuda = 12000;
 constexpr const char *kForkAdvice = "a process that is forked after CUDA has started cannot use "
                                     "it; start the process with spawn or exec instead";
 
@@ -35,9 +37,16 @@ llvm::Error openCalls(Calls &calls) {
   };
 #define KILN_CUDA_CALL(member, symbol, parameters) resolve(calls.member, #symbol);
 #include "runtime/device/cuda/DriverCalls.def"
+  calls.streamGetContexts =
+      reinterpret_cast<decltype(calls.streamGetContexts)>(dlsym(library, "cuStreamGetCtx_v2"));
+
+  constexpr const char *kNeeded = "Kiln needs one for CUDA 12.0 or later (525 or later)";
+  if (int version = 0; calls.driverGetVersion && calls.driverGetVersion(&version) == kSuccess &&
+                       version < kOldestCuda)
+    return systemFailure("the NVIDIA driver is for CUDA " + formatCudaVersion(version) + "; " +
+                         kNeeded);
   if (missing)
-    return systemFailure(llvm::Twine("the NVIDIA driver has no ") + missing +
-                         "; Kiln needs one for CUDA 12.0 or later (525 or later)");
+    return systemFailure(llvm::Twine("the NVIDIA driver has no ") + missing + "; " + kNeeded);
   return llvm::Error::success();
 }
 
@@ -59,6 +68,10 @@ std::string fileNameOf(const Calls &calls) {
 }
 
 } // namespace
+
+std::string formatCudaVersion(int version) {
+  return llvm::formatv("{0}.{1}", version / 1000, version % 1000 / 10);
+}
 
 llvm::Expected<const Driver &> Driver::get() {
   static std::atomic<const Driver *> started = nullptr;
@@ -99,9 +112,8 @@ const Calls *Driver::ifLoaded() {
 llvm::Error Driver::start() {
   KILN_TRY(openCalls(*this));
   KILN_TRY(check(init(0), "start the NVIDIA driver"));
-  int number = 0;
-  KILN_TRY(check(driverGetVersion(&number), "read the driver's version"));
-  version = llvm::formatv("{0} {1}", number, fileNameOf(*this));
+  KILN_TRY(check(driverGetVersion(&cudaVersion), "read the driver's version"));
+  version = llvm::formatv("{0} {1}", cudaVersion, fileNameOf(*this));
 
   int count = 0;
   KILN_TRY(check(deviceGetCount(&count), "count the GPUs"));
@@ -156,19 +168,31 @@ llvm::Expected<Context> Driver::primaryContext(int index) const {
   return context;
 }
 
-llvm::Error ContextScope::enter(Context context, int index) {
-  Context current = nullptr;
-  KILN_TRY(driver.check(driver.contextGetCurrent(&current), "read the current CUDA context"));
-  if (!context) {
-    llvm::Expected<const Gpu &> gpu = driver.gpu(index);
-    if (!gpu)
-      return gpu.takeError();
-    int handle = 0;
-    if (current && driver.contextGetDevice(&handle) == kSuccess && handle == gpu->handle)
-      return llvm::Error::success();
-    return enterPrimary(index);
-  }
-  if (context != current) {
+llvm::Expected<Context> Driver::currentContext() const {
+  Context context = nullptr;
+  KILN_TRY(check(contextGetCurrent(&context), "read the current CUDA context"));
+  return context;
+}
+
+std::optional<int> Driver::currentGpu() const {
+  int handle = 0;
+  if (contextGetDevice(&handle) != kSuccess)
+    return std::nullopt;
+  return llvm::find_if(gpus, [&](const Gpu &gpu) { return gpu.handle == handle; }) - gpus.begin();
+}
+
+llvm::Expected<Context> Driver::contextOf(Handle stream) const {
+  Context context = nullptr;
+  Result result = streamGetContext(stream, &context);
+  // Some drivers will not give a green context so. Its primary one has the same GPU and memory.
+  if (Handle green = nullptr; result == kErrorNotSupported && streamGetContexts)
+    result = streamGetContexts(stream, &context, &green);
+  KILN_TRY(check(result, "find the context of the stream"));
+  return context;
+}
+
+llvm::Error ContextScope::enter(Context context) {
+  if (context != KILN_TRY(driver.currentContext())) {
     KILN_TRY(driver.check(driver.contextPush(context), "enter a CUDA context"));
     pushed = context;
   }
@@ -176,8 +200,12 @@ llvm::Error ContextScope::enter(Context context, int index) {
 }
 
 llvm::Error ContextScope::enterPrimary(int index) {
-  llvm::Expected<Context> primary = driver.primaryContext(index);
-  return primary ? enter(*primary, index) : primary.takeError();
+  return enter(KILN_TRY(driver.primaryContext(index)));
+}
+
+llvm::Error ContextScope::enterGpu(int index) {
+  const bool isThere = KILN_TRY(driver.currentContext()) && driver.currentGpu() == index;
+  return isThere ? llvm::Error::success() : enterPrimary(index);
 }
 
 } // namespace kiln::runtime::cuda

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstddef>
 #include <deque>
+#include <optional>
 #include <string>
 
 namespace kiln::runtime::cuda {
@@ -21,6 +22,10 @@ using Address = unsigned long long;
 #include "runtime/device/cuda/DriverCalls.def"
 
 inline Address toAddress(const void *pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+
+/// Null, `CU_STREAM_LEGACY` and `CU_STREAM_PER_THREAD` name a stream of whichever context is
+/// current.
+inline bool isDefaultStream(Handle stream) { return toAddress(stream) <= 2; }
 
 /// `CUlaunchAttribute`, whose value is a union of 64 bytes.
 struct LaunchAttribute {
@@ -42,6 +47,9 @@ struct Calls {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): these are parts of a declaration.
 #define KILN_CUDA_CALL(member, symbol, parameters) Result(*member) parameters = nullptr;
 #include "runtime/device/cuda/DriverCalls.def"
+  /// `cuStreamGetCtx_v2`, which is null before CUDA 12.5. It gives a green context apart from the
+  /// primary one that it is a part of.
+  Result (*streamGetContexts)(Handle, Context *, Handle *) = nullptr;
 };
 
 /// What the driver knows of a pointer. All is zero for ordinary host memory.
@@ -69,6 +77,9 @@ struct Gpu {
   mutable std::atomic<Context> primary = nullptr;
 };
 
+/// Such as "12.4" for 12040.
+std::string formatCudaVersion(int version);
+
 class Driver : public Calls {
 public:
   /// Opens and initialises the driver, or says why there is no usable GPU.
@@ -87,6 +98,15 @@ public:
   /// Retained for good.
   llvm::Expected<Context> primaryContext(int index) const;
 
+  /// Null where the thread has none.
+  llvm::Expected<Context> currentContext() const;
+  /// The index of the current context's GPU; none if that context was destroyed. There must be one.
+  std::optional<int> currentGpu() const;
+  /// Of a stream that is not a default one.
+  llvm::Expected<Context> contextOf(Handle stream) const;
+
+  /// The latest CUDA that the driver is for: 12040 is 12.4.
+  int cudaVersion = 0;
   /// Changes whenever the driver's compiler may have.
   std::string version;
 
@@ -108,9 +128,11 @@ public:
       driver.contextPop(&pushed);
   }
 
-  /// A null `context` means the current one if that is on GPU `index`, else the primary one.
-  llvm::Error enter(Context context, int index);
+  /// A scope takes one call of one of these.
+  llvm::Error enter(Context context);
   llvm::Error enterPrimary(int index);
+  /// Stays in the current context if that is on GPU `index`, and else enters the primary one.
+  llvm::Error enterGpu(int index);
 
 private:
   const Driver &driver;

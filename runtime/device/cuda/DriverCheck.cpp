@@ -40,6 +40,11 @@ static_assert(offsetof(LaunchConfig, stream) == offsetof(CUlaunchConfig, hStream
 static_assert(offsetof(LaunchConfig, attributes) == offsetof(CUlaunchConfig, attrs));
 static_assert(offsetof(LaunchConfig, attributeCount) == offsetof(CUlaunchConfig, numAttrs));
 
+#if CUDA_VERSION >= 12050
+static_assert(std::is_same_v<Erase<decltype(&::cuStreamGetCtx_v2)>::Type,
+                             decltype(Calls::streamGetContexts)>);
+#endif
+
 #define KILN_CUDA_CALL(member, symbol, parameters)                                                 \
   static_assert(std::is_same_v<Erase<decltype(&::symbol)>::Type, decltype(Calls::member)>);
 #define KILN_CUDA_CONSTANT(name, original, value) static_assert((name) == (original));

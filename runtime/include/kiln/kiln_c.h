@@ -81,8 +81,9 @@ KILN_API kiln_status kiln_device_name(kiln_device device, kiln_bytes *name);
 /* What Kiln compiles for on this device: "cpu", "sm_90" and so on. */
 KILN_API kiln_status kiln_device_target(kiln_device device, kiln_bytes *target);
 
-/* Memory and timing for programs that have no CUDA toolkit. On CUDA they use the default stream of
- * the device's primary context. Memory starts zeroed and aligned to 256 bytes. */
+/* Memory and timing for programs that have no CUDA toolkit. On CUDA the memory belongs to the
+ * device's primary context, and each call is in order with launches on the default stream, in the
+ * current context too. Memory starts zeroed and aligned to 256 bytes. */
 KILN_API kiln_status kiln_allocate(kiln_device device, size_t size, void **memory);
 KILN_API void kiln_free(kiln_device device, void *memory);
 /* Either side is memory of `device` or of the host. Host memory is ready on return. */
@@ -234,7 +235,9 @@ KILN_API kiln_status kiln_formulas(const kiln_kernel *kernel, const kiln_argumen
                                    size_t count, kiln_bytes *json);
 
 /* Checks the arguments, compiles if need be, and launches: on CUDA if any tensor is there, on the
- * CUstream `stream` and without waiting; else on the CPU, to the end. */
+ * CUstream `stream` and without waiting; else on the CPU, to the end. A NULL `stream` is the
+ * default one of the current context if that is on the tensors' GPU and can reach them, else of
+ * theirs. */
 KILN_API kiln_status kiln_launch(const kiln_kernel *kernel, const kiln_argument *arguments,
                                  size_t count, void *stream);
 
