@@ -12,6 +12,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Verifier.h"
+#include "llvm/Support/MathExtras.h"
 
 namespace kiln::codegen {
 namespace {
@@ -37,6 +38,15 @@ llvm::Error verify(const llvm::Module &module) {
 
 } // namespace
 
+bool Artifact::hasLongParameters() const {
+  uint64_t bytes = 0;
+  for (const support::Argument &argument : arguments) {
+    const uint64_t size = support::byteSize(argument.dtype);
+    bytes = llvm::alignTo(bytes, size) + size;
+  }
+  return bytes > 4096;
+}
+
 llvm::Expected<Artifact> generate(mlir::ModuleOp module, const support::Target &target,
                                   Output output) {
   auto kernels = module.getOps<ir::KernelOp>();
@@ -56,7 +66,8 @@ llvm::Expected<Artifact> generate(mlir::ModuleOp module, const support::Target &
   permuteBytes(emitter->builder());
   widenInPairs(emitter->builder());
   KILN_TRY(verify(translated));
-  artifact.contents = KILN_TRY(target.isGpu() ? compileToPtx(translated, target.machine.isa, output)
+  artifact.contents = KILN_TRY(target.isGpu() ? compileToPtx(translated, target.machine.isa,
+                                                             artifact.hasLongParameters(), output)
                                               : compileForHost(translated, output));
   return artifact;
 }

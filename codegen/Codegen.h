@@ -24,6 +24,9 @@ struct Artifact {
   /// What a launch passes, in order. Each is a PTX parameter of its type's size in memory.
   std::vector<support::Argument> arguments;
   support::LaunchShape launch;
+
+  /// Whether the parameters take more than the 4,096 bytes that PTX allows before 8.1.
+  bool hasLongParameters() const;
 };
 
 /// Reads a module that holds one `kiln.kernel` in the per-thread form.

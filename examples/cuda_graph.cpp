@@ -22,10 +22,11 @@ void check(cudaError_t result) {
     throw std::runtime_error(cudaGetErrorString(result));
 }
 
-void replayInGraph(const kiln::Prepared &prepared) {
+void replayInGraph(const kiln::Prepared &prepared, int gpu) {
   cudaStream_t stream = nullptr;
   cudaGraph_t graph = nullptr;
   cudaGraphExec_t replay = nullptr;
+  check(cudaSetDevice(gpu));
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
 
   check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
@@ -52,7 +53,7 @@ int main() try {
   const kiln::Prepared prepared = kiln::Module::fromString(kSource).kernel().prepare(
       {kiln::Tensor(counters, kiln::DType::I32, {kCounters}), kStep});
   if (device.isCuda())
-    replayInGraph(prepared);
+    replayInGraph(prepared, device.index());
   else
     for (int i = 0; i < kReplays; ++i)
       prepared.launch();

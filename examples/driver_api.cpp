@@ -17,6 +17,20 @@ void check(CUresult result) {
                                                                              : "CUDA failed");
 }
 
+/// The first that can run PTX for sm_80.
+CUdevice findGpu() {
+  CUdevice device = 0;
+  if (cuInit(0) == CUDA_SUCCESS) {
+    for (int index = 0; cuDeviceGet(&device, index) == CUDA_SUCCESS; ++index) {
+      int major = 0;
+      check(cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device));
+      if (major >= 8)
+        return device;
+    }
+  }
+  throw std::runtime_error("there is no GPU of sm_80 or later");
+}
+
 CUdeviceptr upload(const std::vector<float> &values) {
   CUdeviceptr memory = 0;
   check(cuMemAlloc(&memory, values.size() * sizeof(float)));
@@ -29,9 +43,7 @@ CUdeviceptr upload(const std::vector<float> &values) {
 int main(int argc, char **argv) try {
   if (argc != 2)
     throw std::runtime_error("usage: driver_api FILE.ptx");
-  CUdevice device = 0;
-  if (cuInit(0) != CUDA_SUCCESS || cuDeviceGet(&device, 0) != CUDA_SUCCESS)
-    throw std::runtime_error("there is no GPU");
+  const CUdevice device = findGpu();
   CUcontext context = nullptr;
   CUmodule module = nullptr;
   CUfunction axpy = nullptr;

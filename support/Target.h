@@ -16,7 +16,7 @@ struct Target {
   static Target cpu(const Machine &machine = Machine::standard()) {
     return {Backend::Host, machine, {}};
   }
-  /// Takes the names that users may give: "cpu", "sm_90" and the other portable machines.
+  /// Takes the names that users may give: "cpu", and NVIDIA's, such as "sm_87" and "sm_90a".
   static llvm::Expected<Target> parse(llvm::StringRef name);
 
   bool isGpu() const { return backend == Backend::Ptx; }

@@ -16,6 +16,6 @@ std::unique_ptr<Emitter> createPtxEmitter(llvm::Module &module, const support::M
 
 /// Optimises what that emitter built, and gives it as text or as PTX.
 llvm::Expected<std::string> compileToPtx(llvm::Module &module, support::InstructionSet isa,
-                                         Output output);
+                                         bool hasLongParameters, Output output);
 
 } // namespace kiln::codegen

@@ -23,10 +23,12 @@ namespace {
 // without reworking addresses, and past the second it leaves all optimising to the driver.
 constexpr unsigned kLongKernel = 4000, kVeryLongKernel = 16000;
 
-/// LLVM writes the lowest version of PTX that has the GPU.
-Processor gpuProcessor(support::InstructionSet isa, const Module &module) {
-  return {"nvptx64-nvidia-cuda", isa.name(),
-          isa.capability == 89 && usesFp8Instructions(module) ? "+ptx81" : ""};
+/// LLVM writes the lowest version of PTX that has the GPU, which may be too low for the kernel.
+Processor gpuProcessor(support::InstructionSet isa, const Module &module, bool hasLongParameters) {
+  const bool predatesPtx81 = is_contained({80U, 86U, 87U, 89U, 90U}, isa.capability);
+  const bool needsPtx81 =
+      hasLongParameters || (isa.capability == 89 && usesFp8Instructions(module));
+  return {"nvptx64-nvidia-cuda", isa.name(), predatesPtx81 && needsPtx81 ? "+ptx81" : ""};
 }
 
 /// Lowering has chosen the code's shape and the driver optimises again, so this only tidies.
@@ -58,8 +60,10 @@ void optimiseKeepingIntegersNarrow(Module &module, TargetMachine &machine) {
 
 } // namespace
 
-Expected<std::string> compileToPtx(Module &module, support::InstructionSet isa, Output output) {
-  const auto machine = KILN_TRY(aimAt(gpuProcessor(isa, module), CodeGenOptLevel::Less, module));
+Expected<std::string> compileToPtx(Module &module, support::InstructionSet isa,
+                                   bool hasLongParameters, Output output) {
+  const auto machine =
+      KILN_TRY(aimAt(gpuProcessor(isa, module, hasLongParameters), CodeGenOptLevel::Less, module));
   optimiseKeepingIntegersNarrow(module, *machine);
   orderForRegisters(module);
   inlineBranching(module);

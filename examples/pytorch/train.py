@@ -93,6 +93,14 @@ def report(runs: dict[str, list[float]], tolerance: float) -> bool:
     return worst <= tolerance
 
 
+def best_device() -> str:
+    """The first GPU that Kiln supports, else the CPU."""
+    for index in range(torch.cuda.device_count()):
+        if torch.cuda.get_device_capability(index) >= (8, 0):
+            return f"cuda:{index}"
+    return "cpu"
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
@@ -109,7 +117,7 @@ def parse_options() -> argparse.Namespace:
     option("--beta", type=float, default=0.5, help="0 is forward KL, 1 reverse, and between is JSD")
     option("--temperature", type=float, default=1.0, help="of both models, in distillation")
     option("--tolerance", type=float, default=1e-3, help="fail if the losses differ by more")
-    option("--device", default="cuda" if torch.cuda.is_available() else "cpu", help="to run on")
+    option("--device", default=best_device(), help="to run on")
     return parser.parse_args()
 
 

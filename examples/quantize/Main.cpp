@@ -33,10 +33,11 @@ cl::list<std::string> keptParts(
     "keep", cl::CommaSeparated, cl::cat(category), cl::value_desc("text,..."),
     cl::list_init<std::string>({"embed", "lm_head", "wte", "wpe"}),
     cl::desc("Copy the weights whose names hold any of these (default: embed,lm_head,wte,wpe)"));
-cl::opt<Place> place("device", cl::init(Place::Auto), cl::cat(category), cl::desc("Where to run"),
-                     cl::values(clEnumValN(Place::Auto, "auto", "A GPU if there is one"),
-                                clEnumValN(Place::Cpu, "cpu", "The CPU"),
-                                clEnumValN(Place::Cuda, "cuda", "The first GPU")));
+cl::opt<Place>
+    place("device", cl::init(Place::Auto), cl::cat(category), cl::desc("Where to run"),
+          cl::values(clEnumValN(Place::Auto, "auto", "A GPU if there is one"),
+                     clEnumValN(Place::Cpu, "cpu", "The CPU"),
+                     clEnumValN(Place::Cuda, "cuda", "The first GPU that Kiln supports")));
 
 /// Redrawn in place on a terminal. In a log it takes a line for each tenth.
 class ProgressBar {
@@ -121,9 +122,9 @@ std::map<std::string, TensorType> outputTypes(const SafetensorsReader &reader) {
 
 void run() {
   SafetensorsReader reader(inputPath);
-  kiln::Device device = place == Place::Auto  ? kiln::Device::best()
-                        : place == Place::Cpu ? kiln::Device::cpu()
-                                              : kiln::Device::cuda();
+  const kiln::Device device = place == Place::Cpu ? kiln::Device::cpu() : kiln::Device::best();
+  if (place == Place::Cuda && !device.isCuda())
+    throw std::runtime_error("--device cuda is not available: " + kiln::whyNoCuda());
   llvm::errs() << "quantising on " + device.name() + "\n";
   Quantizer quantizer(device, calibration);
   SafetensorsWriter writer(outputPath, outputTypes(reader), reader.metadata());

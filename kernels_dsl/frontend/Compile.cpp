@@ -6,6 +6,8 @@
 #include "kernels_dsl/frontend/check/Expression.h"
 #include "kernels_dsl/frontend/check/ExtractHeader.h"
 #include "kernels_dsl/frontend/check/Statement.h"
+#include "kernels_dsl/frontend/source/Diagnostics.h"
+#include "kernels_dsl/frontend/source/Limits.h"
 
 #include "mlir/IR/BuiltinOps.h"
 
@@ -48,6 +50,9 @@ llvm::Expected<HostPart> compile(const Kernel &kernel, const Specialization &spe
   Frame frame(context, file);
 
   std::vector<support::Argument> arguments = argumentsOf(kernel.signature(), specialization);
+  if (arguments.size() > kMaxLaunchValues)
+    return diagnose(*file.source, kernel.syntax().name, Diag::TooManyLaunchValues,
+                    {arguments.size(), kMaxLaunchValues});
   context.moveTo(kernel.syntax().name);
   mlir::OwningOpRef<ir::KernelOp> op =
       ir::KernelOp::create(builder, kernel.signature().name, arguments);

@@ -1,11 +1,11 @@
 #include "runtime/api/Boundary.h"
 
-#include "runtime/interface/Failure.h"
 #include "runtime/jit/SourceModule.h"
 #include "support/CompilerBug.h"
 
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/MemAlloc.h"
+
+#include <cstdlib>
 
 namespace kiln::runtime {
 namespace {
@@ -29,29 +29,33 @@ kiln_status fail(llvm::Error error, kiln_status otherwise) {
   return status;
 }
 
-kiln_bytes toBytes(llvm::StringRef text) {
-  auto *data = static_cast<char *>(llvm::safe_malloc(text.size() + 1));
-  *std::copy(text.begin(), text.end(), data) = 0;
-  return {data, text.size()};
-}
-
 llvm::Error give(llvm::Expected<std::string> text, kiln_bytes *output) {
-  if (text && output)
-    *output = toBytes(*text);
-  return text.takeError();
+  if (!text || !output)
+    return text.takeError();
+  auto *data = static_cast<char *>(std::malloc(text->size() + 1));
+  if (!data)
+    return systemFailure(llvm::formatv("cannot allocate {0} bytes for the result", text->size()));
+  std::memcpy(data, text->c_str(), text->size() + 1);
+  *output = {data, text->size()};
+  return llvm::Error::success();
 }
 
-llvm::Error checkUnknownMembers(const void *given, size_t size, size_t known, const char *name) {
+llvm::Error refuseSize(const char *name, size_t size) {
+  return refuse(llvm::formatv("{0} has the size {1}; set it to the struct's sizeof", name, size));
+}
+
+llvm::Error checkMembers(const void *given, size_t size, Sizes sizes, const char *name) {
   // No struct will grow to this, so the caller has not set the size.
   constexpr size_t kLargestStruct = 4096;
-  if (size > kLargestStruct)
-    return refuse(llvm::formatv("{0} has the size {1}; set it to the struct's sizeof", name, size));
-  for (size_t offset = known; offset < size; ++offset)
-    if (static_cast<const char *>(given)[offset] != 0)
-      return refuse(
-          llvm::formatv("{0} sets a member at byte {1}, but Kiln {2} knows only the first "
-                        "{3} bytes; the program was built for a later Kiln",
-                        name, offset, KILN_VERSION, known));
+  const llvm::StringRef bytes(static_cast<const char *>(given), size == 0 ? sizes.first : size);
+  if (size > kLargestStruct ||
+      (size == 0 && bytes.find_first_not_of('\0') != llvm::StringRef::npos))
+    return refuseSize(name, size);
+  if (const size_t offset = bytes.find_first_not_of('\0', sizes.known);
+      offset != llvm::StringRef::npos)
+    return refuse(llvm::formatv("{0} sets a member at byte {1}, but Kiln {2} knows only the first "
+                                "{3} bytes; the program was built for a later Kiln",
+                                name, offset, KILN_VERSION, sizes.known));
   return llvm::Error::success();
 }
 

@@ -1,12 +1,15 @@
 // What every function of the C ABI does at its edge.
 #pragma once
 
+#include "runtime/interface/Failure.h"
+
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"
 
 #include <algorithm>
 #include <cstring>
 #include <kiln/kiln_c.h>
+#include <string>
 
 namespace kiln::runtime {
 
@@ -17,33 +20,56 @@ inline kiln_status finish(llvm::Error error, kiln_status otherwise = KILN_ERROR_
   return error ? fail(std::move(error), otherwise) : KILN_OK;
 }
 
-kiln_bytes toBytes(llvm::StringRef text);
 /// `output` may be null.
 llvm::Error give(llvm::Expected<std::string> text, kiln_bytes *output);
 
 /// The failure of a function that was given a null pointer that it needs.
 kiln_status failOnNull(const char *function);
 
-/// Refuses a struct of `size` bytes unless all that follow the first `known` are zero.
-llvm::Error checkUnknownMembers(const void *given, size_t size, size_t known, const char *name);
+/// Refuses a list that cannot be there: a null one with items, or one so long that its count must
+/// be a stray or negative number. It is inline since every launch runs it.
+inline llvm::Error checkList(const char *function, const void *items, size_t count) {
+  constexpr size_t kMostItems = 1 << 16;
+  if (count == 0 || (items && count < kMostItems)) [[likely]]
+    return llvm::Error::success();
+  return refuse(
+      llvm::Twine(function) + " was given " + (items ? "" : "a null pointer and ") + "a count of " +
+      llvm::Twine(count) +
+      (items ? ", but a list has fewer than " + std::to_string(kMostItems) + " items" : ""));
+}
+
+/// The sizes of a struct that opens with its own.
+struct Sizes {
+  size_t first; ///< In the first release that had it. No caller's is truly smaller.
+  size_t known; ///< In this library.
+};
+
+/// Refuses a struct that sets a member which would be dropped: one that this library does not know,
+/// or any if the caller has left `size` at 0.
+llvm::Error checkMembers(const void *given, size_t size, Sizes sizes, const char *name);
 
 /// A struct that opens with its size, from a caller that may be older or newer than this library.
 /// A member that an older one lacks is zero. One that only a newer one has must be.
 template <typename Struct>
-llvm::Expected<Struct> readSized(const Struct *given, const char *name) {
+llvm::Expected<Struct> readSized(const Struct *given, const char *name, size_t firstSize) {
   Struct whole{};
   if (!given)
     return whole;
-  if (llvm::Error error = checkUnknownMembers(given, given->size, sizeof whole, name))
-    return error;
+  KILN_TRY(checkMembers(given, given->size, {firstSize, sizeof whole}, name));
   std::memcpy(&whole, given, std::min(given->size, sizeof whole));
   return whole;
 }
 
+llvm::Error refuseSize(const char *name, size_t size);
+
+/// Fills as much of a struct as the caller's has.
 template <typename Struct>
-void writeSized(Struct whole, Struct *wanted) {
+llvm::Error writeSized(Struct whole, Struct *wanted, const char *name) {
+  if (wanted->size <= sizeof whole.size)
+    return refuseSize(name, wanted->size);
   whole.size = wanted->size;
   std::memcpy(wanted, &whole, std::min(whole.size, sizeof whole));
+  return llvm::Error::success();
 }
 
 } // namespace kiln::runtime

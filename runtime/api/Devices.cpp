@@ -14,9 +14,11 @@ using namespace kiln::runtime;
 kiln_status kiln_cuda_device_count(int32_t *count) {
   if (!count)
     return failOnNull(__func__);
-  llvm::Expected<const cuda::Driver &> driver = cuda::Driver::get();
-  *count = driver ? driver->gpuCount() : 0;
-  return finish(driver.takeError());
+  *count = 0;
+  if (llvm::Error error = checkAnyGpuIsSupported())
+    return fail(std::move(error));
+  *count = llvm::cantFail(cuda::Driver::get()).gpuCount();
+  return KILN_OK;
 }
 
 kiln_status kiln_device_name(kiln_device device, kiln_bytes *name) {
@@ -72,10 +74,10 @@ kiln_status kiln_time(kiln_device device, void (*work)(void *), void *user, doub
 kiln_status kiln_get_cache_statistics(kiln_cache_statistics *wanted) {
   if (!wanted)
     return failOnNull(__func__);
-  writeSized({0, PlanCache::instance().hits(), statistics.memoryHits, statistics.diskHits,
-              statistics.compiles, statistics.evictions, CodeCache::instance().size()},
-             wanted);
-  return KILN_OK;
+  return finish(
+      writeSized({0, PlanCache::instance().hits(), statistics.memoryHits, statistics.diskHits,
+                  statistics.compiles, statistics.evictions, CodeCache::instance().size()},
+                 wanted, "kiln_cache_statistics"));
 }
 
 kiln_status kiln_get_cache_info(kiln_cache_info *info) {
@@ -83,8 +85,11 @@ kiln_status kiln_get_cache_info(kiln_cache_info *info) {
     return failOnNull(__func__);
   const DiskCache disk;
   const DiskCache::Usage usage = disk.usage();
-  writeSized({0, toBytes(disk.folder), usage.entries, usage.bytes, disk.byteLimit}, info);
-  return KILN_OK;
+  kiln_cache_info whole{0, {}, usage.entries, usage.bytes, disk.byteLimit};
+  if (info->size >= offsetof(kiln_cache_info, entries)) // Else nobody could free the folder.
+    if (llvm::Error error = give(disk.folder, &whole.folder))
+      return fail(std::move(error));
+  return finish(writeSized(whole, info, "kiln_cache_info"));
 }
 
 kiln_status kiln_clear_cache() {

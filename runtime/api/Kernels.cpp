@@ -38,7 +38,13 @@ kiln_status openModule(llvm::Expected<SourceModule> loaded, kiln_module **module
 }
 
 llvm::Expected<kiln_kernel_options> readOptions(const kiln_kernel_options *given) {
-  return readSized(given, "kiln_kernel_options");
+  return readSized(given, "kiln_kernel_options",
+                   offsetof(kiln_kernel_options, prefetch) + sizeof(int32_t));
+}
+
+llvm::Expected<kiln_compile_options> readOptions(const kiln_compile_options *given) {
+  return readSized(given, "kiln_compile_options",
+                   offsetof(kiln_compile_options, target) + sizeof(char *));
 }
 
 support::Schedule scheduleOf(const kiln_kernel_options &options) {
@@ -52,8 +58,10 @@ support::Schedule scheduleOf(const kiln_kernel_options &options) {
 template <typename Use>
 kiln_status withCall(const char *function, const kiln_kernel *kernel,
                      const kiln_argument *arguments, size_t count, Use use) {
-  if (!kernel || (!arguments && count > 0))
+  if (!kernel)
     return failOnNull(function);
+  if (llvm::Error error = checkList(function, arguments, count))
+    return fail(std::move(error));
   Call call(kernel->handle);
   if (llvm::Error error = call.match({arguments, count}))
     return fail(std::move(error));
@@ -110,8 +118,10 @@ const char *kiln_module_kernel_name(const kiln_module *module, size_t index) {
 
 kiln_status kiln_module_check(const kiln_module *module, const kiln_argument *definitions,
                               size_t count, const kiln_kernel_options *options) {
-  if (!module || (!definitions && count > 0))
+  if (!module)
     return failOnNull(__func__);
+  if (llvm::Error error = checkList(__func__, definitions, count))
+    return fail(std::move(error));
   llvm::Expected<kiln_kernel_options> chosen = readOptions(options);
   return finish(chosen ? module->source.check({definitions, count}, scheduleOf(*chosen))
                        : chosen.takeError());
@@ -122,9 +132,10 @@ kiln_status kiln_module_kernel(const kiln_module *module, const char *name,
   llvm::Expected<kiln_kernel_options> chosen = readOptions(options);
   if (!chosen)
     return fail(chosen.takeError());
+  if (llvm::Error error = checkList(__func__, chosen->fixed_extents, chosen->fixed_extent_count))
+    return fail(std::move(error));
   const llvm::ArrayRef extents(chosen->fixed_extents, chosen->fixed_extent_count);
-  if (!module || !kernel || (!extents.data() && !extents.empty()) ||
-      llvm::is_contained(extents, nullptr))
+  if (!module || !kernel || llvm::is_contained(extents, nullptr))
     return failOnNull(__func__);
   llvm::Expected<std::shared_ptr<const JitSource>> source = module->source.kernel(name);
   if (!source)
@@ -172,8 +183,10 @@ kiln_status kiln_formulas(const kiln_kernel *kernel, const kiln_argument *argume
 
 kiln_status kiln_launch(const kiln_kernel *kernel, const kiln_argument *arguments, size_t count,
                         void *stream) {
-  if (!kernel || (!arguments && count > 0))
+  if (!kernel)
     return failOnNull(__func__);
+  if (llvm::Error error = checkList(__func__, arguments, count))
+    return fail(std::move(error));
   return finish(launch({kernel->handle, {arguments, count}}, stream));
 }
 
@@ -197,7 +210,7 @@ kiln_status kiln_tune(const kiln_kernel *kernel, const kiln_argument *arguments,
 kiln_status kiln_compile(const kiln_kernel *kernel, const kiln_argument *arguments, size_t count,
                          const kiln_compile_options *options, kiln_bytes *output) {
   return withCall(__func__, kernel, arguments, count, [&](const Call &call) -> llvm::Error {
-    const kiln_compile_options chosen = KILN_TRY(readSized(options, "kiln_compile_options"));
+    const kiln_compile_options chosen = KILN_TRY(readOptions(options));
     return give(emit(*kernel->source, call, chosen), output);
   });
 }
@@ -218,8 +231,11 @@ kiln_status kiln_prepared_launch(const kiln_prepared *prepared, const kiln_argum
                                  size_t count, void *stream) {
   if (!prepared)
     return failOnNull(__func__);
-  return finish(arguments ? prepared->launch({arguments, count}, stream)
-                          : prepared->launch(stream));
+  if (!arguments)
+    return finish(prepared->launch(stream));
+  if (llvm::Error error = checkList(__func__, arguments, count))
+    return fail(std::move(error));
+  return finish(prepared->launch({arguments, count}, stream));
 }
 
 void kiln_prepared_free(kiln_prepared *prepared) { delete prepared; }

@@ -36,6 +36,8 @@ struct DLPackVersioned {
 };
 
 constexpr uint64_t kReadOnlyFlag = 1;
+/// No kernel takes more, so such a rank is a stray number.
+constexpr int32_t kMostAxes = 4096;
 enum DeviceType : int32_t { kCpu = 1, kCuda = 2, kCudaHost = 3, kCudaManaged = 13 };
 
 /// DLPack tells the types of one code apart by their size.
@@ -67,7 +69,9 @@ llvm::Error view(const DLPackTensor &from, uint64_t flags, kiln_tensor &to) {
   if (!onGpu && from.deviceType != kCpu && from.deviceType != kCudaHost)
     return refuse(llvm::formatv("DLPack's device type {0} is neither the CPU nor a CUDA device",
                                 from.deviceType));
-  if (from.rank < 0 || (from.rank > 0 && !from.shape))
+  if (from.rank < 0 || from.rank > kMostAxes)
+    return refuse(llvm::formatv("the DLPack tensor has the rank {0}", from.rank));
+  if (from.rank > 0 && !from.shape)
     return refuse("the DLPack tensor has no shape");
   to = {reinterpret_cast<void *>(reinterpret_cast<uintptr_t>(from.data) + from.byteOffset),
         toPublic(*dtype),

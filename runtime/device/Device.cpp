@@ -32,6 +32,22 @@ llvm::Error awaitDefaultStream(const Driver &driver) {
   return driver.check(driver.streamSynchronize(nullptr), "finish the GPU's work");
 }
 
+/// Refuses memory that would certainly crash the process.
+llvm::Error checkRange(kiln_device device, const char *doing, const void *memory, size_t size) {
+  // No processor's addresses are wider.
+  constexpr size_t kAddressSpace = size_t{1} << 57;
+  if (!memory)
+    return refuse(llvm::formatv("cannot {0} a null pointer", doing));
+  if (size >= kAddressSpace)
+    return refuse(llvm::formatv("cannot {0} {1}: {2} bytes are more memory than there can be",
+                                doing, memory, size));
+  const cuda::Calls *driver = device.kind == KILN_CPU ? Driver::ifLoaded() : nullptr;
+  if (std::optional<int> gpu = driver ? cuda::gpuOfDeviceMemory(*driver, memory) : std::nullopt)
+    return refuse(
+        llvm::formatv("cannot {0} {1} on the CPU: it is memory of cuda:{2}", doing, memory, *gpu));
+  return llvm::Error::success();
+}
+
 /// `calloc` leaves large blocks untouched, so they cost nothing until used. The block's own address
 /// is kept just before the aligned one.
 llvm::Expected<void *> allocateOnHost(size_t size) {
@@ -100,8 +116,8 @@ void release(kiln_device device, void *memory) {
 llvm::Error copy(kiln_device device, void *to, const void *from, size_t size) {
   if (size == 0)
     return llvm::Error::success();
-  if (!to || !from)
-    return refuse("cannot copy to or from a null pointer");
+  KILN_TRY(checkRange(device, "copy to", to, size));
+  KILN_TRY(checkRange(device, "copy from", from, size));
   if (device.kind == KILN_CPU) {
     std::memmove(to, from, size);
     return llvm::Error::success();
@@ -118,8 +134,7 @@ llvm::Error copy(kiln_device device, void *to, const void *from, size_t size) {
 llvm::Error zero(kiln_device device, void *memory, size_t size) {
   if (size == 0)
     return llvm::Error::success();
-  if (!memory)
-    return refuse("cannot zero memory at a null pointer");
+  KILN_TRY(checkRange(device, "zero memory at", memory, size));
   if (device.kind == KILN_CPU) {
     std::memset(memory, 0, size);
     return llvm::Error::success();

@@ -1,13 +1,30 @@
 #include "runtime/device/Target.h"
 
+#include "runtime/device/Device.h"
 #include "runtime/device/cuda/Driver.h"
 #include "runtime/interface/Failure.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
 namespace kiln::runtime {
+namespace {
+
+/// Older code runs on a later GPU, and gives the same bits.
+std::optional<support::Machine> machineFor(unsigned capability, int cudaVersion) {
+  if (cudaVersion < 12080) // sm_120 needs PTX 8.7.
+    capability = std::min(capability, 100U);
+  if (cudaVersion < 12070) // sm_100 needs PTX 8.6.
+    capability = std::min(capability, 90U);
+  std::optional<support::Machine> machine = support::Machine::portableFor(capability);
+  if (capability == 89 && cudaVersion < kCudaWithPtx81)
+    machine->features.convertsFp8 = false;
+  return machine;
+}
+
+} // namespace
 
 llvm::Expected<support::Target> targetOf(kiln_device device) {
+  KILN_TRY(checkKind(device));
   if (device.kind == KILN_CPU)
     return support::Target::cpu();
   llvm::Expected<const cuda::Driver &> driver = cuda::Driver::get();
@@ -16,7 +33,7 @@ llvm::Expected<support::Target> targetOf(kiln_device device) {
   llvm::Expected<const cuda::Gpu &> gpu = driver->gpu(device.index);
   if (!gpu)
     return gpu.takeError();
-  std::optional<support::Machine> machine = support::Machine::portableFor(gpu->capability);
+  std::optional<support::Machine> machine = machineFor(gpu->capability, driver->cudaVersion);
   if (!machine)
     return systemFailure(llvm::formatv("cuda:{0} ({1}) is sm_{2}, but Kiln needs {3} or later",
                                        device.index, gpu->name, gpu->capability,
@@ -25,6 +42,16 @@ llvm::Expected<support::Target> targetOf(kiln_device device) {
   machine->sharedBytes = gpu->sharedBytes;
   return support::Target{support::Backend::Ptx, *machine,
                          llvm::formatv("sm_{0} {1}", gpu->capability, driver->version)};
+}
+
+llvm::Error checkAnyGpuIsSupported() {
+  llvm::Expected<const cuda::Driver &> driver = cuda::Driver::get();
+  if (!driver)
+    return driver.takeError();
+  for (int index = 1; index < driver->gpuCount(); ++index)
+    if (llvm::expectedToOptional(targetOf({KILN_CUDA, index})))
+      return llvm::Error::success();
+  return targetOf({KILN_CUDA, 0}).takeError();
 }
 
 } // namespace kiln::runtime

@@ -73,7 +73,7 @@ llvm::Expected<std::string> present(const Request &request, Compiled &compiled, 
   if (emit == KILN_EMIT_PTX)
     return launchComment(request, compiled) + contents;
   if (emit == KILN_EMIT_CUBIN)
-    return KILN_TRY(cuda::assemble(contents, target.machine.isa.capability)).bytes;
+    return KILN_TRY(cuda::assemble(contents, target.machine.isa)).bytes;
   if (emit != KILN_EMIT_REPORT)
     return std::move(contents);
 
@@ -81,9 +81,8 @@ llvm::Expected<std::string> present(const Request &request, Compiled &compiled, 
   if (target.isGpu()) {
     support::Stopwatch stopwatch;
     // With no assembler at hand, the report only lacks its figures.
-    KILN_TRY(
-        llvm::handleErrors(cuda::assemble(contents, target.machine.isa.capability).moveInto(cubin),
-                           [](const Failure &) {}));
+    KILN_TRY(llvm::handleErrors(cuda::assemble(contents, target.machine.isa).moveInto(cubin),
+                                [](const Failure &) {}));
     if (cubin)
       compiled.report.passTimes.push_back({"assembly", stopwatch.milliseconds()});
   }

@@ -1,6 +1,8 @@
 #include "runtime/jit/Image.h"
 
+#include "runtime/device/Target.h"
 #include "runtime/device/cuda/Assemble.h"
+#include "runtime/interface/Failure.h"
 #include "runtime/jit/Compiler.h"
 #include "support/CompilerBug.h"
 #include "support/Try.h"
@@ -9,6 +11,21 @@
 #include "llvm/Support/JSON.h"
 
 namespace kiln::runtime {
+namespace {
+
+llvm::Error refuseLongParameters(const Request &request, const codegen::Artifact &code,
+                                 const cuda::Driver &driver) {
+  return llvm::make_error<Failure>(
+      KILN_ERROR_SOURCE,
+      llvm::formatv(
+          "kernel '{0}' is passed {1} addresses, strides, scalars and extents, past the "
+          "limit of 4096 bytes that a driver for CUDA {2} takes; give it fewer tensors or "
+          "axes, or use a driver for CUDA {3} or later",
+          request.signature().name, code.arguments.size(),
+          cuda::formatCudaVersion(driver.cudaVersion), cuda::formatCudaVersion(kCudaWithPtx81)));
+}
+
+} // namespace
 
 llvm::Expected<Image> Image::build(const Request &request, AcceptHeader accept) {
   Compiled compiled = KILN_TRY(compile(request, Product::Code, accept));
@@ -17,6 +34,8 @@ llvm::Expected<Image> Image::build(const Request &request, AcceptHeader accept) 
     llvm::Expected<const cuda::Driver &> driver = cuda::Driver::get();
     if (!driver)
       return driver.takeError();
+    if (code.hasLongParameters() && driver->cudaVersion < kCudaWithPtx81)
+      return refuseLongParameters(request, code, *driver);
     code.contents = KILN_TRY(cuda::assembleWithDriver(*driver, code.contents)).bytes;
   }
 

@@ -26,7 +26,7 @@ std::string keyOf(const Request &request) {
   std::vector<std::string> lines = {
       request.source.interface().digest + " " + request.signature().name,
       "the target is " + target.name(), target.isGpu() ? target.toolchain : codegen::hostKey(),
-      // A machine's other figures follow from its instruction set.
+      // A machine's other figures follow from its instruction set and the toolchain.
       llvm::formatv("the machine is {0} with {1} SMs and {2} bytes of shared memory",
                     target.machine.isa.name(), target.machine.smCount, target.machine.sharedBytes)};
   for (const support::ScheduleField &field : support::kScheduleFields) {

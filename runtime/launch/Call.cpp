@@ -11,6 +11,9 @@ namespace {
 
 using support::Parameter;
 
+/// A wrong rank past this is more likely a wrong number than the length of a shape.
+constexpr size_t kMostAxesShown = 8;
+
 bool isType(const kiln_argument &argument) {
   return argument.kind == KILN_ARGUMENT_DTYPE && isDType(argument.value.dtype);
 }
@@ -19,18 +22,26 @@ llvm::Error checkTensor(const Parameter &parameter, const kiln_tensor *tensor) {
   auto fail = [&](const llvm::Twine &what) {
     return refuse("argument '" + parameter.name + "' " + what);
   };
-  if (!hasShape(tensor))
+  if (!tensor)
+    return fail("is said to be a tensor, but is a null pointer");
+  if (tensor->rank > 0 && !tensor->shape)
     return fail("is a tensor with no shape");
-  if (static_cast<size_t>(tensor->rank) != parameter.shape.size())
-    return fail(llvm::formatv("has shape {0}, of rank {1}, but '{2}' has rank {3}",
-                              formatShape(llvm::ArrayRef(tensor->shape, tensor->rank)),
-                              tensor->rank, parameter.text, parameter.shape.size()));
+  if (const auto rank = static_cast<size_t>(tensor->rank); rank != parameter.shape.size()) {
+    const std::string shape =
+        rank <= kMostAxesShown
+            ? "shape " + formatShape(llvm::ArrayRef(tensor->shape, rank)) + ", of "
+            : "";
+    return fail(llvm::formatv("has {0}rank {1}, but '{2}' has rank {3}", shape, tensor->rank,
+                              parameter.text, parameter.shape.size()));
+  }
   if (!isDType(tensor->dtype) || tensor->dtype == KILN_F4E2M1)
     return fail("has dtype " + llvm::Twine(tensor->dtype) + ", which no tensor can have");
   if ((tensor->device.kind != KILN_CPU && tensor->device.kind != KILN_CUDA) ||
       tensor->device.index < 0)
     return fail(llvm::formatv("is on device {0} of kind {1}, which does not exist",
                               tensor->device.index, tensor->device.kind));
+  if (const uint64_t unknown = tensor->flags & ~kKnownTensorFlags; unknown != 0)
+    return fail(llvm::formatv("has the flags {0:x}, which this Kiln does not know", unknown));
   if ((tensor->flags & KILN_TENSOR_READ_ONLY) != 0 && parameter.access != support::Access::In)
     return fail("is read-only, but the kernel writes '" + parameter.text + "'");
   return llvm::Error::success();

@@ -9,6 +9,8 @@
 
 namespace kiln::runtime {
 
+inline constexpr uint64_t kKnownTensorFlags = KILN_TENSOR_READ_ONLY;
+
 /// A call as it arrives, which is all that the launch of a known shape needs. It borrows both.
 struct RawCall {
   const KernelHandle &handle;

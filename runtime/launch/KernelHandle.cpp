@@ -32,8 +32,10 @@ KernelHandle::KernelHandle(std::shared_ptr<const VariantSource> source, support:
   llvm::XXH128_hash_t hash = llvm::xxh3_128bits(llvm::arrayRefFromStringRef(text));
   identity = {hash.low64, hash.high64};
 
-  for (const support::Parameter &parameter : signature().parameters)
+  for (const support::Parameter &parameter : signature().parameters) {
     names.emplace_back(parameter.name);
+    mostAxes = std::max(mostAxes, parameter.shape.size());
+  }
   for (const support::TypeParameter &type : signature().typeParameters)
     names.emplace_back(type.name);
   for (const std::string &extent : signature().extents)

@@ -36,6 +36,9 @@ public:
   unsigned firstTypeSlot() const { return signature().parameters.size(); }
   unsigned firstExtentSlot() const { return firstTypeSlot() + signature().typeParameters.size(); }
 
+  /// Of any tensor parameter.
+  size_t largestRank() const { return mostAxes; }
+
   bool isScalar(unsigned slot) const {
     return slot < firstTypeSlot() &&
            signature().parameters[slot].kind == support::Parameter::Kind::Scalar;
@@ -50,6 +53,7 @@ private:
   std::set<std::string, std::less<>> fixedExtents;
   std::array<uint64_t, 2> identity{};
   std::vector<llvm::StringRef> names;
+  size_t mostAxes = 0;
 };
 
 } // namespace kiln::runtime

@@ -10,12 +10,6 @@ namespace {
 
 using cuda::Memory;
 
-bool isManaged(const cuda::Calls &driver, const void *pointer) {
-  unsigned managed = 0;
-  driver.pointerGetAttribute(&managed, cuda::kPointerIsManaged, cuda::toAddress(pointer));
-  return managed != 0;
-}
-
 bool currentContextReaches(const cuda::Calls &driver, const void *pointer) {
   cuda::Address reached = 0;
   return driver.pointerGetAttribute(&reached, cuda::kPointerOnDevice, cuda::toAddress(pointer)) ==
@@ -34,14 +28,11 @@ llvm::Error checkOnHost(const Plan &plan, const RawCall &call) {
   if (!driver)
     return llvm::Error::success();
   for (const Plan::Tensor &tensor : plan.tensors) {
-    const void *data = tensor.in(call).data;
     if (tensor.span.empty())
       continue;
-    if (Memory memory(*driver, data);
-        memory.type == cuda::kMemoryDevice && !isManaged(*driver, data))
-      return fail(
-          call, tensor,
-          llvm::formatv("is said to be on the CPU, but it is memory of cuda:{0}", memory.ordinal));
+    if (std::optional<int> gpu = cuda::gpuOfDeviceMemory(*driver, tensor.in(call).data))
+      return fail(call, tensor,
+                  llvm::formatv("is said to be on the CPU, but it is memory of cuda:{0}", *gpu));
   }
   return llvm::Error::success();
 }

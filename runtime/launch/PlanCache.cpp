@@ -17,6 +17,12 @@ uint64_t pack(int32_t low, int32_t high) {
   return static_cast<uint32_t>(low) | uint64_t{static_cast<uint32_t>(high)} << 32;
 }
 
+/// Any other tensor is refused, and its shape may not be there to read.
+bool isKeyable(const kiln_tensor *tensor, const KernelHandle &handle) {
+  return tensor && static_cast<size_t>(tensor->rank) <= handle.largestRank() &&
+         (tensor->shape || tensor->rank == 0) && (tensor->flags & ~kKnownTensorFlags) == 0;
+}
+
 /// Fills a key and hashes it in one pass. Every launch runs it, so it is written to stay in
 /// registers.
 class KeyWriter {
@@ -89,7 +95,7 @@ PlanKey::PlanKey(const RawCall &call) {
   for (const kiln_argument &argument : call.arguments) {
     if (argument.name)
       writer.addName(argument.name);
-    if (argument.kind == KILN_ARGUMENT_TENSOR && hasShape(argument.value.tensor)) {
+    if (argument.kind == KILN_ARGUMENT_TENSOR && isKeyable(argument.value.tensor, call.handle)) {
       writer.addTensor(*argument.value.tensor);
       continue;
     }

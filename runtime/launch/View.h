@@ -11,10 +11,6 @@
 
 namespace kiln::runtime {
 
-inline bool hasShape(const kiln_tensor *tensor) {
-  return tensor && (tensor->rank == 0 || (tensor->rank > 0 && tensor->shape));
-}
-
 /// Such as "[4, 32]".
 std::string formatShape(llvm::ArrayRef<int64_t> shape);
 

@@ -1,5 +1,7 @@
 """Assembles the library's kernels with ptxas, and checks for spills and narrow loads.
 
+A small kernel is assembled for every name of a target that this ptxas knows.
+
 usage: assemble.py KILN [--all]. Without --all, most kernels are tried on sm_90 alone.
 """
 
@@ -15,7 +17,12 @@ from pathlib import Path
 
 SKIPPED = 77
 TARGETS = ["sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120"]
+OTHER_NAMES = ["sm_87", "sm_88", "sm_90a", "sm_100a", "sm_100f"] + [
+    f"sm_{capability}{suffix}" for capability in (101, 103, 110, 121) for suffix in ("", "a", "f")
+]
+OTHER_NAMES += ["sm_120a", "sm_120f"]
 ON_EVERY_TARGET = ["logprob.forward", "nvfp4.fake_quant", "q8_0.pack"]
+CONVERT = "    grid(1); i = arange(64); store(y[i], f8e4m3(load(x[i])))\n"
 WIDE_LOAD = re.compile(r"\bld\.global\S*\.(v4\.[bfu]32|v2\.[bfu]64|b128)\s")
 
 KILN = sys.argv[1]
@@ -71,11 +78,30 @@ def check_cubin(scratch):
         sys.exit("--emit cubin did not give an ELF file")
 
 
+def check_target(target, scratch):
+    """8-bit floats and over 4 KB of parameters may each need a later PTX than the target does."""
+    source = scratch / f"{target}.kiln"
+    unread = ", ".join(f"x{i}: f32[{', '.join('N' * 64)}]" for i in range(9))
+    source.write_text(
+        f"kernel short(x: f32[N], out y: f8e4m3[N]):\n{CONVERT}"
+        f"kernel long(x: f32[N], out y: f8e4m3[N], {unread}):\n{CONVERT}"
+    )
+    for kernel in ("short", "long"):
+        ptx, cubin = source.with_suffix(".ptx"), source.with_suffix(".cubin")
+        command = [KILN, "compile", source, "--kernel", kernel, "--generic", "--target", target]
+        run(*command, "-o", ptx)
+        run(PTXAS, f"-arch={target}", ptx, "-o", cubin)
+    if target in ("sm_87", "sm_90a"):
+        run(*command, "--emit", "cubin", "-o", cubin)
+        if not cubin.read_bytes().startswith(b"\x7fELF"):
+            sys.exit(f"--emit cubin did not give an ELF file for {target}")
+
+
 def main():
     if not PTXAS:
         print("skipped: ptxas is not installed")
         return SKIPPED
-    supported = re.findall(r"sm_\d+", run(PTXAS, "--help").stdout)
+    supported = re.findall(r"sm_\w+", run(PTXAS, "--help").stdout)
     targets = [target for target in TARGETS if target in supported]
     for target in sorted(set(TARGETS) - set(targets)):
         print(f"[  SKIPPED ] assembly.{target}, which this ptxas lacks (0 ms)")
@@ -87,6 +113,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
         scratch = Path(folder)
         check_cubin(scratch)
+        names = [name for name in TARGETS + OTHER_NAMES if name in supported]
+        list(pool.map(lambda name: check_target(name, scratch), names))
         faults = pool.map(lambda job: faults_of(kernels[job[0]], job[1], scratch), sorted(jobs))
         return 1 if any(list(faults)) else 0
 

@@ -145,6 +145,7 @@ std::vector<Refusal> limitRefusals() {
       {inBody("a = arange(512)[:, None] $+ arange(256)[None, :]"), "a tile of shape [512, 256] is past the limit of 65536 elements; loop over smaller tiles"},
       {"kernel k():\n  schedule(warps=2); grid(1); a = arange($32768)\n", "a tile of 32768 elements gives each thread 512 with warps=2, past the limit of 256; it needs at least 4 warps"},
       {"kernel k():\n  schedule(warps=1); grid(1); a = arange($65536)\n", "a tile of 65536 elements gives each thread 2048 with warps=1, past the limit of 256; it needs at least 8 warps"},
+      {"kernel $k(" + numbered("a#: f32[" + repeat("N, ", 14) + "N], ", 256) + "): grid(1)\n", "a launch would pass 4097 values, past the limit of 4095; each tensor, each of its axes, each scalar and each extent name is one"},
       {"kernel $k(" + numbered("a#: f32, ", 50000) + "): grid(1)\n", "this has more than the limit of 256 parameters"},
       {"kernel k(a: i64):\n" + repeat("  a = a * a\n", 2000) + "  $grid(1)\n", "the header takes more than the limit of 1024 steps; move what 'require' and 'grid' do not need below it"},
       {inBody("$print(" + repeat("s, ", 25) + ")"), "this prints 25 run-time values, past the limit of 24"},

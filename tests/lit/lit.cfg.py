@@ -21,5 +21,9 @@ config.environment["KILN_PASSES"] = "verify"
 config.substitutions.append(("%{root}", config.kiln_source_dir))
 config.substitutions.append(("%{python}", config.python))
 
+if os.path.exists(os.path.join(config.mock_driver_dir, "libcuda.so.1")):
+    config.available_features.add("mock-driver")
+    paths = filter(None, [config.mock_driver_dir, os.environ.get("LD_LIBRARY_PATH")])
+    config.substitutions.append(("%mock", "env LD_LIBRARY_PATH=" + os.pathsep.join(paths)))
 if shutil.which("ptxas"):
     config.available_features.add("ptxas")

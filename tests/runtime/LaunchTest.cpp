@@ -1,4 +1,5 @@
 // Launches on each device: shape classes, grids, prepared code and tuning.
+#include "tests/runtime/ManyTensors.h"
 #include "tests/runtime/Support.h"
 
 #include <cmath>
@@ -219,6 +220,15 @@ TEST_P(LaunchTest, TuningPassesOverTooFewWarps) {
   // One warp would give each thread 512 elements, which is twice the limit.
   EXPECT_THAT(fill.tune({y.view({16384})}),
               AllOf(HasSubstr("\"warps\": 2\n"), Not(HasSubstr("\"warps\": 1\n"))));
+}
+
+TEST_P(LaunchTest, TakesOver4KiBOfParametersInAnyShapeClass) {
+  const ManyTensors many(device);
+  for (int stride : {1, 2}) {
+    many.launch(stride);
+    // The `i`th tensor ends in i + 27 + 9 + 3 + stride.
+    EXPECT_THAT(many.total.read(), ElementsAre(129 * 130 / 2 + 130 * (39 + stride)));
+  }
 }
 
 KILN_ON_EACH_DEVICE(LaunchTest);

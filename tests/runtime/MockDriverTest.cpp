@@ -76,6 +76,14 @@ TEST_F(MockDriverTest, RefusesMemoryThatTheDeviceCannotReach) {
   EXPECT_EQ(driver.launches.size(), 1);
 }
 
+TEST_F(MockDriverTest, RefusesACopyOrAnAllocationThatCannotBeMade) {
+  Buffer host(Device::cpu(), 4);
+  EXPECT_THAT(failureOf([&] { host.write(input.data(), 4); }),
+              HasSubstr("on the CPU: it is memory of cuda:0"));
+  EXPECT_THAT(failureOf([] { Buffer(Device::cuda(), size_t{1} << 56); }, Status::System),
+              HasSubstr("cannot allocate 72057594037927936 bytes on cuda:0"));
+}
+
 TEST_F(MockDriverTest, TakesMemoryThatAGraphHasYetToAllocate) {
   const Array<float> unmapped(128);
   driver.stream.capturing = true;

@@ -62,8 +62,19 @@ TEST(Target, TheCpuStandsInForSm90) {
   const Target cpu = cantFail(Target::parse("cpu"));
   EXPECT_FALSE(cpu.isGpu());
   EXPECT_EQ(cpu.machine.isa.name(), "sm_90");
-  EXPECT_THAT(toString(Target::parse("sm_75").takeError()),
-              testing::EndsWith("sm_80, sm_86, sm_89, sm_90, sm_100, sm_120, and cpu"));
+}
+
+TEST(Target, TakesNvidiasNames) {
+  for (const char *name : {"sm_87", "sm_88", "sm_90a", "sm_101", "sm_103a", "sm_110", "sm_121"})
+    EXPECT_EQ(cantFail(Target::parse(name)).name(), name);
+  EXPECT_EQ(cantFail(Target::parse("sm_120f")).name(), "sm_120");
+  EXPECT_FALSE(cantFail(Target::parse("sm_88")).machine.features.convertsFp8);
+  EXPECT_TRUE(cantFail(Target::parse("sm_103")).machine.features.convertsFp8);
+
+  for (const char *name : {"sm_75", "sm_89a", "sm_90f", "sm_91", "sm_100af", "sm_", "90"})
+    EXPECT_THAT(toString(Target::parse(name).takeError()),
+                testing::HasSubstr("the targets are sm_80, sm_86, sm_87, sm_88, sm_89, sm_90, "
+                                   "sm_100, sm_101, sm_103, sm_110, sm_120, sm_121, and cpu"));
 }
 
 TEST(LaunchShape, AGridThatIsTooTallIsLaunchedFlat) {

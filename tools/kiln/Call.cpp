@@ -28,7 +28,9 @@ Device deviceOf(const CommandLine &line) {
     throw ArgumentError(
         "--device " + name + " is not available: " +
         (count == 0 ? whyNoCuda() : "the last is cuda:" + std::to_string(count - 1)));
-  return Device::cuda(index);
+  const Device gpu = name == "cuda" ? Device::best() : Device::cuda(index);
+  gpu.target(); // Refuses a GPU that is too old, before any tensor is copied to it.
+  return gpu;
 }
 
 std::string declarationOf(const Parameter &parameter) {

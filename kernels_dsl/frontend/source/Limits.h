@@ -20,5 +20,8 @@ inline constexpr size_t kMaxTupleItems = 4096;
 inline constexpr size_t kMaxTileRank = 4;
 /// Of a kernel or a `def`.
 inline constexpr size_t kMaxParameters = 256;
+/// Addresses, strides, scalars and extents, whether or not a shape class compiles some in. A GPU
+/// takes 32,764 bytes of them.
+inline constexpr size_t kMaxLaunchValues = 4095;
 
 } // namespace kiln::frontend

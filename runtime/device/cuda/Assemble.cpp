@@ -56,7 +56,7 @@ std::optional<std::string> findPtxas() {
 }
 
 llvm::Expected<Cubin> assembleWithPtxas(const std::string &ptxas, const std::string &ptx,
-                                        unsigned capability) {
+                                        support::InstructionSet isa) {
   llvm::SmallString<128> folder;
   if (std::error_code error = llvm::sys::fs::createUniqueDirectory("kiln", folder))
     return systemFailure("cannot make a temporary folder for ptxas: " + error.message());
@@ -67,7 +67,7 @@ llvm::Expected<Cubin> assembleWithPtxas(const std::string &ptxas, const std::str
   if (!(std::ofstream(input) << ptx << std::flush))
     return systemFailure("cannot write " + input);
 
-  std::string architecture = "-arch=sm_" + std::to_string(capability);
+  std::string architecture = "-arch=" + isa.name();
   std::string why;
   int status = llvm::sys::ExecuteAndWait(
       ptxas, {ptxas, architecture, "-v", "-lineinfo", input, "-o", output}, std::nullopt,
@@ -79,7 +79,7 @@ llvm::Expected<Cubin> assembleWithPtxas(const std::string &ptxas, const std::str
 }
 
 llvm::Expected<Cubin> link(const Driver &driver, const std::string &ptx,
-                           std::optional<unsigned> capability) {
+                           std::optional<support::InstructionSet> isa) {
   std::string info(kLogSize, 0);
   std::string errors(kLogSize, 0);
   auto number = [](uintptr_t value) { return reinterpret_cast<void *>(value); };
@@ -87,9 +87,9 @@ llvm::Expected<Cubin> link(const Driver &driver, const std::string &ptx,
                                      kJitErrorLogSize, kJitVerbose,     kJitLineInfo};
   llvm::SmallVector<void *> values = {
       info.data(), number(kLogSize - 1), errors.data(), number(kLogSize - 1), number(1), number(1)};
-  if (capability) {
+  if (isa) {
     options.push_back(kJitTarget);
-    values.push_back(number(*capability));
+    values.push_back(number(isa->capability + (isa->isSpecific ? kSpecificTarget : 0)));
   }
 
   RelaxedCapture relaxed(driver);
@@ -112,19 +112,22 @@ llvm::Expected<Cubin> link(const Driver &driver, const std::string &ptx,
   return makeCubin({static_cast<const char *>(image), size}, "driver", info.c_str());
 }
 
-llvm::Expected<Cubin> assembleOnFirstGpu(const std::string &ptx, unsigned capability) {
+llvm::Expected<Cubin> assembleOnFirstGpu(const std::string &ptx, support::InstructionSet isa) {
   llvm::Expected<const Driver &> driver = Driver::get();
   if (!driver)
     return driver.takeError();
+  // Such a driver would refuse the PTX, as it does when Kiln has a bug.
+  if (isa.capability == 101 && driver->cudaVersion >= 13000)
+    return systemFailure("a driver for CUDA 13 knows sm_101 only as sm_110");
   ContextScope scope(*driver);
   KILN_TRY(scope.enterGpu(0));
-  return assembleWithDriver(*driver, ptx, capability);
+  return assembleWithDriver(*driver, ptx, isa);
 }
 
 } // namespace
 
 llvm::Expected<Cubin> assembleWithDriver(const Driver &driver, const std::string &ptx,
-                                         std::optional<unsigned> capability) {
+                                         std::optional<support::InstructionSet> isa) {
   // Only the driver's linker hands back a cubin. It compiles relocatable code, for which a stated
   // block size means "one block an SM will do", and that can treble the registers. So the size is
   // stated only where the code would not fit without it, and for the largest blocks. Those seldom
@@ -135,20 +138,20 @@ llvm::Expected<Cubin> assembleWithDriver(const Driver &driver, const std::string
   if (at != std::string::npos &&
       !llvm::StringRef(ptx).substr(at + kBlockSize.size()).consumeInteger(10, threads) &&
       threads < support::kMaxWarps * support::kWarpSize) {
-    Cubin cubin = KILN_TRY(link(driver, std::string(ptx).insert(at + 1, "// "), capability));
+    Cubin cubin = KILN_TRY(link(driver, std::string(ptx).insert(at + 1, "// "), isa));
     if (threads * cubin.registers.value_or(kMostRegisters) <= kRegistersPerBlock)
       return cubin;
   }
-  return link(driver, ptx, capability);
+  return link(driver, ptx, isa);
 }
 
-llvm::Expected<Cubin> assemble(const std::string &ptx, unsigned capability) {
-  llvm::Expected<Cubin> cubin = assembleOnFirstGpu(ptx, capability);
+llvm::Expected<Cubin> assemble(const std::string &ptx, support::InstructionSet isa) {
+  llvm::Expected<Cubin> cubin = assembleOnFirstGpu(ptx, isa);
   if (cubin || cubin.errorIsA<support::CompilerBug>())
     return cubin;
   std::string why = llvm::toString(cubin.takeError());
   if (std::optional<std::string> ptxas = findPtxas())
-    return assembleWithPtxas(*ptxas, ptx, capability);
+    return assembleWithPtxas(*ptxas, ptx, isa);
   return systemFailure("a cubin needs ptxas or the driver, but ptxas is not on PATH, and " + why);
 }
 

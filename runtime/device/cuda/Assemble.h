@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/device/cuda/Driver.h"
+#include "support/Machine.h"
 
 #include <optional>
 
@@ -14,11 +15,11 @@ struct Cubin {
   std::optional<unsigned> spillBytes; ///< Stored by each thread.
 };
 
-/// For the GPU of the current context, or else for `capability`.
+/// For the GPU of the current context, or else for `isa`.
 llvm::Expected<Cubin> assembleWithDriver(const Driver &driver, const std::string &ptx,
-                                         std::optional<unsigned> capability = std::nullopt);
+                                         std::optional<support::InstructionSet> isa = std::nullopt);
 
-/// With the driver if there is one that knows `capability`, else with `ptxas`.
-llvm::Expected<Cubin> assemble(const std::string &ptx, unsigned capability);
+/// With the driver if there is one that knows `isa`, else with `ptxas`.
+llvm::Expected<Cubin> assemble(const std::string &ptx, support::InstructionSet isa);
 
 } // namespace kiln::runtime::cuda

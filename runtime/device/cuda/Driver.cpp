@@ -69,6 +69,15 @@ std::string fileNameOf(const Calls &calls) {
 
 } // namespace
 
+std::optional<int> gpuOfDeviceMemory(const Calls &driver, const void *pointer) {
+  const Memory memory(driver, pointer);
+  if (memory.type != kMemoryDevice)
+    return std::nullopt;
+  unsigned managed = 0;
+  driver.pointerGetAttribute(&managed, kPointerIsManaged, toAddress(pointer));
+  return managed == 0 ? std::optional(memory.ordinal) : std::nullopt;
+}
+
 std::string formatCudaVersion(int version) {
   return llvm::formatv("{0}.{1}", version / 1000, version % 1000 / 10);
 }

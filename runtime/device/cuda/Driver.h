@@ -68,6 +68,9 @@ struct Memory {
   Context context = nullptr; ///< Memory from a pool or a virtual range has none.
 };
 
+/// The GPU that has this memory, if the CPU cannot reach it.
+std::optional<int> gpuOfDeviceMemory(const Calls &driver, const void *pointer);
+
 struct Gpu {
   int handle = 0;
   unsigned capability = 0; ///< 90 for an H100.

@@ -75,10 +75,11 @@ typedef struct kiln_device {
   int32_t index;
 } kiln_device;
 
-/* Fails, with the reason, where there is no usable CUDA device. */
+/* Counts every CUDA device, but fails, with the reason, where none is usable. */
 KILN_API kiln_status kiln_cuda_device_count(int32_t *count);
 KILN_API kiln_status kiln_device_name(kiln_device device, kiln_bytes *name);
-/* What Kiln compiles for on this device: "cpu", "sm_90" and so on. */
+/* What Kiln compiles for on this device: "cpu", "sm_90" and so on. It fails on a GPU that is too
+ * old for Kiln. `target` may be NULL. */
 KILN_API kiln_status kiln_device_target(kiln_device device, kiln_bytes *target);
 
 /* Memory and timing for programs that have no CUDA toolkit. On CUDA the memory belongs to the
@@ -106,7 +107,7 @@ typedef struct kiln_tensor {
   const int64_t *shape;
   const int64_t *strides; /* In elements. NULL means contiguous. */
   kiln_device device;
-  uint64_t flags;
+  uint64_t flags; /* KILN_TENSOR_*. Any other bit is refused. */
 } kiln_tensor;
 
 /* These view a DLTensor and a DLManagedTensorVersioned, whose shape and strides they borrow. */

@@ -29,8 +29,13 @@ public:
 
   static Device cpu() { return Device(kiln_device{KILN_CPU, 0}); }
   static Device cuda(int index = 0) { return Device(kiln_device{KILN_CUDA, index}); }
-  /// The first GPU, else the CPU.
-  static Device best() { return cudaDeviceCount() > 0 ? cuda() : cpu(); }
+  /// The first GPU that Kiln supports, else the CPU.
+  static Device best() {
+    for (int index = 0, count = cudaDeviceCount(); index < count; ++index)
+      if (kiln_device_target(cuda(index).raw(), nullptr) == KILN_OK)
+        return cuda(index);
+    return cpu();
+  }
 
   bool isCuda() const { return device.kind == KILN_CUDA; }
   int index() const { return device.index; }

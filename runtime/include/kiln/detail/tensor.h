@@ -80,6 +80,8 @@ public:
     if (size > kMaxRank)
       throw Error(Status::Argument, "a tensor has " + std::to_string(size) +
                                         " axes, and the limit is " + std::to_string(kMaxRank));
+    if (size > 0 && !list)
+      throw Error(Status::Argument, "a tensor has " + std::to_string(size) + " axes, but no shape");
     std::copy_n(list, size, values.begin());
   }
 
