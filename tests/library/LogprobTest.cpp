@@ -287,6 +287,21 @@ TEST(Logprob, IgnoredRows) {
             (Values{0, 0, 0, 0, -0.5, 1.5, -0.5, -0.5, -0.75, -0.75, 2.25, -0.75}));
 }
 
+TEST(Logprob, NoTargetOutsideTheVocabularyIsTakenForAColumn) {
+  // The logits are 0, as a masked load is. The last three targets are 1 or 0 in their low bits.
+  Batch batch{Array(DType::BF16, {7, 4}), {-1, -100, 4, 6, 0x1p32 + 1, -0x1p32 + 1, -0x1p63}};
+  Outputs sharded = finish(batch, merge({foldShard(batch, {0, 1}), foldShard(batch, {1, 4})}));
+  for (const Outputs &outputs : {forward(batch), sharded}) {
+    EXPECT_TRUE(near(outputs.at("logprob").values(), {0, 0, kNan, kNan, kNan, 0, 0}, 0));
+    EXPECT_EQ(outputs.at("is_top1").values(), Values(7, 0));
+  }
+  Array gradient = plainBackward(batch, Values(7, 1));
+  for (int row : {0, 1, 5, 6})
+    EXPECT_EQ(gradient.row(row), Values(4, 0)) << row;
+  for (int row : {2, 3, 4})
+    EXPECT_EQ(gradient.row(row), Values(4, -0.25)) << row;
+}
+
 TEST(Logprob, StridesAndWarpsDoNotChangeTheBits) {
   Batch batch = randomBatch(DType::BF16, kRaggedVocabulary, kPlain);
   Outputs outputs = forward(batch);

@@ -195,6 +195,13 @@ TEST(Sampling, AcceptCountsTheAgreeingPrefix) {
   }
 }
 
+TEST(Sampling, AcceptMatchesNoNegativeId) {
+  Array draft(DType::I32, {5, 2}, {1, -1, -1, 7, -100, -100, 0, 0, 1, 2});
+  Array sampled(DType::I32, {5, 3}, {1, -1, -1, -1, 7, 8, -100, -100, 3, 0, 0, -1, 1, -1, 4});
+  EXPECT_EQ(run("sampling.accept", {{"draft", draft}, {"sampled", sampled}}).at("count").values(),
+            (Values{2, 1, 1, 3, 2}));
+}
+
 TEST(Random, PhiloxMatchesItsPublishedVectors) {
   Module module = Module::fromString(R"(
 import kiln.random

@@ -53,6 +53,15 @@ def test_accept(device):
     assert kt.accept(draft, sampled).tolist() == [1, 2, 3]
 
 
+def test_accept_matches_no_padding_and_no_id_that_is_equal_in_its_low_bits(device):
+    pairs = [(-1, -1), (-100, -100), (-(2**63), 0), (2**32 + 5, 5), (5, 2**32 + 5), (0, 0)]
+    draft = torch.tensor([[1, drafted] for drafted, _ in pairs], device=device)
+    sampled = torch.tensor([[1, drawn, -1] for _, drawn in pairs], device=device)
+    assert kt.accept(draft, sampled).tolist() == [2, 2, 2, 2, 2, 3]
+    narrow = kt.accept(draft[:2].int(), sampled[:2])
+    assert narrow.tolist() == [2, 2] and narrow.dtype == torch.int64
+
+
 def test_it_traces_whole(device):
     def draw(logits):
         return kt.sample(logits, temperature=0.8, top_k=5, top_p=0.9, seed=3, offset=7)

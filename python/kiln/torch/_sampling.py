@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Sequence
+from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -11,9 +12,8 @@ from kiln.torch import _checks
 from kiln.torch._custom_op import custom_op
 from kiln.torch._rows import as_rows
 
-_MODULE = Module.from_library("sampling")
-_SAMPLE = custom_op("kiln::sample", _MODULE.kernel("sample"))
-_ACCEPT = custom_op("kiln::accept", _MODULE.kernel("accept"))
+_SAMPLE = custom_op("kiln::sample", Module.from_library("sampling").kernel("sample"))
+_ACCEPT = custom_op("kiln::accept", Module.from_file(Path(__file__).with_suffix(".kiln")).kernel())
 
 _WORDS = (*_checks.INTEGERS, torch.uint64)
 _LARGEST_I32 = 2**31 - 1
@@ -58,8 +58,8 @@ def accept(draft: Tensor, sampled: Tensor) -> Tensor:
     _checks.tensor("draft", draft, _checks.INTEGERS)
     _checks.tensor("sampled", sampled, _checks.INTEGERS)
     _checks.beside("sampled", sampled, (*draft.shape[:-1], draft.shape[-1] + 1), "draft", draft)
-    count: Tensor = _ACCEPT(as_rows(draft.int()), as_rows(sampled.int()))
-    return count.long().view(draft.shape[:-1])
+    count: Tensor = _ACCEPT(as_rows(draft), as_rows(sampled))
+    return count.view(draft.shape[:-1])
 
 
 # An operator, since Inductor would work this out as an index, in 32 bits.
