@@ -43,8 +43,9 @@ void bindKnown(Context &context, const Kernel &kernel, Tensors &tensors) {
     } else if (parameter.kind == Parameter::Kind::Tensor) {
       tensors.push_back({&parameter, specialization.dtypeOf(parameter), {}, {}});
       scope.assign(parameter.name, &std::as_const(tensors).back());
-    } else if (parameter.kind == Parameter::Kind::Const &&
-               constant != specialization.constants.end()) {
+    } else if (parameter.kind == Parameter::Kind::Scalar) {
+      scope.assign(parameter.name, Pending{parameter.name});
+    } else if (constant != specialization.constants.end()) {
       scope.assign(parameter.name, valueOf(constant->second));
     } else {
       bindUnknown(context, kernel, parameter.name);

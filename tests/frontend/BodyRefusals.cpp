@@ -5,6 +5,8 @@ namespace kiln::frontend::test {
 // clang-format off
 std::vector<Refusal> bodyRefusals() {
   const std::string square = "q = reshape(t, [2, 4]); ";
+  const std::string forgetful = "def f(v): v < 4\n";
+  const std::string callIt = "; call it as a statement, and get the value in another way";
   return {
       // Names.
       {inBody("total = 1; a = $totla"), "unknown name 'totla'; did you mean 'total'?"},
@@ -46,6 +48,39 @@ std::vector<Refusal> bodyRefusals() {
       {inBody("a = sum(t, 0, $axis=0)"), "'axis' is given twice"},
       {inBody("$f(1)", "def f(a, b): pass\n"), "'f(a, b)' is given no value for 'b'"},
       {inBody("f()", "def f(): g()\ndef g(): $f()\n"), "'f' calls itself, but a 'def' is inlined and cannot recurse; write a loop"},
+
+      // The result of a call that has none.
+      {inBody("if $atomic_add(count[0], 1) == 3: pass"), "'atomic_add(count[0], 1)' uses the result of 'atomic_add', which returns nothing" + callIt},
+      {inBody("old = atomic_max(count[0], n); a = 3 != $old"), "'old' uses the result of 'atomic_max', which returns nothing" + callIt},
+      {inBody("a = n < $store(y[0], s)"), "'store(y[0], s)' uses the result of 'store', which returns nothing" + callIt},
+      {inBody("if not $print(s): pass"), "'print(s)' uses the result of 'print', which returns nothing" + callIt},
+      {inBody("a = $f(i) in (0, 1)", forgetful), "'f(i)' uses the result of 'f', which returns nothing" + callIt},
+      {inBody("a = $(f(i), 1) == (0, 1)", forgetful), "'(f(i), 1)' uses the result of 'f', which returns nothing" + callIt},
+      {inBody("a = bias is $f(i)", forgetful), "'f(i)' uses the result of 'f', which returns nothing" + callIt},
+      {inBody("a = load(x[i], mask=$f(i))", forgetful), "'f(i)' uses the result of 'f', which returns nothing" + callIt},
+      {inBody("a = sum(t, axis=$g())", forgetful + "def g(): return f(0)\n"), "'g()' uses the result of 'f', which returns nothing" + callIt},
+      {inBody("a = t[$f(i)]", forgetful), "'f(i)' uses the result of 'f', which returns nothing" + callIt},
+      {inBody("print($(1, f(i)))", forgetful), "'(1, f(i))' uses the result of 'f', which returns nothing" + callIt},
+
+      // Comparisons that cannot be meant.
+      {"kernel k(n: i32[]):\n  grid(1)\n  if $n == 0: pass\n", "'n == 0' compares the tensor 'n' with the constant 0, which has no meaning; compare its elements, with load(n[()])"},
+      {inBody("a = $x != y"), "'x != y' compares the tensor 'x' with the tensor 'y', which has no meaning; compare its elements, with load(x[...])"},
+      {inBody("a = $0 in (x, 0)"), "'0 in (x, 0)' compares the constant 0 with the tensor 'x', which has no meaning; compare its elements, with load(x[...])"},
+      {inBody("a = $(1, (x,)) == (2, (0,))"), "'(1, (x,)) == (2, (0,))' compares the tensor 'x' with the constant 0, which has no meaning; compare its elements, with load(x[...])"},
+      {inBody("f(x)", "def f(v): return $v == 0\n"), "'v == 0' compares the tensor 'x' with the constant 0, which has no meaning; compare its elements, with load(x[...])"},
+      {inBody("a = $x == f32"), "'x == f32' compares the tensor 'x' with the type f32, which has no meaning; write x.dtype"},
+      {inBody("a = $x.dtype == 'i32'"), "'x.dtype == 'i32'' compares the type f32 with a string, which has no meaning; write the type with no quotes, as in i32"},
+      {inBody("a = $x.dtype in (f16, 'f32')"), "'x.dtype in (f16, 'f32')' compares the type f32 with a string, which has no meaning; write the type with no quotes, as in f32"},
+      {inBody("f(h.dtype)", "def f(d): return $d != 'torch.bfloat16'\n"), "'d != 'torch.bfloat16'' compares the type bf16 with a string, which has no meaning; write the type with no quotes, as in bf16"},
+      {inBody("f(t)", "def f(v): return $v.dtype == 32\n"), "'v.dtype == 32' compares the type f32 with the constant 32, which has no meaning"},
+      {inBody("a = $x.dtype == (f16, f32)"), "'x.dtype == (f16, f32)' compares the type f32 with a tuple (the type f16, the type f32), which has no meaning; index the tuple, or look in it with 'in'"},
+      {inBody("a = $t.shape == 8"), "'t.shape == 8' compares a tuple (the constant 8) with the constant 8, which has no meaning; index the tuple, or look in it with 'in'"},
+      {inBody("size = 8; a = $size not in ('4', '8')"), "'size not in ('4', '8')' compares the constant 8 with a string, which has no meaning"},
+      {inBody("a = $program_id == 0"), "'program_id == 0' compares the built-in function 'program_id' with the constant 0, which has no meaning; call the function, and compare its result"},
+      {inBody("a = 0 == $0 == f", forgetful), "'0 == f' compares the constant 0 with the function 'f', which has no meaning; call the function, and compare its result"},
+      {inBody("a = $(bias,) == (None,)"), "'(bias,)' is a tuple (the absent 'bias'), but this needs a constant"},
+      {inBody("if $x: pass"), "'x' is the tensor 'x', but this needs a bool"},
+      {"kernel k(cap: f32, const C = $cap == 0): grid(1)", "'cap' has no value yet; extents and defaults see constants, and the extents that the tensors or the caller give"},
 
       // Types and constants.
       {inBody("a = $x + 1"), "'x' is the tensor 'x', but this needs a number"},

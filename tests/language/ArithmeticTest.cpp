@@ -39,6 +39,49 @@ TEST(Constants, IncludeTypesStringsAndTuples) {
                {3, 3, 1, 1, 1, 0, 1, 1, 1}));
 }
 
+TEST(Constants, OfSeveralKindsMeetInGenericCode) {
+  EXPECT_TRUE(gives(R"(
+const MODE = 4
+def is_auto(v): return v == "auto"
+def is_whole(axis): return axis == (0, 1)
+def is_unset(dtype): return dtype == 0
+def twice(v): return 2 * v
+def main(zero):
+    size = 8
+    return (is_auto(8), is_auto(f32), is_auto(twice), is_auto("auto"), is_whole(0), is_whole([0, 1]),
+            is_unset(f32), MODE != "auto", size in ("auto", 8), twice == twice, twice != exp)
+)",
+                    {0, 0, 0, 1, 0, 1, 0, 1, 1, 1, 1}));
+}
+
+TEST(Constants, AndMissingResultsCanBeTestedForNone) {
+  EXPECT_TRUE(gives(R"(
+def nothing(): pass
+def passed_on(): return nothing()
+def axis_for(rank):
+    if rank > 1:
+        return 1
+def main(zero):
+    unused = passed_on()
+    return (unused is None, has(unused), nothing() == None, 3 == None, f32 != None, exp == None,
+            None in (1, None), axis_for(1) == 1, sum(arange(4), axis=axis_for(1)))
+)",
+                    {1, 0, 1, 0, 1, 0, 1, 0, 6}));
+}
+
+TEST(Constants, DefaultsSeeWhetherAScalarIsGiven) {
+  const std::string source = R"(
+def count(v): return 0 if v is None else 2
+kernel k(out y: i64[3], cap: f32?, const F = has(cap), const C = count(cap), d: i64 = 4 * has(cap)):
+    grid(1)
+    store(y[0], i64(F))
+    store(y[1], C)
+    store(y[2], d)
+)";
+  EXPECT_EQ(runSource(source, {{"cap", 1.5}}).at("y").values(), (Values{1, 2, 4}));
+  EXPECT_EQ(runSource(source, {}).at("y").values(), (Values{0, 0, 0}));
+}
+
 TEST(Integers, WrapFloorAndShift) {
   EXPECT_TRUE(computes("a = i8(zero - 128)\nreturn a - 1, -a, abs(a), a * 3, a // -1, a // "
                        "i8(zero), a % i8(zero), +a",

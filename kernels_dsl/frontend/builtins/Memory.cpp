@@ -65,7 +65,7 @@ llvm::Expected<Value> store(const BuiltinCall &call) {
   Access access = KILN_TRY(prepare(call, tensor, &call[1], call[2], call[3]));
   ir::StoreOp::create(call.builder(), tensor.view, access.indices, access.data, access.mask,
                       access.streams);
-  return Value();
+  return None{call.name};
 }
 
 llvm::Expected<Value> update(const BuiltinCall &call, AtomicKind kind, Domain domain) {
@@ -79,7 +79,7 @@ llvm::Expected<Value> update(const BuiltinCall &call, AtomicKind kind, Domain do
     return call.context.error(call.name, Diag::AtomicAddKind, {name, tensor.dtype});
   Access access = KILN_TRY(prepare(call, tensor, &call[1], call[2], call[3]));
   ir::AtomicOp::create(call.builder(), kind, tensor.view, access.indices, access.data, access.mask);
-  return Value();
+  return None{call.name};
 }
 
 template <AtomicKind kKind, Domain kDomain = Domain::Any>

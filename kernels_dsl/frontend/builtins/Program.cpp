@@ -139,7 +139,7 @@ llvm::Expected<Value> print(const BuiltinCall &call) {
   ir::PrintOp::create(builder,
                       builder.getStrArrayAttr(llvm::to_vector_of<llvm::StringRef>(line.texts)),
                       line.values);
-  return Value();
+  return None{call.name};
 }
 
 constexpr Builtin kBuiltins[] = {

@@ -89,6 +89,10 @@ llvm::Expected<Value> callBuiltin(Context &context, const Builtin &builtin, llvm
   BuiltinCall call{context, name, text, {}};
   for (const Operand *operand : KILN_TRY(match(context, builtin.name, formals, arguments, text)))
     call.arguments.push_back(operand ? *operand : Operand{{}, text});
+  // To most of them, `None` stands for an argument that was left out.
+  if (builtin.name != "has" && builtin.name != "len")
+    for (const CallArgument &argument : arguments)
+      KILN_TRY(checkHasResult(context, argument.operand));
   return builtin.handler(call);
 }
 
@@ -134,10 +138,14 @@ llvm::Expected<Value> callDef(Context &context, const Function &function,
   if (result.fault)
     return context.error(text, Diag::ReturnsDiffer,
                          {def.name, describe(result.fault->first), describe(result.fault->second)});
-  return std::move(result.value);
+  return def.returnsValue ? std::move(result.value) : emptyResultOf(def);
 }
 
 } // namespace
+
+Value emptyResultOf(const ast::DefDecl &def) {
+  return None{def.returnsValue ? llvm::StringRef() : def.name};
+}
 
 llvm::Expected<Value> call(Context &context, const Operand &callee,
                            llvm::ArrayRef<CallArgument> arguments, llvm::StringRef text) {

@@ -64,8 +64,21 @@ llvm::Expected<T> take(Context &context, const Operand &operand, llvm::StringRef
 
 } // namespace
 
+llvm::Error checkHasResult(Context &context, const Operand &operand) {
+  if (const None *none = operand.value.as<None>(); none && !none->resultOf.empty())
+    return context.error(operand.text, Diag::NoResult, {excerpt(operand.text), none->resultOf});
+  if (const Values *items = operand.value.asTuple())
+    for (const Value &item : *items)
+      if (!item.typed())
+        KILN_TRY(checkHasResult(context, {item, operand.text}));
+  return llvm::Error::success();
+}
+
 llvm::Error wrongKind(Context &context, const Operand &operand, llvm::StringRef wanted) {
+  KILN_TRY(checkHasResult(context, operand));
   std::string text = excerpt(operand.text);
+  if (const auto *pending = operand.value.as<Pending>())
+    return context.error(operand.text, Diag::ValueNotKnown, {pending->name});
   if (const auto *absent = operand.value.as<Absent>())
     return context.error(operand.text, Diag::AbsentUse, {absent->name, text});
   if (const Group *group = operand.value.asGroup(); group && group->tensor)

@@ -17,6 +17,8 @@ enum class Domain : uint8_t {
   Bool,
 };
 
+/// Refuses the result of a function that returns nothing, and a tuple that holds one.
+llvm::Error checkHasResult(Context &context, const Operand &operand);
 /// The error for an operand that is not `wanted`, such as "a tile".
 llvm::Error wrongKind(Context &context, const Operand &operand, llvm::StringRef wanted);
 

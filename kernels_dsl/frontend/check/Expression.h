@@ -21,9 +21,14 @@ llvm::Expected<Value> evaluateConstant(Context &context, const SourceFile &file,
 // Operator.cpp
 llvm::Expected<Value> evaluate(Context &context, const ast::Unary &node, llvm::StringRef text);
 llvm::Expected<Value> evaluate(Context &context, const ast::Chain &node, llvm::StringRef text);
-/// Any operator of two values but `and` and `or`.
+/// Any operator of two values but `and`, `or` and the comparisons.
 llvm::Expected<Value> applyOperator(Context &context, const ast::Link &link, const Operand &lhs,
                                     const Operand &rhs);
+
+// Comparison.cpp
+/// `left` is the syntax of `lhs`.
+llvm::Expected<Value> compare(Context &context, const ast::Expr &left, const ast::Link &link,
+                              const Operand &lhs, const Operand &rhs);
 
 // ShortCircuit.cpp
 llvm::Expected<Value> evaluate(Context &context, const ast::Conditional &node,
@@ -36,6 +41,8 @@ llvm::Expected<Value> evaluateComparisons(Context &context, const ast::Chain &no
 llvm::Expected<Value> evaluate(Context &context, const ast::Subscript &node, llvm::StringRef text);
 
 // Call.cpp
+/// What a `def` gives where it ends with no value.
+Value emptyResultOf(const ast::DefDecl &def);
 struct CallArgument {
   llvm::StringRef keyword;
   Operand operand;

@@ -90,7 +90,7 @@ llvm::Expected<Term> FormulaTracer::traceChain(const ast::Chain &chain) {
   Term result =
       KILN_TRY(ast::isLogical(first) ? traceCondition(*chain.first) : trace(*chain.first));
   if (ast::isComparison(first))
-    return traceComparisons(result, chain.links);
+    return traceComparisons(*chain.first, result, chain.links);
   for (const ast::Link &link : chain.links) {
     auto decided = [&] { return Term(Value(link.op == Operator::Or)); };
     auto next = [&] { return traceCondition(*link.operand); };
@@ -99,29 +99,34 @@ llvm::Expected<Term> FormulaTracer::traceChain(const ast::Chain &chain) {
     else if (link.op == Operator::And)
       result = KILN_TRY(choose(result, next, decided));
     else
-      result = KILN_TRY(apply(link, result, KILN_TRY(trace(*link.operand))));
+      result = KILN_TRY(apply(*chain.first, link, result, KILN_TRY(trace(*link.operand))));
   }
   return result;
 }
 
 /// `a < b < c` is `a < b and b < c`.
-llvm::Expected<Term> FormulaTracer::traceComparisons(const Term &left,
+llvm::Expected<Term> FormulaTracer::traceComparisons(const ast::Expr &syntax, const Term &left,
                                                      llvm::ArrayRef<ast::Link> links) {
   llvm::SaveAndRestore level(context.depth);
   KILN_TRY(context.descend(links.front().symbol));
   const Term right = KILN_TRY(trace(*links.front().operand));
-  Term holds = KILN_TRY(apply(links.front(), left, right));
+  Term holds = KILN_TRY(apply(syntax, links.front(), left, right));
   if (links.size() == 1)
     return holds;
   return choose(
-      holds, [&] { return traceComparisons(right, links.drop_front()); },
+      holds, [&] { return traceComparisons(*links.front().operand, right, links.drop_front()); },
       [] { return Term(Value(false)); });
 }
 
-llvm::Expected<Term> FormulaTracer::apply(const ast::Link &link, const Term &a, const Term &b) {
+/// `first` is the syntax with which `a` starts.
+llvm::Expected<Term> FormulaTracer::apply(const ast::Expr &first, const ast::Link &link,
+                                          const Term &a, const Term &b) {
   const Value *right = known(b);
-  if (known(a) && right)
-    return applyOperator(context, link, {*known(a), link.symbol}, {*right, link.operand->text});
+  if (known(a) && right) {
+    const Operand lhs = {*known(a), first.text}, rhs = {*right, link.operand->text};
+    return ast::isComparison(link.op) ? compare(context, first, link, lhs, rhs)
+                                      : applyOperator(context, link, lhs, rhs);
+  }
   if ((link.op == Operator::Is || link.op == Operator::IsNot) && right && right->isNone())
     return Value(link.op == Operator::IsNot);
 
@@ -209,7 +214,7 @@ llvm::Expected<Term> FormulaTracer::inlineDef(const Function &function, const as
   Activation activation;
   KILN_TRY(run(def.body, activation));
   if (!activation.result)
-    return Value();
+    return emptyResultOf(def);
   if (!activation.hasReturned)
     return beyondSteps();
   return *activation.result;

@@ -40,8 +40,9 @@ private:
   Traced evaluateKnown(const ast::Expr &expr);
   Traced traceCondition(const ast::Expr &expr);
   Traced traceChain(const ast::Chain &chain);
-  Traced traceComparisons(const Term &left, llvm::ArrayRef<ast::Link> links);
-  Traced apply(const ast::Link &link, const Term &a, const Term &b);
+  Traced traceComparisons(const ast::Expr &syntax, const Term &left,
+                          llvm::ArrayRef<ast::Link> links);
+  Traced apply(const ast::Expr &first, const ast::Link &link, const Term &a, const Term &b);
   Traced choose(const Term &condition, Side ifTrue, Side ifFalse);
   Traced merge(Register condition, const Term &ifTrue, const Term &ifFalse);
 

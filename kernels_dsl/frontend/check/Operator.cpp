@@ -33,83 +33,19 @@ constexpr Meaning kMeanings[] = {
     {Operator::Modulo, BinaryKind::Mod, Domain::Integers},
 };
 
-struct Comparison {
-  Operator op;
-  ir::Predicate predicate;
-};
-
-constexpr Comparison kComparisons[] = {
-    {Operator::Equal, ir::Predicate::Eq},   {Operator::NotEqual, ir::Predicate::Ne},
-    {Operator::Less, ir::Predicate::Lt},    {Operator::LessEqual, ir::Predicate::Le},
-    {Operator::Greater, ir::Predicate::Gt}, {Operator::GreaterEqual, ir::Predicate::Ge},
-};
-
-template <typename Row, size_t kSize>
-llvm::Expected<Row> findRow(const Row (&table)[kSize], const ast::Link &link) {
-  for (const Row &row : table)
-    if (row.op == link.op)
-      return row;
+llvm::Expected<Meaning> meaningOf(const ast::Link &link) {
+  for (const Meaning &meaning : kMeanings)
+    if (meaning.op == link.op)
+      return meaning;
   return llvm::make_error<support::CompilerBug>("nothing is emitted for '" + link.symbol + "'");
 }
 
 bool isNumeric(const Value &value) { return value.isNumber() || value.typed(); }
 
-llvm::Error checkKnown(Context &context, const Operand &operand) {
-  llvm::SmallVector<mlir::Value> typed;
-  appendTyped(operand.value, typed);
-  if (!typed.empty() || operand.value.as<Absent>() ||
-      (operand.value.asGroup() && !operand.value.asTuple()))
-    return wrongKind(context, operand, "a constant");
-  return llvm::Error::success();
-}
-
-bool areEqual(const Value &a, const Value &b) {
-  if (a.isNumber() && b.isNumber())
-    return foldComparison(Operator::Equal, a, b);
-  if (a.asTuple() && b.asTuple())
-    return std::ranges::equal(*a.asTuple(), *b.asTuple(), areEqual);
-  return a.isSame(b);
-}
-
-/// `==`, `!=`, `in` and `not in`, of types, strings and tuples.
-llvm::Expected<Value> compareKnown(Context &context, Operator op, const Operand &lhs,
-                                   const Operand &rhs) {
-  KILN_TRY(checkKnown(context, lhs));
-  KILN_TRY(checkKnown(context, rhs));
-  auto matches = [&](const Value &item) { return areEqual(lhs.value, item); };
-  if (op == Operator::Equal || op == Operator::NotEqual)
-    return matches(rhs.value) == (op == Operator::Equal);
-  if (!rhs.value.asTuple())
-    return wrongKind(context, rhs, "a tuple");
-  return llvm::any_of(*rhs.value.asTuple(), matches) == (op == Operator::In);
-}
-
-llvm::Expected<Value> compare(Context &context, const ast::Link &link, const Operand &lhs,
-                              const Operand &rhs) {
-  Operator op = link.op;
-  if (op == Operator::Is || op == Operator::IsNot) {
-    if (!rhs.value.isNone())
-      return wrongKind(context, rhs, "None");
-    return (lhs.value.isNone() || lhs.value.as<Absent>()) == (op == Operator::Is);
-  }
-  bool isEquality = op == Operator::Equal || op == Operator::NotEqual;
-  if (op == Operator::In || op == Operator::NotIn ||
-      (isEquality && !lhs.value.typed() && !rhs.value.typed()))
-    return compareKnown(context, op, lhs, rhs);
-  if (lhs.value.isNumber() && rhs.value.isNumber())
-    return foldComparison(op, lhs.value, rhs.value);
-  context.moveTo(link.symbol);
-  auto values = KILN_TRY(toAlike(context, link.symbol, {lhs, rhs}, Domain::Arithmetic));
-  ir::Predicate predicate = KILN_TRY(findRow(kComparisons, link)).predicate;
-  return context.builder->compare(predicate, values[0], values[1]);
-}
-
 } // namespace
 
 llvm::Expected<Value> applyOperator(Context &context, const ast::Link &link, const Operand &lhs,
                                     const Operand &rhs) {
-  if (ast::isComparison(link.op))
-    return compare(context, link, lhs, rhs);
   if (lhs.value.isNumber() && rhs.value.isNumber())
     return foldBinary(context, link.op, lhs, rhs, link.symbol);
   if (link.op == Operator::Add && lhs.value.asTuple() && rhs.value.asTuple()) {
@@ -126,7 +62,7 @@ llvm::Expected<Value> applyOperator(Context &context, const ast::Link &link, con
                          {excerpt(culprit.text), describe(culprit.value)});
   }
   context.moveTo(link.symbol);
-  Meaning meaning = KILN_TRY(findRow(kMeanings, link));
+  Meaning meaning = KILN_TRY(meaningOf(link));
   auto values = KILN_TRY(toAlike(context, link.symbol, {lhs, rhs}, meaning.domain));
   return context.builder->binary(meaning.kind, values[0], values[1]);
 }
@@ -157,7 +93,9 @@ llvm::Expected<Value> evaluate(Context &context, const ast::Chain &node, llvm::S
   Operand result = KILN_TRY(evaluateOperand(context, *node.first));
   for (const ast::Link &link : node.links) {
     Operand next = KILN_TRY(evaluateOperand(context, *link.operand));
-    result.value = KILN_TRY(applyOperator(context, link, result, next));
+    result.value =
+        KILN_TRY(ast::isComparison(first) ? compare(context, *node.first, link, result, next)
+                                          : applyOperator(context, link, result, next));
     result.text = ast::spanning(result.text, next.text);
   }
   return std::move(result.value);

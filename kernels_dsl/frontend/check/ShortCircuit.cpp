@@ -62,6 +62,7 @@ llvm::Expected<Value> evaluateComparisons(Context &context, const ast::Chain &no
                                           llvm::StringRef text) {
   // Each step gives its outcome, and its right operand for the next step to start from.
   Operand left = KILN_TRY(evaluateOperand(context, *node.first));
+  const ast::Expr *leftSyntax = node.first.get();
   Value holds = true;
   for (const ast::Link &link : node.links) {
     Scope &scope = context.scope();
@@ -69,7 +70,7 @@ llvm::Expected<Value> evaluateComparisons(Context &context, const ast::Chain &no
     scope.set(outcome, Value(false));
     auto step = [&]() -> llvm::Error {
       Operand next = KILN_TRY(evaluateOperand(context, *link.operand));
-      Value result = KILN_TRY(applyOperator(context, link, left, next));
+      Value result = KILN_TRY(compare(context, *leftSyntax, link, left, next));
       if (result.typed() && !shapeOf(result.typed()).empty())
         return context.error(text, Diag::ChainedTiles, {excerpt(text)});
       scope.set(outcome, std::move(result));
@@ -79,6 +80,7 @@ llvm::Expected<Value> evaluateComparisons(Context &context, const ast::Chain &no
     KILN_TRY(branch(context, link.symbol, holds, step, doNothing));
     holds = scope[outcome].value;
     left = {scope[right].value, link.operand->text};
+    leftSyntax = link.operand.get();
     scope.set(outcome, {});
     scope.set(right, {});
   }

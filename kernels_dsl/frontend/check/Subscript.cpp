@@ -76,6 +76,7 @@ llvm::Expected<Value> indexTile(Context &context, mlir::Value tile, const ast::S
     if (!slice)
       index = KILN_TRY(evaluateOperand(context, *expr));
     if (!slice && index.value.isNone()) {
+      KILN_TRY(checkHasResult(context, index));
       shape.push_back(1);
       continue;
     }

@@ -32,7 +32,7 @@ std::string describeGroup(const Group &group) {
 
 } // namespace
 
-Value::Value() = default;
+Value::Value() : content(None{}) {}
 Value::Value(const Value &) = default;
 Value::Value(Value &&) noexcept = default;
 Value &Value::operator=(const Value &) = default;
@@ -151,6 +151,8 @@ std::string describe(const Value &value) {
     return "the tensor '" + (*tensor)->parameter->name + "'";
   if (const auto *absent = value.as<Absent>())
     return "the absent '" + absent->name.str() + "'";
+  if (const auto *pending = value.as<Pending>())
+    return "the scalar '" + pending->name.str() + "'";
   if (const auto *function = value.as<Function>())
     return "the function '" + function->syntax->name.str() + "'";
   if (const auto *builtin = value.as<const Builtin *>())

@@ -27,6 +27,19 @@ using Values = llvm::SmallVector<Value, 0>;
 /// Every constant integer is signed and this wide, which holds the product of any two.
 inline constexpr unsigned kIntegerWidth = 264;
 
+/// A call of a function that never gives a value has this result too. But only a test for `None`
+/// may look at that, so that it is not taken for a value, or for an argument that was left out.
+struct None {
+  llvm::StringRef resultOf = {}; ///< The name of such a function.
+  bool operator==(const None &) const { return true; }
+};
+
+/// A scalar parameter as a default sees it: it is there, but has no value before the launch.
+struct Pending {
+  llvm::StringRef name;
+  bool operator==(const Pending &) const = default;
+};
+
 /// An optional parameter that was not given, or an extent that only such parameters have.
 struct Absent {
   llvm::StringRef name;
@@ -51,8 +64,8 @@ concept AlternativeOf = kIsAlternative<T, Variant>;
 class Value {
 public:
   using Variant =
-      std::variant<std::monostate, bool, llvm::APInt, double, llvm::StringRef, support::DType,
-                   mlir::Value, const Tensor *, Absent, Function, const Builtin *,
+      std::variant<None, bool, llvm::APInt, double, llvm::StringRef, support::DType, mlir::Value,
+                   const Tensor *, Absent, Pending, Function, const Builtin *,
                    const ast::RecordDecl *, const SourceFile *, std::shared_ptr<const Group>>;
 
   /// `None`.
@@ -82,7 +95,7 @@ public:
   /// What names this tuple's items. Null for a plain tuple, and for any other value.
   const ast::RecordDecl *record() const;
 
-  bool isNone() const { return as<std::monostate>(); }
+  bool isNone() const { return as<None>(); }
   /// Whether this is an untyped constant.
   bool isNumber() const { return as<bool>() || as<llvm::APInt>() || as<double>(); }
   size_t weight() const;

@@ -265,6 +265,7 @@ struct DefDecl {
   llvm::StringRef name;
   std::vector<DefParameter> parameters;
   Block body;
+  bool returnsValue = false; ///< Whether any `return` in it has an expression.
 };
 
 struct TypeParameter {

@@ -125,7 +125,9 @@ llvm::Expected<ast::DefDecl> Parser::parseDef() {
   }));
   if (peek().is("->"))
     return diagnose(source, peek().text, Diag::TypeOnDef);
+  sawReturnedValue = false;
   def.body = KILN_TRY(parseBlock());
+  def.returnsValue = sawReturnedValue;
   return def;
 }
 

@@ -84,6 +84,7 @@ llvm::Expected<ast::Stmt> Parser::parseSimpleStatement() {
     ast::Return node;
     if (atExpression())
       node.value = KILN_TRY(parseExpressions());
+    sawReturnedValue |= node.value != nullptr;
     return ast::Stmt{since(word), std::move(node)};
   }
   if (word == "assert" || atRequire())

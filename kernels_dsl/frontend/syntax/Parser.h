@@ -92,6 +92,7 @@ private:
   unsigned depth = 0;
   bool inLoop = false;
   bool inHeader = false;
+  bool sawReturnedValue = false;
 };
 
 } // namespace kiln::frontend
