@@ -1,5 +1,7 @@
 // kiln-quantize: turns a .safetensors checkpoint's weights to NVFP4, one tensor at a time.
 #include "examples/quantize/Quantizer.h"
+#include "tools/tensorfile/FileError.h"
+#include "tools/tensorfile/Process.h"
 #include "tools/tensorfile/SafetensorsReader.h"
 #include "tools/tensorfile/SafetensorsWriter.h"
 
@@ -125,9 +127,9 @@ void run() {
   const kiln::Device device = place == Place::Cpu ? kiln::Device::cpu() : kiln::Device::best();
   if (place == Place::Cuda && !device.isCuda())
     throw std::runtime_error("--device cuda is not available: " + kiln::whyNoCuda());
-  llvm::errs() << "quantising on " + device.name() + "\n";
   Quantizer quantizer(device, calibration);
   SafetensorsWriter writer(outputPath, outputTypes(reader), reader.metadata());
+  llvm::errs() << "quantising on " + device.name() + "\n";
 
   int64_t totalBytes = 0;
   for (const std::string &name : reader.names())
@@ -149,12 +151,17 @@ void run() {
   }
   writer.commit();
   printTable(std::move(measurements));
+  // A caller that has closed standard output does not want the table.
+  if (std::error_code code = kiln::tensorfile::finishPrinting();
+      code && code != std::errc::bad_file_descriptor)
+    throw kiln::tensorfile::FileError("standard output", "write", code);
 }
 
 } // namespace
 } // namespace quantize
 
 int main(int argc, char **argv) {
+  kiln::tensorfile::prepareProcess("kiln-quantize");
   llvm::cl::HideUnrelatedOptions(quantize::category);
   if (!llvm::cl::ParseCommandLineOptions(
           argc, argv, "Quantises a checkpoint to NVFP4, with Model Optimizer's tensor names.\n",

@@ -50,6 +50,10 @@ Module::Loaded Module::link(llvm::Expected<std::vector<std::unique_ptr<SourceFil
 }
 
 Module::Module(std::vector<std::unique_ptr<SourceFile>> loaded) : files(std::move(loaded)) {
+  for (const std::unique_ptr<SourceFile> &file : files)
+    if (file->source->isFromFile())
+      paths.emplace_back(file->source->path());
+
   llvm::BLAKE3 hasher;
   for (const std::unique_ptr<SourceFile> &file : files) {
     for (llvm::StringRef part : {file->source->path(), file->source->text()}) {

@@ -39,6 +39,9 @@ public:
   /// 64 hex digits that cover the path and text of this file and of all that it imports.
   llvm::StringRef digest() const { return hash; }
 
+  /// The files that were read: this one, if it is a file, and then its imports.
+  llvm::ArrayRef<std::string> filePaths() const { return paths; }
+
   llvm::ArrayRef<Kernel> kernels() const { return declared; }
   /// An empty name stands for the only kernel. The error lists those that there are.
   llvm::Expected<const Kernel *> findKernel(llvm::StringRef name) const;
@@ -56,6 +59,7 @@ private:
   static Loaded link(llvm::Expected<std::vector<std::unique_ptr<SourceFile>>> files);
 
   std::vector<std::unique_ptr<SourceFile>> files;
+  std::vector<std::string> paths;
   std::vector<Kernel> declared;
   std::string hash;
 };

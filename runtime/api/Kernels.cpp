@@ -116,6 +116,10 @@ const char *kiln_module_kernel_name(const kiln_module *module, size_t index) {
   return module ? module->source.kernelName(index) : nullptr;
 }
 
+const char *kiln_module_file_path(const kiln_module *module, size_t index) {
+  return module ? module->source.filePath(index) : nullptr;
+}
+
 kiln_status kiln_module_check(const kiln_module *module, const kiln_argument *definitions,
                               size_t count, const kiln_kernel_options *options) {
   if (!module)

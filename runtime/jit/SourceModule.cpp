@@ -34,6 +34,11 @@ const std::vector<std::string> &SourceModule::libraryNames() {
   return names;
 }
 
+const char *SourceModule::filePath(size_t index) const {
+  const llvm::ArrayRef<std::string> paths = parsed->filePaths();
+  return index < paths.size() ? paths[index].c_str() : nullptr;
+}
+
 const char *SourceModule::kernelName(size_t index) const {
   const llvm::ArrayRef<frontend::Kernel> kernels = parsed->kernels();
   return index < kernels.size() ? kernels[index].signature().name.c_str() : nullptr;

@@ -19,7 +19,8 @@ public:
   /// Sorted.
   static const std::vector<std::string> &libraryNames();
 
-  /// Null past the last.
+  /// These give null past the last.
+  const char *filePath(size_t index) const;
   const char *kernelName(size_t index) const;
   /// An empty name stands for the only kernel. The result may outlive this.
   llvm::Expected<std::shared_ptr<const JitSource>> kernel(llvm::StringRef name) const;

@@ -16,7 +16,8 @@ function(kiln_add_fuzzer name)
   target_link_libraries(${name} PRIVATE kiln_internal ${arg_LINKS})
 endfunction()
 
-set(file_reading tools/tensorfile/HostTensor.cpp tools/tensorfile/InputFile.cpp)
+set(file_reading
+  tools/tensorfile/HostTensor.cpp tools/tensorfile/InputFile.cpp tools/tensorfile/Inputs.cpp)
 kiln_add_fuzzer(npy_fuzzer
   SOURCES tests/fuzzers/NpyFuzzer.cpp tools/tensorfile/Npy.cpp ${file_reading})
 kiln_add_fuzzer(safetensors_fuzzer

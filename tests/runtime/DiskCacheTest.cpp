@@ -96,6 +96,12 @@ TEST_P(DiskCacheTest, DoesWithoutAFolderThatIsFullOrReadOnly) {
   EXPECT_THAT(files(), ElementsAre());
 }
 
+TEST_P(DiskCacheTest, IsWrittenByAProgramWhoseStandardDescriptorsAreClosed) {
+  setenv("KILN_LOG", "compile", 1);
+  EXPECT_EQ(runWorker("0 closed"), "");
+  EXPECT_EQ(runWorker(), "2 4 6 cached");
+}
+
 TEST_P(DiskCacheTest, SurvivesAWriterThatIsKilled) {
   ASSERT_EQ(runWorker("0 killed"), "signal " + std::to_string(SIGXFSZ));
   const fs::path part = files().at(0);

@@ -28,6 +28,15 @@ TEST_F(ReflectionTest, ListsTheSignature) {
   EXPECT_EQ(parameters[4].kind, Parameter::Kind::Constant);
 }
 
+TEST_F(ReflectionTest, ListsTheFilesThatWereRead) {
+  const std::string inner = writeFile("inner.kiln", "import kiln.random\n");
+  const std::string outer = writeFile("outer.kiln", "import inner\n");
+  const std::string main = writeFile("main.kiln", "import outer\nimport inner\n");
+  EXPECT_THAT(Module::fromFile(main).filePaths(), ElementsAre(main, outer, inner));
+  EXPECT_THAT(Module::fromString("import inner\n", main).filePaths(), ElementsAre(inner));
+  EXPECT_THAT(Module::fromLibrary("sampling").filePaths(), ElementsAre());
+}
+
 TEST_F(ReflectionTest, WorksOutOutputsWithoutCompiling) {
   const Tensor x(static_cast<void *>(nullptr), DType::BF16, {5, 96});
   const auto packed = Module::fromLibrary("q8_0").kernel("pack").outputs({x});

@@ -1,6 +1,6 @@
 // A process for the cache's tests to start. It runs `y = f(x)` once and prints what that took.
 //
-//   runtime_worker FILE.kiln cpu|cuda CONSTANT [killed|full|unprivileged]
+//   runtime_worker FILE.kiln cpu|cuda CONSTANT [killed|full|unprivileged|closed]
 #include <kiln/kiln.h>
 
 #include <csignal>
@@ -15,6 +15,8 @@ bool hinder(const std::string &how) {
   constexpr uid_t kNobody = 65534;
   if (how == "unprivileged")
     return getuid() != 0 || setuid(kNobody) == 0;
+  if (how == "closed")
+    return close(STDIN_FILENO) == 0 && close(STDOUT_FILENO) == 0 && close(STDERR_FILENO) == 0;
   if (how == "full")
     std::signal(SIGXFSZ, SIG_IGN);
   const rlimit none{0, 0};

@@ -160,6 +160,30 @@ TEST_F(Safetensors, ReadsShardsThroughTheirIndexOrItsFolder) {
   EXPECT_THAT(refusalOfFile("config.json", "{}"), HasSubstr("no \"weight_map\""));
 }
 
+TEST_F(Safetensors, AFoldersSingleFileWinsOverItsIndex) {
+  save("1.safetensors", fileWith("{" + entry("a", "U8", "[3]", 0, 3) + "}", "old"));
+  const std::string index =
+      save("model.safetensors.index.json", R"({"weight_map": {"a": "1.safetensors"}})");
+  fs::create_symlink("blob", pathOf("model.safetensors"));
+  EXPECT_EQ(bytesOf(SafetensorsReader(folder).read("a")), "old") << "the link leads nowhere";
+  save("blob", fileWith("{" + entry("a", "U8", "[3]", 0, 3) + "}", "new"));
+  EXPECT_EQ(bytesOf(SafetensorsReader(folder).read("a")), "new");
+  EXPECT_EQ(bytesOf(SafetensorsReader(index).read("a")), "old");
+}
+
+TEST_F(Safetensors, SaysWhatAnIndexIsInstead) {
+  EXPECT_THAT(refusalOfFile("i.JSON", ""), HasSubstr("the file is empty"));
+  EXPECT_THAT(refusalOfFile("i.JSON", "<!DOCTYPE html>"),
+              HasSubstr(".json file: it is a web page"));
+}
+
+TEST_F(Safetensors, RefusesAFileThatChangedSinceItWasOpened) {
+  const SafetensorsReader reader = open(entry("x", "U8", "[4]", 0, 4), "abcd");
+  const std::string path = pathOf("a.safetensors");
+  fs::resize_file(path, fs::file_size(path) - 1);
+  EXPECT_THAT(errorOf([&] { reader.read("x"); }), HasSubstr("cut short or changed during the run"));
+}
+
 const TensorType kThreeBytes = {DType::U8, {3}};
 
 TEST_F(Safetensors, WritesTheFormatAlignedWhateverTheOrder) {

@@ -12,6 +12,7 @@
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Support/FileSystem.h"
 
 using namespace kiln;
 using lowering::Form;
@@ -139,6 +140,12 @@ int main(int argc, char **argv) {
   mlir::DialectRegistry registry;
   registry.insert<ir::KilnDialect>();
   lowering::registerModels(registry);
-  return mlir::asMainReturnCode(
-      MlirOptMain(argc, argv, "Runs Kiln's passes on its dialect\n", registry));
+  const auto [input, output] =
+      registerAndParseCLIOptions(argc, argv, "Runs Kiln's passes on its dialect\n", registry);
+  if (input != "-" && llvm::sys::fs::is_regular_file(output) &&
+      llvm::sys::fs::equivalent(input, output)) {
+    llvm::errs() << "kiln-opt: error: " << output << ": cannot write it: it is the input\n";
+    return 1;
+  }
+  return mlir::asMainReturnCode(MlirOptMain(argc, argv, input, output, registry));
 }

@@ -1,6 +1,7 @@
 #include "tools/kiln/KernelSource.h"
 
 #include "tools/kiln/Commands.h"
+#include "tools/tensorfile/Inputs.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -56,6 +57,8 @@ KernelSource KernelSource::open(const std::string &operand) {
       !llvm::sys::fs::exists(operand))
     refuseLibraryName(operand);
   const Module module = Module::fromFile(operand);
+  for (const std::string &path : module.filePaths())
+    tensorfile::noteInput(path, tensorfile::Reading::Whole);
   return {module, "", module.kernelNames()};
 }
 

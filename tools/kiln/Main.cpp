@@ -1,12 +1,16 @@
 // The `kiln` tool: a client of <kiln/kiln.h>. docs/tool.md is its manual.
 #include "tools/kiln/Commands.h"
 #include "tools/tensorfile/FileError.h"
+#include "tools/tensorfile/Inputs.h"
+#include "tools/tensorfile/Process.h"
+#include "tools/tensorfile/Temporaries.h"
 
 #include "llvm/Support/raw_ostream.h"
 
 #include <kiln/kiln.h>
 
 #include <csignal>
+#include <tuple>
 #include <unistd.h>
 
 namespace kiln::tool {
@@ -132,16 +136,23 @@ ExitStatus dispatch(std::span<const StringRef> words) {
   return kSuccess;
 }
 
-void flushOutput() {
-  llvm::outs().flush();
-  if (const std::error_code code = llvm::outs().error()) {
-    llvm::outs().clear_error();
-    throw tensorfile::FileError("standard output", "write", code);
+ExitStatus dispatchAndReport(std::span<const StringRef> words) {
+  try {
+    const ExitStatus status = dispatch(words);
+    tensorfile::finishReading();
+    if (const std::error_code code = tensorfile::finishPrinting())
+      throw tensorfile::FileError("standard output", "write", code);
+    return status;
+  } catch (const std::bad_alloc &) {
+    return reportError(std::runtime_error("out of memory"));
+  } catch (const std::exception &error) {
+    return reportError(error);
   }
 }
 
 /// No input may crash Kiln, so a crash has the exit status of a bug.
 void exitAsBug(int) {
+  tensorfile::removeTemporaries();
   constexpr StringRef kMessage = "kiln: error: Kiln crashed, which is a bug in Kiln\n";
   [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, kMessage.data(), kMessage.size());
   _exit(kCompilerBug);
@@ -152,17 +163,10 @@ void exitAsBug(int) {
 
 int main(int argc, char **argv) {
   using namespace kiln::tool;
+  kiln::tensorfile::prepareProcess("kiln");
   for (int signal : {SIGABRT, SIGFPE, SIGILL, SIGSEGV, SIGTRAP})
     std::signal(signal, exitAsBug);
-  // A write past the file size limit then fails like any other.
-  std::signal(SIGXFSZ, SIG_IGN);
-  try {
-    const ExitStatus status = dispatch(std::vector<llvm::StringRef>(argv + 1, argv + argc));
-    flushOutput();
-    return status;
-  } catch (const std::bad_alloc &) {
-    return reportError(std::runtime_error("out of memory"));
-  } catch (const std::exception &error) {
-    return reportError(error);
-  }
+  const ExitStatus status = dispatchAndReport(std::vector<llvm::StringRef>(argv + 1, argv + argc));
+  std::ignore = kiln::tensorfile::finishPrinting(); // An error's own message may have failed.
+  return status;
 }

@@ -1,6 +1,7 @@
 // `kiln run`.
 #include "tools/kiln/Call.h"
 #include "tools/kiln/Commands.h"
+#include "tools/tensorfile/Inputs.h"
 #include "tools/tensorfile/SafetensorsWriter.h"
 
 #include "llvm/Support/Format.h"
@@ -96,6 +97,7 @@ void launch(const Call &call, bool checked) {
   else
     kernel.launch(call.arguments());
   call.device().synchronize();
+  tensorfile::finishReading();
   std::fflush(stdout); // What the kernel printed comes before the summary.
   llvm::errs() << "kiln: ran " << call.chosen().name << " on " << call.describeDevice() << "\n";
 }
@@ -104,7 +106,8 @@ void launch(const Call &call, bool checked) {
 
 ExitStatus run(const CommandLine &line) {
   const std::optional<std::string> path = line.text(kOutput);
-  if (path && (path->ends_with(".npy") || path->ends_with(".npz") || *path == "-"))
+  if (const llvm::StringRef name = path ? llvm::StringRef(*path) : "";
+      name.ends_with_insensitive(".npy") || name.ends_with_insensitive(".npz") || name == "-")
     throw UsageError("-o is " + quote(*path) + ", but the outputs go to a .safetensors file");
 
   Call call(line);

@@ -99,8 +99,17 @@ HostTensor randomTensor(const TensorType &type, uint64_t seed) {
 }
 
 bool isCheckpoint(StringRef path) {
-  return path.ends_with_insensitive(".safetensors") || path.ends_with(".json") ||
+  return path.ends_with_insensitive(".safetensors") || path.ends_with_insensitive(".json") ||
          llvm::sys::fs::is_directory(path);
+}
+
+/// The shortest start of `value` that `accepts` takes, and that a colon or nothing follows. Both a
+/// path and a tensor's name may hold colons.
+StringRef findPath(StringRef value, llvm::function_ref<bool(StringRef)> accepts) {
+  for (size_t end = 1; end <= value.size(); ++end)
+    if ((end == value.size() || value[end] == ':') && accepts(value.take_front(end)))
+      return value.take_front(end);
+  return {};
 }
 
 HostTensor readFromCheckpoint(StringRef path, const std::string &name) {
@@ -121,11 +130,16 @@ HostTensor loadTensor(const Assignment &given, uint64_t seed) {
   if (value.starts_with("randn:"))
     return randomTensor(parseType(given), randomBits(llvm::xxh3_64bits(given.name), seed));
 
-  // Both a path and a tensor's name may hold colons.
-  for (size_t end = 1; end <= value.size(); ++end)
-    if ((end == value.size() || value[end] == ':') && isCheckpoint(value.take_front(end)))
-      return readFromCheckpoint(value.take_front(end), value.substr(end + 1).str());
-  if (value.ends_with_insensitive(".npy") || llvm::sys::fs::exists(value))
+  const auto exists = [](StringRef path) { return llvm::sys::fs::exists(path); };
+  if (exists(value) && !isCheckpoint(value))
+    return tensorfile::readNpy(given.value);
+  // A file of another name may be a checkpoint too, as those in a download cache are.
+  StringRef path = findPath(value, isCheckpoint);
+  if (path.empty())
+    path = findPath(value, exists);
+  if (!path.empty())
+    return readFromCheckpoint(path, value.substr(path.size() + 1).str());
+  if (value.ends_with_insensitive(".npy"))
     return tensorfile::readNpy(given.value);
   refuse(given, "a value is a number, FILE.npy, FILE.safetensors:TENSOR, randn:SHAPE:DTYPE or "
                 "zeros:SHAPE:DTYPE");

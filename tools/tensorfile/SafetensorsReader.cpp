@@ -131,8 +131,9 @@ void checkCoverage(const InputFile &file, uint64_t dataStart,
 std::string findCheckpoint(const std::string &path) {
   if (!llvm::sys::fs::is_directory(path))
     return path;
-  for (const char *name : {"/model.safetensors.index.json", "/model.safetensors"})
-    if (llvm::sys::fs::exists(path + name))
+  // A model that is saved again as one file keeps its old index. Transformers takes this order too.
+  for (const char *name : {"/model.safetensors", "/model.safetensors.index.json"})
+    if (llvm::sys::fs::is_regular_file(path + name))
       return path + name;
   throw FileError(path, "the folder has no model.safetensors or model.safetensors.index.json");
 }
@@ -140,7 +141,7 @@ std::string findCheckpoint(const std::string &path) {
 } // namespace
 
 SafetensorsReader::SafetensorsReader(const std::string &given) : path(findCheckpoint(given)) {
-  if (path.ends_with(".json"))
+  if (StringRef(path).ends_with_insensitive(".json"))
     readIndex();
   else
     entries = readHeader(path);
@@ -166,6 +167,7 @@ SafetensorsReader::Entries SafetensorsReader::readHeader(const std::string &file
 
 void SafetensorsReader::readIndex() {
   const InputFile file(path);
+  file.refuseLookalike(".json");
   const json::Object index = readJson(file, 0, file.size(), "the index");
   const json::Object *weightMap = index.getObject("weight_map");
   if (!weightMap)

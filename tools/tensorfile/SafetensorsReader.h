@@ -19,7 +19,7 @@ using Metadata = std::map<std::string, std::string>;
 class SafetensorsReader {
 public:
   /// `path` is a .safetensors file, a .json index of shards, or a folder that holds
-  /// model.safetensors.index.json or model.safetensors.
+  /// model.safetensors or, failing that, model.safetensors.index.json.
   explicit SafetensorsReader(const std::string &path);
 
   /// In alphabetical order.

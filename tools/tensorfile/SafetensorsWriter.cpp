@@ -3,6 +3,7 @@
 #include "tools/tensorfile/ElementType.h"
 #include "tools/tensorfile/FileError.h"
 
+#include "llvm/Support/Endian.h"
 #include "llvm/Support/JSON.h"
 
 #include <algorithm>
@@ -40,13 +41,16 @@ SafetensorsWriter::SafetensorsWriter(std::string path,
     unwritten[name] = {type, static_cast<uint64_t>(begin)};
   }
 
-  std::string header;
+  header.resize(sizeof(uint64_t));
   llvm::raw_string_ostream(header) << json::Value(std::move(entries));
-  const uint64_t length = llvm::alignTo(header.size() + 8, 64) - 8;
-  header.resize(length, ' ');
-  file.writeAt(0, std::as_bytes(std::span(&length, 1)));
-  file.writeAt(sizeof length, std::as_bytes(std::span(header)));
-  dataStart = sizeof length + length;
+  dataStart = llvm::alignTo(header.size(), 64);
+  header.resize(dataStart, ' ');
+  llvm::support::endian::write64le(header.data(), dataStart - sizeof(uint64_t));
+}
+
+void SafetensorsWriter::writeHeaderOnce() {
+  file.writeAt(0, std::as_bytes(std::span(header)));
+  header.clear();
 }
 
 void SafetensorsWriter::write(const std::string &name, const HostTensor &tensor) {
@@ -55,6 +59,7 @@ void SafetensorsWriter::write(const std::string &name, const HostTensor &tensor)
     throw FileError(file.name(), "tensor " + quote(name) + " is undeclared or already written");
   if (slot->second.type != tensor.type())
     throw FileError(file.name(), "tensor " + quote(name) + " lacks its declared dtype or shape");
+  writeHeaderOnce();
   file.writeAt(dataStart + slot->second.offset, tensor.bytes());
   unwritten.erase(slot);
 }
@@ -62,6 +67,7 @@ void SafetensorsWriter::write(const std::string &name, const HostTensor &tensor)
 void SafetensorsWriter::commit() {
   if (!unwritten.empty())
     throw FileError(file.name(), "tensor " + quote(unwritten.begin()->first) + " is not written");
+  writeHeaderOnce();
   file.commit();
 }
 

@@ -16,7 +16,7 @@ public:
   SafetensorsWriter(std::string path, const std::map<std::string, TensorType> &types,
                     const std::map<std::string, std::string> &metadata = {});
 
-  /// The order in which they lie in the file. A pipe must be written in it.
+  /// The order in which they lie in the file. A pipe that is written in it needs no temporary file.
   const std::vector<std::string> &names() const { return order; }
 
   void write(const std::string &name, const HostTensor &tensor);
@@ -29,7 +29,11 @@ private:
     uint64_t offset = 0;
   };
 
+  void writeHeaderOnce();
+
   OutputFile file;
+  /// Held back until a tensor comes, so that a failed run leaves a stream empty.
+  std::string header;
   std::vector<std::string> order;
   std::map<std::string, Slot> unwritten;
   uint64_t dataStart = 0;

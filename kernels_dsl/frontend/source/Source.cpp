@@ -2,6 +2,7 @@
 
 #include "kernels_dsl/frontend/source/Diagnostics.h"
 #include "kernels_dsl/frontend/source/Limits.h"
+#include "support/Try.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/SmallString.h"
@@ -57,7 +58,9 @@ llvm::Expected<std::unique_ptr<Source>> Source::read(llvm::StringRef path) {
     return diagnoseFile(path, Diag::Unreadable, {llvm::toString(bytes.takeError())});
   if (closing)
     return diagnoseFile(path, Diag::Unreadable, {closing.message()});
-  return decode(*bytes, path);
+  std::unique_ptr<Source> source = KILN_TRY(decode(*bytes, path));
+  source->fromFile = true;
+  return source;
 }
 
 Source::Source(llvm::StringRef path, llvm::StringRef utf8) : name(path), lineStarts{0} {

@@ -27,6 +27,8 @@ public:
   Source &operator=(const Source &) = delete;
 
   llvm::StringRef path() const { return name; }
+  /// False for a string, and for a module of the library.
+  bool isFromFile() const { return fromFile; }
   /// Its lines end in "\n", and a null character follows it.
   llvm::StringRef text() const { return contents; }
 
@@ -40,6 +42,7 @@ private:
   std::string name;
   std::string contents;
   std::vector<uint32_t> lineStarts;
+  bool fromFile = false;
 };
 
 /// How many UTF-8 characters `text` has.

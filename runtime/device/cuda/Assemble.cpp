@@ -5,13 +5,13 @@
 #include "support/CompilerBug.h"
 
 #include "llvm/ADT/ScopeExit.h"
-#include "llvm/ADT/SmallString.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Program.h"
 
-#include <fstream>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 namespace kiln::runtime::cuda {
 namespace {
@@ -40,10 +40,33 @@ Cubin makeCubin(llvm::StringRef bytes, const char *assembler, llvm::StringRef lo
   return {bytes.str(), assembler, numberBefore(log, " registers"), spills};
 }
 
-std::string readFile(const std::string &path) {
-  auto buffer = llvm::MemoryBuffer::getFile(path);
-  return buffer ? (*buffer)->getBuffer().str() : std::string();
-}
+/// A file with no name in any folder, so that a signal leaves nothing behind.
+class MemoryFile {
+public:
+  MemoryFile() {
+    // Where the host has closed a standard descriptor, this must not take its place.
+    const int lowest = memfd_create("kiln", MFD_CLOEXEC);
+    descriptor = fcntl(lowest, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(lowest);
+  }
+  MemoryFile(const MemoryFile &) = delete;
+  MemoryFile &operator=(const MemoryFile &) = delete;
+  ~MemoryFile() { close(descriptor); }
+
+  /// It holds in a child too, until that runs another program.
+  std::string path() const { return "/proc/self/fd/" + std::to_string(descriptor); }
+
+  bool write(llvm::StringRef bytes) const {
+    return ::write(descriptor, bytes.data(), bytes.size()) == std::ssize(bytes);
+  }
+  std::string read() const {
+    auto buffer = llvm::MemoryBuffer::getOpenFile(descriptor, "", /*FileSize=*/-1);
+    return buffer ? (*buffer)->getBuffer().str() : std::string();
+  }
+
+private:
+  int descriptor;
+};
 
 std::optional<std::string> findPtxas() {
   if (auto found = llvm::sys::findProgramByName("ptxas"))
@@ -57,25 +80,19 @@ std::optional<std::string> findPtxas() {
 
 llvm::Expected<Cubin> assembleWithPtxas(const std::string &ptxas, const std::string &ptx,
                                         support::InstructionSet isa) {
-  llvm::SmallString<128> folder;
-  if (std::error_code error = llvm::sys::fs::createUniqueDirectory("kiln", folder))
-    return systemFailure("cannot make a temporary folder for ptxas: " + error.message());
-  llvm::scope_exit removeFolder([&] { std::ignore = llvm::sys::fs::remove_directories(folder); });
-  std::string input = (folder + "/kernel.ptx").str();
-  std::string output = (folder + "/kernel.cubin").str();
-  std::string logFile = (folder + "/log").str();
-  if (!(std::ofstream(input) << ptx << std::flush))
-    return systemFailure("cannot write " + input);
+  const MemoryFile input, output, errors;
+  if (!input.write(ptx))
+    return systemFailure("cannot write the PTX to a temporary file for ptxas");
 
   std::string architecture = "-arch=" + isa.name();
   std::string why;
   int status = llvm::sys::ExecuteAndWait(
-      ptxas, {ptxas, architecture, "-v", "-lineinfo", input, "-o", output}, std::nullopt,
-      {llvm::StringRef(), llvm::StringRef(logFile), llvm::StringRef(logFile)}, 0, 0, &why);
-  std::string log = readFile(logFile);
+      ptxas, {ptxas, architecture, "-v", "-lineinfo", "/proc/self/fd/0", "-o", "/proc/self/fd/1"},
+      std::nullopt, {input.path(), output.path(), errors.path()}, 0, 0, &why);
+  std::string log = errors.read();
   if (status != 0)
     return systemFailure(ptxas + " failed: " + why + llvm::StringRef(log).rtrim());
-  return makeCubin(readFile(output), "ptxas", log);
+  return makeCubin(output.read(), "ptxas", log);
 }
 
 llvm::Expected<Cubin> link(const Driver &driver, const std::string &ptx,

@@ -276,6 +276,14 @@ public:
     return names;
   }
 
+  /// The files that were read: the module's own, if it has one, then those that it imports.
+  std::vector<std::string> filePaths() const {
+    std::vector<std::string> paths;
+    while (const char *path = kiln_module_file_path(handle.get(), paths.size()))
+      paths.emplace_back(path);
+    return paths;
+  }
+
   /// Tries each kernel with its default types and constants, or with those of the named
   /// `definitions` that it has.
   void check(Arguments definitions = {}, const KernelOptions &options = {}) const {

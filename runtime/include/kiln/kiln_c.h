@@ -153,6 +153,8 @@ KILN_API void kiln_module_free(kiln_module *module);
 /* These give NULL past the end. */
 KILN_API const char *kiln_library_module_name(size_t index);
 KILN_API const char *kiln_module_kernel_name(const kiln_module *module, size_t index);
+/* The files that were read: the module's own, if it has one, then those that it imports. */
+KILN_API const char *kiln_module_file_path(const kiln_module *module, size_t index);
 
 /* ---- Kernels ---- */
 
