@@ -4,6 +4,8 @@
 
 #include <gmock/gmock.h>
 
+#include <array>
+
 namespace kiln::test {
 namespace {
 
@@ -73,6 +75,104 @@ def main(zero):
             digits(most, -most, -most - 1))
 )",
                     {147, 963, 147, 96, 0, 0, 0, 26, 30, 79}));
+}
+
+TEST(Range, CrossesTheSignBitOfAnUnsignedBound) {
+  EXPECT_TRUE(gives(R"(
+def trips(start, stop, step):
+    count, last = 0, 0
+    for i in range(start, stop, step):
+        count, last = count + 1, i
+    return count, u64(last) % 10
+def main(zero):
+    half = u64(zero) + 2 ** 63
+    return (trips(half - 2, half + 2, 1) + trips(u64(2 ** 63 - 2), u64(2 ** 63 + 2), 1) +
+            trips(half - 2, 2 ** 63 + 2, 1) + trips(half + 2, half - 2, -1) + trips(half, 5, 1))
+)",
+                    {4, 9, 4, 9, 4, 9, 4, 7, 0, 0}));
+}
+
+/// Holds every value of every integer type.
+using Wide = __int128;
+
+std::vector<Wide> edgesOf(DType dtype) {
+  const Wide span = Wide{1} << 8 * sizeOf(dtype), lowest = *nameOf(dtype) == 'i' ? -span / 2 : 0;
+  std::vector<Wide> edges;
+  for (Wide offset : {Wide{0}, Wide{1}, Wide{3}, span / 3, span / 2 - 2, span / 2 - 1, span / 2,
+                      span / 2 + 2, span - 4, span - 1})
+    edges.push_back(lowest + offset);
+  return edges;
+}
+
+/// Each program runs one range, for at most eight trips, and keeps the values of its variable.
+void expectEveryRangeOf(const std::array<DType, 3> &types, const std::string &constantStep = "") {
+  std::array<Array, 3> columns;
+  std::vector<uint64_t> expected;
+  const std::vector<Wide> steps =
+      constantStep.empty() ? edgesOf(types[2]) : std::vector<Wide>{std::stoll(constantStep)};
+  for (Wide start : edgesOf(types[0]))
+    for (Wide stop : edgesOf(types[1]))
+      for (Wide step : steps) {
+        for (size_t which = 0; which < 3; ++which)
+          columns[which].bits.push_back(
+              static_cast<uint64_t>(std::array{start, stop, step}[which]) &
+              UINT64_MAX >> (64 - 8 * sizeOf(types[which])));
+        for (int trip = 0; trip < 8; ++trip) {
+          const Wide at = start + trip * step;
+          const bool runs = step > 0 ? at < stop : step < 0 && at > stop;
+          expected.push_back(runs ? static_cast<uint64_t>(at) : 77);
+        }
+      }
+  std::string parameters;
+  Call call;
+  for (size_t which = 0; which < 3; ++which) {
+    const char *name = std::array{"start", "stop", "step"}[which];
+    columns[which].dtype = types[which];
+    columns[which].shape = {std::ssize(columns[which].bits)};
+    call.emplace_back(name, columns[which]);
+    parameters.append(name).append(": ").append(nameOf(types[which])).append("[N], ");
+  }
+  const std::string source = "kernel k(" + parameters + R"(out y: i64[N, 8]):
+    grid(N)
+    p, seen, trip = program_id(0), full([8], 77, i64), 0
+    for i in range(load(start[p]), load(stop[p]), )" +
+                             (constantStep.empty() ? "load(step[p])" : constantStep) + R"():
+        seen, trip = where(arange(8) == trip, i, seen), trip + 1
+        if trip == 8: break
+    store(y[p, arange(8)], seen)
+)";
+  EXPECT_TRUE(runSource(source, call).at("y").bits == expected) << source;
+}
+
+TEST(Range, GoesThroughTheTrueIntegersOfAnyTypes) {
+  using enum DType;
+  for (DType dtype : {I8, U16, I32, U32})
+    expectEveryRangeOf({dtype, dtype, dtype});
+  expectEveryRangeOf({I8, U64, U32});
+  for (DType start : {I64, U64})
+    for (DType stop : {I64, U64}) {
+      for (DType step : {I64, U64})
+        expectEveryRangeOf({start, stop, step});
+      for (const char *step : {"1", "-3", "9223372036854775807"})
+        expectEveryRangeOf({start, stop, I64}, step);
+    }
+}
+
+// The host refuses a header whose arithmetic overflows, but counting trips is not the user's.
+TEST(Range, SpansAnyDistanceInAHeader) {
+  Outputs outputs = runSource(R"(
+def count(start, stop, step):
+    trips = 0
+    for i in range(start, stop, step): trips += 1
+    return trips
+kernel k(out y: i64[], least: i64, most: u64):
+    trips = count(most, least, least) + 10 * count(least, most, most)
+    trips += 100 * count(~least, least, least)
+    grid(1)
+    store(y[()], trips)
+)",
+                              {{"least", INT64_MIN}, {"most", UINT64_MAX}});
+  EXPECT_EQ(outputs.at("y").values(), Values({223}));
 }
 
 TEST(Loops, CarryTilesTuplesAndTheirOwnVariable) {

@@ -6,6 +6,7 @@
 #include "kernels_dsl/frontend/check/Carried.h"
 #include "kernels_dsl/frontend/check/Convert.h"
 #include "kernels_dsl/frontend/check/Expression.h"
+#include "kernels_dsl/frontend/check/Range.h"
 #include "kernels_dsl/frontend/check/Statement.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -26,13 +27,6 @@ struct Sequence {
   Operand start;
   Operand stop;
   Operand step;
-};
-
-/// The `i64` operands of an `scf.for`.
-struct Count {
-  mlir::Value start;
-  mlir::Value stop;
-  mlir::Value step;
 };
 
 llvm::Expected<Sequence> evaluateSequence(Context &context, const ast::Expr &expr) {
@@ -75,24 +69,6 @@ llvm::Error unroll(Loop &loop, llvm::StringRef counter, const Sequence &sequence
       break;
   }
   return llvm::Error::success();
-}
-
-/// How many iterations there are for a step of either sign. For a step of 0 there are none.
-mlir::Value tripCount(TileBuilder &builder, const Count &count) {
-  mlir::Value rises = builder.compare(Predicate::Gt, count.step, 0);
-  mlir::Value low = builder.select(rises, count.start, count.stop);
-  mlir::Value high = builder.select(rises, count.stop, count.start);
-  mlir::Value runs = builder.bitAnd(builder.compare(Predicate::Lt, low, high),
-                                    builder.compare(Predicate::Ne, count.step, 0));
-  mlir::Value distance = builder.cast(builder.sub(high, low), DType::U64);
-  mlir::Value stride = builder.cast(
-      builder.select(rises, count.step, builder.unary(ir::UnaryKind::Neg, count.step)), DType::U64);
-  mlir::Value later =
-      builder.binary(ir::BinaryKind::FloorDiv,
-                     builder.sub(builder.binary(ir::BinaryKind::Max, distance, 1), 1), stride);
-  later = builder.binary(ir::BinaryKind::Min, later, std::numeric_limits<int64_t>::max() - 1);
-  return builder.select(runs, builder.add(builder.cast(later, DType::I64), 1),
-                        builder.constant(DType::I64, 0));
 }
 
 /// Gives `block` an argument for each of `values` that it has none for yet.
@@ -156,25 +132,17 @@ llvm::Error emitRange(Loop &loop, llvm::StringRef counter, const Sequence &seque
   KILN_TRY(context.needRunTime(loop.place));
   TileBuilder &builder = *context.builder;
   context.moveTo(loop.place);
-  Count given;
-  given.start = KILN_TRY(toScalarIndex(context, sequence.start));
-  given.stop = KILN_TRY(toScalarIndex(context, sequence.stop));
-  given.step = KILN_TRY(toScalarIndex(context, sequence.step));
-  bool rises = ir::constantOf(given.step) > 0;
-  Count count = rises ? given
-                      : Count{builder.constant(DType::I64, 0), tripCount(builder, given),
-                              builder.constant(DType::I64, 1)};
+  const Range range = KILN_TRY(Range::emit(context, sequence.start, sequence.stop, sequence.step));
 
   auto carried = std::make_unique<Carried>(loop);
   auto body = std::make_unique<mlir::Block>();
   KILN_TRY(checkInBlock(context, loop.place, *body, [&] {
     mlir::Value index = body->addArgument(builder.getI64Type(), builder.getLoc());
     carried->bindTo(*body);
-    context.scope().assign(
-        counter, rises ? index : builder.add(given.start, builder.mul(index, given.step)));
+    context.scope().assign(counter, range.variableAt(builder, index));
     return carried->iterate();
   }));
-  (carried->again ? emitBreakableFor : emitFor)(builder, count, *carried, std::move(body));
+  (carried->again ? emitBreakableFor : emitFor)(builder, range.count(), *carried, std::move(body));
   return llvm::Error::success();
 }
 
