@@ -62,12 +62,16 @@ bool HazardAnalysis::areDisjoint(Value first, Value second, Operation *loop) con
   for (auto [symbol, coefficient] : a.origin->terms) {
     if (isInvariant(symbol, loop))
       continue;
-    const bool cannotWrap = coefficient == 1 || coefficient == -1 || a.isExact();
-    if (!forLoop || symbol != forLoop.getInductionVar() || !cannotWrap ||
-        !llvm::isInt<32>(coefficient))
+    if (!forLoop || symbol != forLoop.getInductionVar() || !llvm::isInt<32>(coefficient))
       return false;
-    advance = std::abs(coefficient) *
-              std::clamp<int64_t>(factsOf(forLoop.getStep()).range.min, 1, INT32_MAX);
+    const IndexFacts &step = factsOf(forLoop.getStep());
+    const bool isUnit = std::abs(coefficient) == 1;
+    if (a.isExact() || (isUnit && factsOf(symbol).isExact()))
+      advance = std::abs(coefficient) * std::clamp<int64_t>(step.range.min, 1, INT32_MAX);
+    else if (isUnit) // Counters nearly 2^64 apart are close once they wrap, but stay as aligned.
+      advance = int64_t{1} << std::min(step.baseZeros, 30U);
+    else
+      return false;
   }
   return advance ? gap.min > -advance && gap.max < advance : gap.min > 0 || gap.max < 0;
 }

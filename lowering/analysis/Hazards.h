@@ -22,9 +22,10 @@ public:
   /// Whether two effects need a barrier between them. With `loop`, they are in different iterations
   /// of it.
   bool conflict(TensorEffect first, TensorEffect second, mlir::Operation *loop) const;
+  /// Whether no element of one index equals any of another, with `loop` as above.
+  bool areDisjoint(mlir::Value first, mlir::Value second, mlir::Operation *loop) const;
 
 private:
-  bool areDisjoint(mlir::Value first, mlir::Value second, mlir::Operation *loop) const;
   bool areEqual(mlir::Value first, mlir::Value second, mlir::Operation *loop) const;
   bool isOneToOne(ir::AccessOpInterface access) const;
   bool keepsThreads(ir::AccessOpInterface first, ir::AccessOpInterface second,

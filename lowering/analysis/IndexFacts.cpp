@@ -127,7 +127,9 @@ IndexFacts remainder(const IndexFacts &a, const IndexFacts &b) {
   facts.baseZeros = std::min(a.trailingZeros(), b.trailingZeros());
   if (b.range.min > 0) {
     const CarryFreeSplit split = splitWithoutCarry(a, b.trailingZeros());
-    const IndexFacts low = a.keeping((split.low & b.uniformBits()) | facts.regular);
+    // A divisor's range may show it to be constant where its steps do not.
+    const IndexBits sameDivisor = b.asConstant() ? b.allBits() : b.uniformBits();
+    const IndexFacts low = a.keeping((split.low | a.uniformBits()) & sameDivisor);
     facts.regular = low.regular;
     facts.steps = low.steps;
     facts.baseZeros = std::min(low.baseZeros, b.trailingZeros());
