@@ -1,6 +1,7 @@
 #include "tests/codegen/OnDevice.h"
 
 #include <algorithm>
+#include <cstring>
 #include <functional>
 #include <numeric>
 #include <random>
@@ -103,6 +104,29 @@ TEST_P(OnDevice, CastsWideIntegersWithOneRounding) {
     expectEveryCast(device(), from, inputs);
 }
 
+// The front end folds no cast of a tile. So LLVM folds these, or else ptxas, and neither by the
+// code that runs on loaded values.
+TEST_P(OnDevice, CastsConstantTiles) {
+  using enum DType;
+  const std::array<std::string, 8> numbers = {"-inf",  "-129.5", "-0.75",   "2.5",
+                                              "255.5", "464.0",  "65520.0", "nan"};
+  std::string tile = "zeros([1024], f32)";
+  for (size_t i = 0; i < numbers.size(); ++i)
+    tile = "where(arange(1024) % 8 == " + std::to_string(i) + ", " + numbers[i] + ", " + tile + ")";
+  for (DType from : {F8E4M3, F8E5M2, F4E2M1, F16, BF16, F32, F64}) {
+    std::vector<Formula> formulas;
+    formulas.reserve(kTypes.size());
+    for (DType to : kTypes)
+      formulas.push_back(castTo(to, nameOf(from) + ("(" + tile + ")")));
+    const std::vector<Column> results = evaluate(device(), U8, {Column(1024)}, formulas);
+    for (size_t column = 0; column < kTypes.size(); ++column)
+      for (size_t i = 0; i < 1024; ++i)
+        ASSERT_TRUE(areSame(valueOf(results[column][i], kTypes[column]),
+                            castOf(castOf(std::stold(numbers[i % 8]), from), kTypes[column])))
+            << nameOf(kTypes[column]) << " of " << nameOf(from) << "(" << numbers[i % 8] << ")";
+  }
+}
+
 TEST_P(OnDevice, RoundsThroughAStorageType) {
   const Column inputs = boundaries<float>();
   std::vector<Formula> formulas;
@@ -129,36 +153,66 @@ TEST_P(OnDevice, PacksNibblesLowFirst) {
           << singleOf(input);
 }
 
-// On a GPU, `i8(code)` is computed in both sides of the test for a full tile, and used after it.
-TEST_P(OnDevice, ComparesAByteThatOutlivesABranch) {
+/// A tile of constants is `held` as a float, cast to a `narrow` integer in both sides of the test
+/// for a full tile, and compared after it.
+void expectNarrowedConstantsCompare(Device device, DType held, DType narrow) {
   const Kernel kernel = Module::fromString(R"(
-kernel k(steps: i8[M * 1024], limits: f16[M, N], out y: f8e4m3[M, 1040]):
+kernel k[F: (f8e4m3, f8e5m2, f16, bf16, f32, f64), I: (i8, u8, i16, u16)](
+        steps: I[M * 1024], limits: f16[M, N], out y: F[M, 1040], const REINTERPRETS: bool):
     schedule(warps=1)
     grid(M)
-    i = arange(1024)
-    code = f8e4m3(i)
-    is_below = i8(code) < i8(load(limits[program_id(0), i]))
-    store(y[program_id(0), i], where(is_below, bitcast(load(steps[i]) + i8(code), f8e4m3), code))
+    v = F(arange(1024))
+    is_below = I(v) < I(load(limits[program_id(0), arange(1024)]))
+    stepped = load(steps[arange(1024)]) + I(v)
+    v = where(is_below, bitcast(stepped, F) if REINTERPRETS else F(stepped), v)
+    store(y[program_id(0), arange(1024)], v)
 )")
                             .kernel();
+  const bool reinterprets = sizeOf(held) == sizeOf(narrow);
   constexpr size_t kTile = 1024, kLimits = 704, kRow = 1040;
   std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): tests must repeat.
-  std::array<uint8_t, kTile> steps, codes;
+  std::array<uint16_t, kTile> steps;
   std::array<uint16_t, kLimits> limits;
   std::ranges::generate(steps, std::ref(random));
   std::ranges::generate(limits, std::ref(random));
-  Buffer ofSteps(device(), sizeof steps), ofLimits(device(), sizeof limits), y(device(), kRow);
+  Buffer ofSteps(device, sizeof steps), ofLimits(device, sizeof limits),
+      y(device, kRow * sizeOf(held));
   ofSteps.write(steps.data(), sizeof steps);
   ofLimits.write(limits.data(), sizeof limits);
-  kernel.launch({Tensor(ofSteps, DType::I8, {kTile}), Tensor(ofLimits, DType::F16, {1, kLimits}),
-                 Tensor(y, DType::F8E4M3, {1, kRow})});
-  y.read(codes.data(), sizeof codes);
+  kernel.launch({Tensor(ofSteps, narrow, {kTile}),
+                 Tensor(ofLimits, DType::F16, {1, kLimits}),
+                 Tensor(y, held, {1, kRow}),
+                 {"REINTERPRETS", reinterprets}});
+  std::vector<char> results(y.size());
+  y.read(results.data(), results.size());
+
+  const auto bitsAt = [](const void *data, DType dtype, size_t i) {
+    uint64_t bits = 0;
+    std::memcpy(&bits, static_cast<const char *>(data) + i * sizeOf(dtype), sizeOf(dtype));
+    return bits;
+  };
   for (size_t i = 0; i < kTile; ++i) {
-    const Real rounded = castOf(i, DType::F8E4M3), byte = castOf(rounded, DType::I8);
-    const Real limit = i < kLimits ? castOf(valueOf(limits[i], DType::F16), DType::I8) : 0;
-    const Real stepped = valueOf((steps[i] + static_cast<unsigned>(byte)) % 256, DType::F8E4M3);
-    EXPECT_TRUE(areSame(valueOf(codes[i], DType::F8E4M3), byte < limit ? stepped : rounded)) << i;
+    const Real rounded = castOf(i, held), code = castOf(rounded, narrow);
+    const Real limit = i < kLimits ? castOf(valueOf(limits[i], DType::F16), narrow) : 0;
+    const uint64_t sum = (bitsAt(steps.data(), narrow, i) + static_cast<unsigned>(code)) %
+                         (1U << 8 * sizeOf(narrow));
+    const Real stepped = reinterprets ? valueOf(sum, held) : castOf(valueOf(sum, narrow), held);
+    ASSERT_TRUE(
+        areSame(valueOf(bitsAt(results.data(), held, i), held), code < limit ? stepped : rounded))
+        << nameOf(held) << " and " << nameOf(narrow) << " at " << i;
   }
+}
+
+// ptxas 13.0 miscompiles this kernel, if the cast is a `cvt.rzi.s8`.
+TEST_P(OnDevice, ComparesAByteThatOutlivesABranch) {
+  expectNarrowedConstantsCompare(device(), DType::F8E4M3, DType::I8);
+}
+
+TEST_P(OnDevice, ComparesAnyNarrowedConstantThatOutlivesABranch) {
+  using enum DType;
+  for (DType held : {F8E4M3, F8E5M2, F16, BF16, F32, F64})
+    for (DType narrow : {I8, U8, I16, U16})
+      expectNarrowedConstantsCompare(device(), held, narrow);
 }
 
 TEST_P(OnDevice, BitcastSeesOneNan) {
