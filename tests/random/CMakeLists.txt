@@ -1,17 +1,21 @@
-# The generator and the evaluator see none of the compiler; the runner sees its public API alone.
+# The reference, the generator and the evaluator see none of the compiler. The runner sees its
+# public API alone.
+add_library(kiln_reference STATIC Numbers.cpp Program.cpp Tiles.cpp)
+target_include_directories(kiln_reference PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(kiln_reference PUBLIC kiln_options)
+
 add_library(kiln_random STATIC
-  Evaluator.cpp Generate.cpp GenerateAccesses.cpp GenerateArithmetic.cpp GenerateExpressions.cpp
-  GenerateIndices.cpp GenerateStatements.cpp GenerateTypes.cpp Memory.cpp Numbers.cpp Printer.cpp
-  Program.cpp Reducer.cpp Runner.cpp Tiles.cpp)
-target_include_directories(kiln_random PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(kiln_random PUBLIC kiln_options kiln)
+  Evaluator.cpp Generate.cpp GenerateAccesses.cpp GenerateArithmetic.cpp GenerateChains.cpp
+  GenerateExpressions.cpp GenerateIndices.cpp GenerateRanges.cpp GenerateStatements.cpp
+  GenerateTypes.cpp Memory.cpp Printer.cpp Reducer.cpp Runner.cpp Work.cpp)
+target_link_libraries(kiln_random PUBLIC kiln_reference kiln)
 
 add_executable(kiln-random Main.cpp)
 target_link_libraries(kiln-random PRIVATE kiln_random)
 
 kiln_add_test(random-tester-tests SOURCES EvaluatorTest.cpp TesterTest.cpp LINKS kiln_random)
 
-add_test(NAME random-programs-cpu COMMAND kiln-random --seeds 1..120)
-set_tests_properties(random-programs-cpu PROPERTIES ENVIRONMENT KILN_PASSES=verify)
-add_test(NAME random-programs-cuda COMMAND kiln-random --seeds 1..60 --cuda)
+set(quick ${CMAKE_CURRENT_SOURCE_DIR}/quick.sh $<TARGET_FILE:kiln-random>)
+add_test(NAME random-programs-cpu COMMAND ${quick} 120)
+add_test(NAME random-programs-cuda COMMAND ${quick} 60 --cuda)
 set_tests_properties(random-programs-cuda PROPERTIES SKIP_RETURN_CODE 77)

@@ -96,12 +96,15 @@ private:
       return loop(statement.body, [&] { return number(statement.values[0]) != 0; });
     case For:
     case Unroll: {
-      __int128 next = number(statement.values[0]);
-      int64_t stop = number(statement.values[1]), step = number(statement.values[2]);
+      auto bound = [&](const Expr &expr) {
+        return widen(expr.type.element, value(expr).elements[0]);
+      };
+      Wide next = bound(statement.values[0]);
+      Wide stop = bound(statement.values[1]), step = bound(statement.values[2]);
       if (step == 0)
         throw InvalidProgram("a step is 0");
       return loop(statement.body, [&] {
-        __int128 at = std::exchange(next, next + step);
+        Wide at = std::exchange(next, next + step);
         variables[statement.names[0]] = scalar(static_cast<int64_t>(at));
         return step > 0 ? at < stop : at > stop;
       });

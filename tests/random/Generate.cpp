@@ -2,6 +2,7 @@
 #include "tests/random/Generate.h"
 
 #include "tests/random/Generator.h"
+#include "tests/random/Work.h"
 
 #include <algorithm>
 #include <array>
@@ -34,10 +35,11 @@ Program Generator::generate() {
   tileLimit = int64_t{1} << std::clamp<int64_t>(tileBits + 1, 5, 16);
   repeatLimit = std::clamp((1 << 16) >> tileBits, 3, 64);
   plainness = random.oneOf({30, 60, 80, 95});
-  if (random.percent(45))
+  if (random.percent(55))
     favourite = random.oneOf({&Generator::revisit, &Generator::revisit, &Generator::scratch,
                               &Generator::packedAccesses, &Generator::packedAccesses,
-                              &Generator::useCursor});
+                              &Generator::useCursor, &Generator::useChain, &Generator::useChain,
+                              &Generator::useChain, &Generator::compareNarrowed});
   deepest = favourite ? random.oneOf({0, 0, 1}) : random.oneOf({1, 2, 3, 3});
   usesInexact = random.percent(10);
   program.checked = random.percent(30);
@@ -185,12 +187,13 @@ void Generator::chooseWarps() {
               [&](const Expr &expr) { largest = std::max(largest, countOf(expr.type.shape)); });
   // The time to compile grows with the elements that a thread holds, so many is rare.
   int64_t perThread = std::array{4, 8, 16, 32, 256}[random.weighted({20, 33, 28, 17, 2})];
+  // Index facts and folded constants matter between the elements of one thread.
+  bool wantsMany = favourite == &Generator::useChain || favourite == &Generator::compareNarrowed;
+  if (wantsMany)
+    perThread = random.oneOf({8, 16, 32});
   int fewest = log2Of(std::clamp<int64_t>(largest / 32 / perThread, 1, 32));
-  int64_t power = random.percent(55) ? fewest : random.between(fewest, 5);
+  int64_t power = wantsMany || random.percent(55) ? fewest : random.between(fewest, 5);
   program.warps = largest <= 4096 && random.percent(12) ? 0 : 1 << power;
-  // Copies of so long a loop would keep the driver's compiler busy for minutes.
-  if (largest >> power > 32 * 64)
-    program.unroll = 1;
 }
 
 std::string Generator::newName(const std::string &prefix) {
@@ -209,16 +212,18 @@ static bool erase(Block &block, const Statement *target) {
   return false;
 }
 
-/// Each axis is short, but a tensor of many axes can still take minutes to fill.
+/// Each axis is short, but tensors of many axes can still take minutes to fill.
 static void requireSmallTensors(const Program &program) {
-  constexpr double kMaxElements = 1 << 26;
+  constexpr double kMaxElements = 1 << 23;
+  double total = 0;
   for (const TensorParameter &tensor : program.tensors) {
     double elements = 1;
     for (const Expr &extent : tensor.extents)
       elements *= static_cast<double>(extentValue(program, extent));
-    if (elements > kMaxElements)
-      throw InvalidProgram("a tensor is too large");
+    total += elements;
   }
+  if (total > kMaxElements)
+    throw InvalidProgram("its tensors are too large");
 }
 
 Case generateCase(uint64_t seed, const InexactFunction &inexact) {
@@ -227,6 +232,7 @@ Case generateCase(uint64_t seed, const InexactFunction &inexact) {
   while (true) {
     try {
       requireSmallTensors(program);
+      limitWorkPerThread(program);
       Evaluation expected = evaluate(program, inexact);
       if (!program.tensors.empty() && (expected.activity.written > 0 || random.percent(20)))
         return {std::move(program), std::move(expected)};

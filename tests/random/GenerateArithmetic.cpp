@@ -49,7 +49,7 @@ Expr Generator::bent(Expr index, int64_t steps) {
   Dims shape = index.type.shape;
   for (; steps > 0; --steps) {
     Element type = index.type.element;
-    Expr term = indexTerm(shape, type);
+    Expr term = random.percent(25) ? chainOperand({type, shape}, 1) : indexTerm(shape, type);
     switch (
         random.weighted({26, 30, 8, 8, 12, 5, 4, 10,
                          shape.empty() || shape.size() > 3 || countOf(shape) >= tileLimit ? 0 : 10,

@@ -83,7 +83,7 @@ Expr Generator::leaf(const Type &type, int depth) {
       alike.push_back(name);
   }
   int choice = random.weighted(
-      {waiting.empty() ? 0 : 25, alike.empty() ? 0 : 45, all.empty() ? 0 : 10, 50, 5});
+      {waiting.empty() ? 0 : 25, alike.empty() ? 0 : 45, all.empty() ? 0 : 10, 50, 8});
   if (choice < 3) {
     Expr name = random.oneOf(choice == 0 ? waiting : choice == 1 ? alike : all);
     // A value that loses most of its bits on the way is still stored by itself.
@@ -95,6 +95,8 @@ Expr Generator::leaf(const Type &type, int depth) {
     Element stored = type.element != F4E2M1 && random.percent(65) ? type.element : tensorElement();
     return converted(load({stored, type.shape}, depth), type.element);
   }
+  if (random.percent(40))
+    return converted(broadcast(chain({integerElement(), type.shape}, 2), type.shape), type.element);
   Expr sum = integer(random.between(-9, 9));
   for (const Coordinate &coordinate : coordinatesFor(type.shape, false))
     sum = sum + position(coordinate, type.shape) * random.oneOf({1, 1, 3, -2, 37});

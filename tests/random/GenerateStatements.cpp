@@ -48,7 +48,7 @@ void Generator::statement() {
     return scope.inLoop || random.percent(60) ? (this->*favourite)() : loop();
   int nesting = scope.depth < kMaxNesting, inner = scope.depth > 1;
   switch (random.weighted({22, 10, inner ? 22 : 4, 9 * nesting, 15 * nesting, scope.inLoop ? 10 : 3,
-                           4 * nesting, 3, 9, 6, 4, 6, scope.cursors.empty() ? 2 : 8, 1})) {
+                           4 * nesting, 3, 9, 6, 4, 6, scope.cursors.empty() ? 2 : 8, 10, 3, 1})) {
   case 0:
     define(value(anyType(), 3));
     return;
@@ -76,6 +76,10 @@ void Generator::statement() {
     return packedAccesses();
   case 12:
     return useCursor();
+  case 13:
+    return useChain();
+  case 14:
+    return compareNarrowed();
   default:
     return emit({Assert, {}, {condition()}});
   }
@@ -192,8 +196,9 @@ void Generator::loop() {
   Walk byStep{counter * size, extent, counter, count, size, false};
   Block prologue;
   std::optional<size_t> replacedWalk;
+  bool storesCounter = false;
 
-  switch (random.weighted({38, 12, 8, 8, 8, 6, 7, 4, 12})) {
+  switch (random.weighted({38, 12, 8, 8, 8, 6, 7, 4, 45, 12})) {
   case 0:
     if (random.percent(35))
       statement.values[1] = earlyStop(extent, size);
@@ -238,6 +243,10 @@ void Generator::loop() {
     walk.step = op("//", walk.base, size);
     break;
   }
+  case 8:
+    rangeNearLimits(statement, walk, steps);
+    storesCounter = random.percent(60);
+    break;
   default: {
     Expr next = named(newName("next")), goesOn = op("<", {next, extent});
     emit({Assign, {next.name}, {zero}});
@@ -258,6 +267,8 @@ void Generator::loop() {
     scope.walks.push_back(walk);
     scope.repeats *= steps;
     scope.inLoop = true;
+    if (storesCounter)
+      store(counter);
     if (hasCursor)
       useCursor();
     statements(random.between(1, 3));

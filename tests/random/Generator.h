@@ -148,6 +148,18 @@ private:
   void newCursor();
   void useCursor();
 
+  // GenerateChains.cpp
+  Expr ramp(const Type &type);
+  Expr disguised(const Type &type, int64_t number);
+  Expr chainOperand(const Type &type, int depth);
+  Expr chainTest(const Type &type, int depth);
+  Expr chain(const Type &type, int depth);
+  void useChain();
+  void compareNarrowed();
+
+  // GenerateRanges.cpp
+  void rangeNearLimits(Statement &loop, Walk &walk, int64_t steps);
+
   // GenerateAccesses.cpp
   Region newRegion(Role role, const Type &type, bool oneToOne = true);
   Expr access(const std::string &name, const std::string &tensor, std::vector<Expr> indices,

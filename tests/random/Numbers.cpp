@@ -66,12 +66,6 @@ Bits encodeSmall(Element type, Exact value) {
   return std::signbit(value) ? code | signBit(type) : code;
 }
 
-using Wide = __int128;
-
-Wide widen(Element type, Bits bits) {
-  return isSigned(type) ? Wide{toInt64(type, bits)} : Wide{bits};
-}
-
 Wide floorDivide(Wide a, Wide b) {
   return b == 0 ? 0 : a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
 }
@@ -175,6 +169,10 @@ Bits wrap(Element type, uint64_t bits) { return bits & (~Bits{0} >> (64 - widthO
 
 int64_t toInt64(Element type, Bits bits) {
   return static_cast<int64_t>(isSigned(type) ? (bits ^ signBit(type)) - signBit(type) : bits);
+}
+
+Wide widen(Element type, Bits bits) {
+  return isSigned(type) ? Wide{toInt64(type, bits)} : Wide{bits};
 }
 
 Exact decode(Element type, Bits bits) {

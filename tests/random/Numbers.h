@@ -29,6 +29,8 @@ enum class Element {
 using Bits = uint64_t;
 /// Holds every value of every element type exactly.
 using Exact = long double;
+/// Holds every value of every integer type, and their differences.
+using Wide = __int128;
 
 const char *spelling(Element type);
 /// In bits; 1 for `bool`.
@@ -43,6 +45,7 @@ inline bool isStorage(Element type) { return type >= Element::F16; }
 Bits wrap(Element type, uint64_t bits);
 /// Of an integer or a `bool`. A `u64` wraps.
 int64_t toInt64(Element type, Bits bits);
+Wide widen(Element type, Bits bits);
 Exact decode(Element type, Bits bits);
 /// Rounds, truncates or saturates as a cast from a float does.
 Bits encode(Element type, Exact value);

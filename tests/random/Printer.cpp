@@ -129,7 +129,7 @@ private:
     case Unroll:
       return "for " + statement.names[0] + " in " +
              call(statement.kind == For ? "range" : "unroll",
-                  each(statement.values, &Printer::bare)) +
+                  each(statement.values, &Printer::loopBound)) +
              suite(statement.body);
     case Break:
       return "break\n";
@@ -188,6 +188,11 @@ private:
     if (expr.kind == Literal)
       return printNumber(expr.type.element, expr.numbers[0]);
     return expr.kind == Constant ? expr.name : typed(expr);
+  }
+
+  /// A constant is an `i64` there.
+  std::string loopBound(const Expr &expr) {
+    return expr.type.element == Element::I64 ? bare(expr) : typed(expr);
   }
 
   std::string grouped(const Expr &expr, int precedence, bool mayBeBare = false) {

@@ -54,7 +54,8 @@ private:
         continue;
       Block unwrapped = statement.body;
       if (statement.kind == For || statement.kind == Unroll)
-        unwrapped.insert(unwrapped.begin(), {Assign, statement.names, {statement.values[0]}});
+        unwrapped.insert(unwrapped.begin(),
+                         {Assign, statement.names, {cast(statement.values[0], Element::I64)}});
       if (statement.kind == Call && !unwrapped.empty() && unwrapped.back().kind == Return) {
         unwrapped.back() = {Assign, statement.names, unwrapped.back().values};
         unwrapped.resize(unwrapped.size() - statement.names.empty(), {Assign});

@@ -20,17 +20,29 @@ TEST(Tester, ASeedGivesOneProgram) {
             describe(generateCase(8, identity).program));
 }
 
+void addTypesOfLoopBounds(const Block &block, std::set<Element> &types) {
+  for (const Statement &statement : block) {
+    if (statement.kind == Statement::Kind::For)
+      for (const Expr &bound : statement.values)
+        types.insert(bound.type.element);
+    addTypesOfLoopBounds(statement.body, types);
+  }
+}
+
 TEST(Tester, ProgramsCoverTheLanguageAndWriteTellingValues) {
   constexpr int kSeeds = 250;
   std::string sources;
+  std::set<Element> boundTypes;
   double dull = 0, masked = 0;
   for (uint64_t seed = 0; seed < kSeeds; ++seed) {
     auto [program, expected] = generateCase(seed, identity);
     sources += printSource(program);
+    addTypesOfLoopBounds(program.body, boundTypes);
     const Activity &activity = expected.activity;
     dull += (activity.zeroOrNan + 1e-9) / (activity.written + 1e-9);
     masked += (activity.masked + 1e-9) / (activity.masked + activity.written + 1e-9);
   }
+  EXPECT_EQ(boundTypes.size(), 8U) << "one for each integer type";
   EXPECT_LT(dull / kSeeds, 0.3);
   EXPECT_LT(masked / kSeeds, 0.4);
 
@@ -84,8 +96,11 @@ TEST(Tester, ReducesAProgramToItsFault) {
   };
   for (uint64_t seed = 0;; ++seed) {
     auto [program, expected] = generateCase(seed, identity);
-    if (printSource(program).size() < 3000 || expected.activity.written > 1000 ||
-        !hasFault(program))
+    // Each attempt fills the tensors again, so they must be small.
+    size_t bytes = 0;
+    for (const auto &[name, buffer] : expected.before.buffers)
+      bytes += buffer.size();
+    if (printSource(program).size() < 3000 || bytes > 100'000 || !hasFault(program))
       continue;
     Program smallest = reduce(program, hasFault);
     EXPECT_TRUE(hasFault(smallest));
