@@ -15,6 +15,11 @@ IndexFacts unknownFacts(Value value) {
   return IndexFacts::unknown(dtypeOf(value.getType()), indexBits(value.getType()));
 }
 
+template <typename... Ops>
+bool isOneOf(OperationName name) {
+  return ((name.getTypeID() == TypeID::get<Ops>()) || ...);
+}
+
 /// The scalar that a program id or a loop counter always stays below.
 Value limitOf(Value symbol) {
   if (auto grid = symbol.getDefiningOp<GridOp>())
@@ -139,10 +144,16 @@ void IndexAnalysis::visitControlFlow(Operation *op) {
   }
 }
 
-/// Of an operation with no rule here nothing is claimed, which is always true.
+bool IndexAnalysis::hasRuleFor(OperationName name) {
+  return name.hasTrait<PerElement>() || name.hasTrait<Rearranges>() ||
+         isOneOf<ConstantOp, IotaOp, SplatOp, ToScalarOp, GridOp, LoadOp, SharedLoadOp>(name);
+}
+
 IndexFacts IndexAnalysis::infer(OpResult result) const {
   Operation *op = result.getOwner();
   IndexFacts known = unknownFacts(result);
+  if (!hasRuleFor(op->getName()))
+    return known;
   const auto operand = [&](unsigned index) -> const IndexFacts & {
     return (*this)[op->getOperand(index)];
   };

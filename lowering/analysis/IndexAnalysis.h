@@ -17,6 +17,10 @@ public:
   /// The outcome of a comparison, if it is the same for every element in every launch.
   std::optional<bool> decide(ir::CompareOp compare) const;
 
+  /// Whether anything is claimed of such an operation's results. A test holds each that has a rule
+  /// against brute force, and fails if it has no way to make one.
+  static bool hasRuleFor(mlir::OperationName name);
+
 private:
   void visit(mlir::Block &block);
   void visitControlFlow(mlir::Operation *op);
