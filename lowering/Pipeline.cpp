@@ -3,6 +3,7 @@
 #include "dialect/Kinds.h"
 #include "lowering/PassTable.h"
 #include "lowering/ops/Models.h"
+#include "lowering/passes/DescribeAccesses.h"
 #include "support/CompilerBug.h"
 #include "support/Stopwatch.h"
 #include "support/Try.h"
@@ -80,6 +81,10 @@ llvm::Expected<Report> lower(ModuleOp module, const Options &options, Stage stag
       return bug("invalid IR after " + pass.name);
     if (pass.completes == Stage::Ir) // Dead code is gone, and nothing is yet rewritten.
       report.inexactBuiltins = findInexactBuiltins(kernel);
+    if (options.explains && pass.completes == Stage::Ir)
+      report.wholeTensors = findWholeTensors(kernel);
+    if (options.explains && pass.completes == Stage::Layout)
+      report.accesses = describeAccesses(kernel);
     if (pass.completes == stage)
       break;
   }

@@ -19,6 +19,10 @@ std::optional<uint64_t> LoweredFormula::evaluate(const Specialization &specializ
     else
       return std::nullopt;
   }
+  return evaluate(arguments);
+}
+
+std::optional<uint64_t> LoweredFormula::evaluate(llvm::ArrayRef<uint64_t> arguments) const {
   std::optional<DefaultFloatMode> mode;
   if (llvm::any_of(steps, [](const Step &step) { return isFloat(step.dtype); }))
     mode.emplace();

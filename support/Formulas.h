@@ -24,6 +24,8 @@ struct LoweredFormula {
   /// The bits of the result, as a register holds them. None if a name has no value or a step fails.
   std::optional<uint64_t> evaluate(const Specialization &specialization,
                                    const Extents &extents) const;
+  /// The same, given the bits of each of `names`. It never allocates.
+  std::optional<uint64_t> evaluate(llvm::ArrayRef<uint64_t> arguments) const;
 };
 
 struct Formulas {

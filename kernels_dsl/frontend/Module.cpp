@@ -56,10 +56,8 @@ Module::Module(std::vector<std::unique_ptr<SourceFile>> loaded) : files(std::mov
 
   llvm::BLAKE3 hasher;
   for (const std::unique_ptr<SourceFile> &file : files) {
-    for (llvm::StringRef part : {file->source->path(), file->source->text()}) {
-      hasher.update(std::to_string(part.size()) + ":");
-      hasher.update(part);
-    }
+    hasher.update(std::to_string(file->source->text().size()) + ":");
+    hasher.update(file->source->text());
   }
   hash = llvm::toHex(hasher.final(), /*LowerCase=*/true);
 }
@@ -67,6 +65,14 @@ Module::Module(std::vector<std::unique_ptr<SourceFile>> loaded) : files(std::mov
 Module::~Module() = default;
 
 llvm::StringRef Module::name() const { return llvm::sys::path::stem(mainFile().source->path()); }
+
+std::vector<std::string> Module::sourcePaths() const {
+  std::vector<std::string> all;
+  all.reserve(files.size());
+  for (const std::unique_ptr<SourceFile> &file : files)
+    all.emplace_back(file->source->path());
+  return all;
+}
 
 llvm::StringRef Module::doc() const { return mainFile().syntax.doc; }
 

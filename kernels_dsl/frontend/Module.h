@@ -36,8 +36,10 @@ public:
   llvm::StringRef name() const;
   /// The string that opens the file, if one does.
   llvm::StringRef doc() const;
-  /// 64 hex digits that cover the path and text of this file and of all that it imports.
+  /// 64 hex digits that cover the text of this file and of all that it imports, and no path.
   llvm::StringRef digest() const { return hash; }
+  /// Of those files, as IR locations name them. Modules with one digest have them in one order.
+  std::vector<std::string> sourcePaths() const;
 
   /// The files that were read: this one, if it is a file, and then its imports.
   llvm::ArrayRef<std::string> filePaths() const { return paths; }

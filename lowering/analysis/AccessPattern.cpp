@@ -43,13 +43,14 @@ BitOrder AccessPattern::bitsByStep() const {
   return order;
 }
 
+IndexBits AccessPattern::bitWithStep(unsigned bytes, IndexBits among) const {
+  for (IndexBits bit : (address.regular & among).each())
+    if (address.stepOf(bit) == bytes)
+      return bit;
+  return {};
+}
+
 AccessPlan AccessPattern::plan(const Layout &layout) const {
-  const auto bitWithStep = [&](unsigned bytes, IndexBits among) {
-    for (IndexBits bit : (address.regular & among).each())
-      if (address.stepOf(bit) == bytes)
-        return bit;
-    return IndexBits();
-  };
   const auto alignmentOf = [&](const AccessPlan &plan) {
     return 1U << std::min(address.trailingZeros(plan.run.reach()), llvm::Log2_32(plan.runBytes));
   };
@@ -58,20 +59,14 @@ AccessPlan AccessPattern::plan(const Layout &layout) const {
   for (plan.runBytes = elementBytes; plan.runBytes < kMaxAccessBytes && !isAtomic;
        plan.runBytes *= 2) {
     const IndexBits bit = bitWithStep(plan.runBytes, layout.inRegisters());
-    if (!bit) {
-      plan.note = bitWithStep(plan.runBytes, IndexBits::any())
-                      ? "the next elements in memory belong to other threads"
-                      : "no more of its elements are known to be adjacent in memory";
+    if (!bit)
       break;
-    }
     plan.run.push_back(bit);
   }
   plan.alignment = alignmentOf(plan);
 
   AccessPlan direct = plan;
   while (direct.alignment < direct.runBytes || direct.run.reach() & ~uniformMask) {
-    direct.note = direct.alignment < direct.runBytes ? "its address is not known to be aligned"
-                                                     : "its mask may change between neighbours";
     direct.run.pop_back();
     direct.runBytes /= 2;
     direct.alignment = alignmentOf(direct);
@@ -79,7 +74,6 @@ AccessPlan AccessPattern::plan(const Layout &layout) const {
   if (!isLoad || plan.runBytes < kMinWidening * direct.runBytes || plan.runBytes < kMinWindowBytes)
     return direct;
   plan.method = AccessPlan::Method::Window;
-  plan.note = "it reads whole aligned chunks, then shifts and masks in registers";
   return plan;
 }
 

@@ -19,8 +19,6 @@ struct AccessPlan {
   unsigned runBytes = 0;
   /// Every run starts at a multiple of this many bytes, which is at most `runBytes`.
   unsigned alignment = 0;
-  /// Why the instructions are narrow, or how they were kept wide.
-  llvm::StringRef note;
 };
 
 struct AccessPattern {
@@ -38,6 +36,8 @@ struct AccessPattern {
 
   /// Every index bit, from the shortest step through memory to the longest.
   BitOrder bitsByStep() const;
+  /// The first of these index bits whose step through memory is `bytes`, or none.
+  IndexBits bitWithStep(unsigned bytes, IndexBits among = IndexBits::any()) const;
   AccessPlan plan(const Layout &layout) const;
   /// How many 32-byte sectors one instruction of a warp touches, at a guess.
   unsigned sectorsPerInstruction(const Layout &layout) const;

@@ -38,13 +38,6 @@ void lowerAccess(Distributor &thread, AccessOpInterface op) {
     access.emitWrite();
   else
     thread.define(op.getData(), access.emitLoad());
-
-  const AccessPlan &plan = access.getPlan();
-  thread.report(op, {.operation = op->getName().stripDialect().str(),
-                     .tensor = op.getView().getName().str(),
-                     .bytes = plan.runBytes,
-                     .masked = op.getMask() != nullptr,
-                     .note = isTile(op.getData()) ? plan.note.str() : "it is a scalar"});
 }
 
 } // namespace

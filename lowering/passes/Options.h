@@ -14,6 +14,8 @@ struct Options {
   support::Schedule schedule = {};
   /// One for each of the kernel's first arguments. Nothing is assumed of the rest.
   llvm::ArrayRef<support::Assumption> assumptions = {};
+  /// Whether to describe each access in the report. It changes no code.
+  bool explains = false;
 };
 
 } // namespace kiln::lowering

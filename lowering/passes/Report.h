@@ -1,6 +1,8 @@
 // What lowering decided, for people who want to know why a kernel is fast or slow.
 #pragma once
 
+#include "lowering/analysis/Coverage.h"
+#include "lowering/analysis/Narrowness.h"
 #include "support/Schedule.h"
 
 #include <string>
@@ -16,13 +18,20 @@ struct SourcePosition {
 
 /// One access as compiled. An access of the source has two of these if its tail was split off.
 struct AccessReport {
+  enum class Method : uint8_t {
+    Direct,
+    Window, ///< A load reads whole chunks, and shifts and masks in registers.
+    Merged, ///< Neighbouring stores go through shared memory.
+  };
+
   SourcePosition position = {};
   std::string operation; ///< "load", "store" or "atomic".
   std::string tensor;
   unsigned bytes = 0; ///< The width of one instruction.
   bool masked = false;
   bool inTail = false; ///< It runs only for tiles that are not full.
-  std::string note;    ///< Why it is narrower than 16 bytes, or how it was widened.
+  Method method = Method::Direct;
+  Narrowness narrowness = {};
 };
 
 /// A place where threads exchange values or wait for each other.
@@ -42,7 +51,9 @@ struct PassTime {
 
 struct Report {
   support::Schedule schedule; ///< With no field open.
+  /// These two are complete only under `Options::explains`.
   std::vector<AccessReport> accesses;
+  WholeTensors wholeTensors;
   std::vector<ExchangeReport> exchanges;
   /// The built-ins in use, such as "approx_exp2", whose bits may differ between runs or targets.
   std::vector<std::string> inexactBuiltins;

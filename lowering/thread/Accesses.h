@@ -11,8 +11,6 @@ class ThreadAccess {
 public:
   ThreadAccess(Distributor &thread, ir::AccessOpInterface access);
 
-  const AccessPlan &getPlan() const { return plan; }
-
   /// Returns the registers of the result.
   Registers emitLoad();
   /// A store or an atomic.

@@ -1,6 +1,7 @@
 #include "lowering/thread/Distributor.h"
 
 #include "dialect/ControlFlow.h"
+#include "lowering/passes/DescribeAccesses.h"
 
 #include "lowering/thread/DistributeOpInterface.cpp.inc"
 
@@ -9,13 +10,6 @@ using namespace kiln::ir;
 
 namespace kiln::lowering {
 namespace {
-
-SourcePosition positionOf(Operation *op) {
-  const auto position = op->getLoc()->findInstanceOf<FileLineColLoc>();
-  if (!position)
-    return {};
-  return {position.getFilename().str(), position.getLine(), position.getColumn()};
-}
 
 /// The operation that `op` was expanded from, or else its own name.
 StringRef nameInSource(Operation *op) {

@@ -114,7 +114,7 @@ void lowerSharedCopy(Distributor &thread, SharedCopyOp op) {
   thread.report(op, {.operation = "store",
                      .tensor = view.getName().str(),
                      .bytes = chunkBytes,
-                     .note = "neighbouring stores are merged through shared memory"});
+                     .method = AccessReport::Method::Merged});
 }
 
 } // namespace kiln::lowering

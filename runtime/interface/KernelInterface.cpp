@@ -3,10 +3,26 @@
 #include "support/Json.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
 
 namespace kiln::runtime {
 
 namespace json = llvm::json;
+
+namespace {
+
+/// In hexadecimal, since a path need not be UTF-8.
+json::Array pathsToJSON(llvm::ArrayRef<std::string> paths) {
+  return json::Array(llvm::map_range(paths, [](llvm::StringRef one) { return llvm::toHex(one); }));
+}
+
+bool mapPaths(json::ObjectMapper &fields, std::vector<std::string> &paths, json::Path path) {
+  auto decode = [](std::string &one) { return llvm::tryGetFromHex(std::string(one), one); };
+  return fields.mapOptional("files", paths) &&
+         support::expect(llvm::all_of(paths, decode), path, "a path is not in hexadecimal");
+}
+
+} // namespace
 
 // LLVM's JSON finds these two by argument, so they cannot be in an unnamed namespace.
 
@@ -25,14 +41,15 @@ json::Value toJSON(const KernelInterface &kernel) {
   return json::Object{{"module", kernel.module},
                       {"digest", kernel.digest},
                       {"signature", kernel.signature},
-                      {"file_constants", kernel.fileConstants}};
+                      {"file_constants", kernel.fileConstants},
+                      {"files", pathsToJSON(kernel.files)}};
 }
 
 bool fromJSON(const json::Value &json, KernelInterface &kernel, json::Path path) {
   json::ObjectMapper fields(json, path);
   return fields && fields.map("module", kernel.module) && fields.map("digest", kernel.digest) &&
          fields.map("signature", kernel.signature) &&
-         fields.map("file_constants", kernel.fileConstants);
+         fields.map("file_constants", kernel.fileConstants) && mapPaths(fields, kernel.files, path);
 }
 
 json::Value toJSON(const VariantInterface &variant) {
@@ -42,7 +59,8 @@ json::Value toJSON(const VariantInterface &variant) {
                       {"passed", variant.passed},
                       {"entry", variant.entry},
                       {"schedule", variant.schedule},
-                      {"launch", variant.launch}};
+                      {"launch", variant.launch},
+                      {"files", pathsToJSON(variant.files)}};
 }
 
 bool fromJSON(const json::Value &json, VariantInterface &variant, json::Path path) {
@@ -52,6 +70,7 @@ bool fromJSON(const json::Value &json, VariantInterface &variant, json::Path pat
          fields.map("guards", variant.guards) && fields.map("header", variant.header) &&
          fields.map("passed", variant.passed) && fields.map("entry", variant.entry) &&
          fields.map("schedule", variant.schedule) && fields.map("launch", variant.launch) &&
+         mapPaths(fields, variant.files, path) &&
          support::expect(areWellFormed(variant.header.steps, variant.guards.size()), path,
                          "the header's steps are not well formed") &&
          support::expect(llvm::all_of(variant.passed, isArgument), path,

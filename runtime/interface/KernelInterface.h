@@ -19,10 +19,12 @@ namespace kiln::runtime {
 
 struct KernelInterface {
   std::string module; ///< The file's name, with no folder or extension.
-  std::string digest; ///< Of the file and all that it imports.
+  std::string digest; ///< Of the text of the file and of all that it imports.
   support::Signature signature;
   /// The names of the file's own constants, which a call may replace.
   std::vector<std::string> fileConstants;
+  /// The paths of the file and its imports, as the caller spelt them.
+  std::vector<std::string> files = {};
 
   /// Such as "logprob.forward".
   std::string label() const { return module + "." + signature.name; }
@@ -38,6 +40,8 @@ struct VariantInterface {
   std::string entry; ///< The kernel's symbol.
   support::Schedule schedule;
   support::LaunchShape launch;
+  /// The `KernelInterface::files` that it was compiled from, by which its messages name places.
+  std::vector<std::string> files = {};
 };
 
 llvm::json::Value toJSON(const KernelInterface &kernel);

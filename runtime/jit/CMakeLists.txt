@@ -1,5 +1,6 @@
 kiln_add_component(kiln_jit
   SOURCES
+    Advice.cpp
     CodeCache.cpp
     Compiler.cpp
     DiskCache.cpp
@@ -8,6 +9,7 @@ kiln_add_component(kiln_jit
     HeaderText.cpp
     Image.cpp
     JitSource.cpp
+    Premises.cpp
     Request.cpp
     SourceModule.cpp
     Statistics.cpp

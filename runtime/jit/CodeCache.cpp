@@ -121,6 +121,21 @@ void CodeCache::insert(const std::string &key, const Shared &variant) {
     PlanCache::instance().dropPlansOf(gone.get());
 }
 
+std::optional<support::Schedule> CodeCache::scheduleOf(const Request &request) {
+  support::ForkGuard guard;
+  const std::string key = keyOf(request);
+  {
+    std::lock_guard lock(mutex);
+    if (auto found = variants.find(key); found != variants.end())
+      return found->second->interface.schedule;
+  }
+  const DiskCache::Found found = DiskCache().read(key);
+  if (found.state != DiskCache::Found::State::Hit)
+    return std::nullopt;
+  const std::optional<Image> image = llvm::expectedToOptional(Image::parse(found.value));
+  return image ? std::optional(image->interface.schedule) : std::nullopt;
+}
+
 void CodeCache::replace(const Request &request, const Shared &better) {
   support::ForkGuard guard;
   const std::string key = keyOf(request);

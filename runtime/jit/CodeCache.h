@@ -21,6 +21,9 @@ public:
   /// nobody else. For a GPU, its context must be current. `accept` is as for `compile`.
   llvm::Expected<Shared> get(const Request &request, AcceptHeader accept);
 
+  /// That of the code which is kept for a request, if any is. It loads and counts nothing.
+  std::optional<support::Schedule> scheduleOf(const Request &request);
+
   /// Makes `better` the code for a request, here and on disk.
   void replace(const Request &request, const Shared &better);
 

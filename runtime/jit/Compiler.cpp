@@ -8,8 +8,12 @@
 #include "support/ForkGuard.h"
 #include "support/Stopwatch.h"
 
+#include "mlir/IR/AttrTypeSubElements.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
+#include "llvm/ADT/SmallString.h"
+#include "llvm/ADT/StringMap.h"
+#include "llvm/Support/FileSystem.h"
 
 namespace kiln::runtime {
 namespace {
@@ -38,6 +42,22 @@ private:
       mlir::ModuleOp::create(mlir::UnknownLoc::get(context.get()));
 };
 
+/// Gives each location the real path of its file, if that is a file on disk.
+void resolvePaths(mlir::ModuleOp module, llvm::ArrayRef<std::string> files) {
+  llvm::StringMap<mlir::StringAttr> resolved;
+  for (const std::string &file : files)
+    if (llvm::SmallString<128> real; !llvm::sys::fs::real_path(file, real) && real != file)
+      resolved[file] = mlir::StringAttr::get(module.getContext(), real);
+  if (resolved.empty())
+    return;
+  mlir::AttrTypeReplacer replacer;
+  replacer.addReplacement([&](mlir::FileLineColLoc place) -> mlir::Attribute {
+    const mlir::StringAttr path = resolved.lookup(place.getFilename());
+    return path ? mlir::FileLineColLoc::get(path, place.getLine(), place.getColumn()) : place;
+  });
+  replacer.recursivelyReplaceElementsIn(module, /*replaceAttrs=*/false, /*replaceLocs=*/true);
+}
+
 lowering::Stage stageFor(Product product) {
   if (product == Product::Ir)
     return lowering::Stage::Ir;
@@ -58,7 +78,8 @@ llvm::Expected<codegen::Artifact> emit(mlir::ModuleOp module, Product product,
 
 } // namespace
 
-llvm::Expected<Compiled> compile(const Request &request, Product product, AcceptHeader accept) {
+llvm::Expected<Compiled> compile(const Request &request, Product product, AcceptHeader accept,
+                                 Purpose purpose) {
   support::Stopwatch frontEndTime;
   Workspace workspace;
   Compiled compiled;
@@ -66,12 +87,15 @@ llvm::Expected<Compiled> compile(const Request &request, Product product, Accept
       workspace.runFrontEnd(request.source.kernel(), request.specialization, request.schedule));
   compiled.header = std::move(part.header);
   KILN_TRY(accept(compiled.header));
+  if (purpose == Purpose::Launch && request.target.isGpu())
+    resolvePaths(workspace.module(), request.source.interface().files);
   const lowering::PassTime frontEnd{"front end", frontEndTime.milliseconds()};
 
   std::vector<support::Assumption> assumptions;
   for (const Guard &guard : request.guards)
     assumptions.push_back(guard.assumption);
-  const lowering::Options options{request.target.machine, part.schedule, assumptions};
+  const lowering::Options options{request.target.machine, part.schedule, assumptions,
+                                  purpose == Purpose::Explain};
   compiled.report = KILN_TRY(lowering::lower(workspace.module(), options, stageFor(product)));
 
   support::Stopwatch codegenTime;

@@ -9,6 +9,12 @@ namespace kiln::runtime {
 
 enum class Product : uint8_t { Ir, Layout, Thread, Llvm, Code };
 
+enum class Purpose : uint8_t {
+  Launch,  ///< The code is cached, so a GPU's line information has paths that hold in any folder.
+  Output,  ///< It has the paths that the caller gave.
+  Explain, ///< Likewise, and the report covers each access.
+};
+
 struct Compiled {
   support::Header header;
   codegen::Artifact code;  ///< Before `Product::Llvm`, only its contents: the IR as text.
@@ -17,7 +23,8 @@ struct Compiled {
 
 /// `accept` sees the header before any lowering, and can stop a compile whose launch would be
 /// refused. The lowering may so rely on assumptions that agree with every `require`.
-llvm::Expected<Compiled> compile(const Request &request, Product product, AcceptHeader accept);
+llvm::Expected<Compiled> compile(const Request &request, Product product, AcceptHeader accept,
+                                 Purpose purpose);
 
 /// Reports any fault in the kernel's body.
 llvm::Error checkBody(const frontend::Kernel &kernel, const support::Specialization &specialization,

@@ -2,6 +2,7 @@
 
 #include "runtime/device/Target.h"
 #include "runtime/interface/Failure.h"
+#include "runtime/jit/CodeCache.h"
 #include "runtime/jit/Explain.h"
 #include "runtime/jit/Statistics.h"
 #include "runtime/jit/Trial.h"
@@ -67,15 +68,34 @@ llvm::Error checkRequires(support::Header header, llvm::ArrayRef<Guard> guards) 
   return header.evaluate(values).takeError();
 }
 
-llvm::Expected<std::string> present(const Request &request, Compiled &compiled, int32_t emit) {
+/// Whether a call has every tensor, and leaves the target to their device.
+bool isLaunchable(const Call &call, const kiln_compile_options &options) {
+  for (auto [slot, parameter] : llvm::enumerate(call.handle.signature().parameters))
+    if (parameter.kind == support::Parameter::Kind::Tensor && call.has(slot) && !call.tensor(slot))
+      return false;
+  return llvm::StringRef(options.target).empty();
+}
+
+/// The schedule of the code that this call would launch, which tuning may have replaced.
+llvm::Expected<support::Schedule> scheduleInUse(const JitSource &source, const Call &call,
+                                                const Binding &binding,
+                                                llvm::ArrayRef<Guard> guards) {
+  const support::Target target = KILN_TRY(targetOf(call.device()));
+  const Request launch{{binding.specialization, guards, call.handle.schedule(), target}, source};
+  return CodeCache::instance().scheduleOf(launch).value_or(launch.schedule);
+}
+
+llvm::Expected<std::string> present(const Request &request, const Call &call,
+                                    const Binding &binding, Compiled &compiled, int32_t emit) {
   const support::Target &target = request.target;
-  std::string &contents = compiled.code.contents;
-  if (emit == KILN_EMIT_PTX)
-    return launchComment(request, compiled) + contents;
+  const std::string &contents = compiled.code.contents;
   if (emit == KILN_EMIT_CUBIN)
     return KILN_TRY(cuda::assemble(contents, target.machine.isa)).bytes;
+  const Explanation explanation(request, KILN_TRY(choicesOf(call)), compiled);
+  if (emit == KILN_EMIT_PTX)
+    return explanation.launchComment() + contents;
   if (emit != KILN_EMIT_REPORT)
-    return std::move(contents);
+    return explanation.stageComment(emit == KILN_EMIT_LLVM ? ";" : "//") + contents;
 
   std::optional<cuda::Cubin> cubin;
   if (target.isGpu()) {
@@ -86,7 +106,7 @@ llvm::Expected<std::string> present(const Request &request, Compiled &compiled, 
     if (cubin)
       compiled.report.passTimes.push_back({"assembly", stopwatch.milliseconds()});
   }
-  return report(request, compiled, cubin);
+  return explanation.report(Widths(call, binding), cubin);
 }
 
 } // namespace
@@ -101,14 +121,19 @@ llvm::Expected<std::string> emit(const JitSource &source, const Call &call,
   const std::vector<Guard> guards =
       classify(call, binding, argumentsOf(call.handle.signature(), binding.specialization),
                options.generic != 0 ? Unseen::Anything : Unseen::Friendly);
-  const Request request{{binding.specialization, guards, call.handle.schedule(), target}, source};
+  const bool explains = options.emit == KILN_EMIT_REPORT;
+  const support::Schedule schedule = explains && isLaunchable(call, options)
+                                         ? KILN_TRY(scheduleInUse(source, call, binding, guards))
+                                         : call.handle.schedule();
+  const Request request{{binding.specialization, guards, schedule, target}, source};
 
   support::Stopwatch stopwatch;
   auto accept = [&](const support::Header &header) { return checkRequires(header, guards); };
-  Compiled compiled = KILN_TRY(compile(request, product, accept));
+  Compiled compiled =
+      KILN_TRY(compile(request, product, accept, explains ? Purpose::Explain : Purpose::Output));
   recordCompile(source.interface().label(), target.name(), stopwatch.milliseconds(),
                 "its code was asked for");
-  return present(request, compiled, options.emit);
+  return present(request, call, binding, compiled, options.emit);
 }
 
 } // namespace kiln::runtime

@@ -1,7 +1,7 @@
 #include "runtime/jit/Explain.h"
 
 #include "kernels_dsl/frontend/Module.h"
-#include "runtime/jit/HeaderText.h"
+#include "runtime/jit/Advice.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -29,14 +29,6 @@ std::string meaningOf(const support::Signature &signature, const support::Argume
   return signature.findParameter(argument.name)->text;
 }
 
-std::vector<std::string> assumptionsOf(const Request &request) {
-  std::vector<std::string> lines = describeSpecialization(request);
-  for (const Guard &guard : request.guards)
-    if (!guard.isVacuous())
-      lines.push_back(describe(guard));
-  return lines;
-}
-
 /// Paths and source lines need not be UTF-8.
 json::Value text(llvm::StringRef bytes) {
   return json::isUTF8(bytes) ? bytes.str() : json::fixUTF8(bytes);
@@ -61,12 +53,27 @@ bool consume(llvm::StringRef &text, unsigned &number) {
   return !text.consumeInteger(10, number);
 }
 
+/// The path among `paths` that a `.file` directive stands for. It has escapes for all but printable
+/// ASCII, and `_` for a double quote.
+llvm::StringRef findPath(llvm::ArrayRef<std::string> paths, llvm::StringRef directive) {
+  const llvm::StringRef quoted = directive.split('"').second.rsplit('"').first;
+  for (const std::string &path : paths) {
+    std::string plain = path, spelt;
+    std::ranges::replace(plain, '"', '_');
+    llvm::raw_string_ostream(spelt).write_escaped(plain);
+    if (spelt == quoted)
+      return path;
+  }
+  return quoted;
+}
+
 /// Puts each source line, as a comment, before the PTX that came from it.
 std::string interleave(const frontend::Module &module, llvm::StringRef ptx) {
+  const std::vector<std::string> paths = module.sourcePaths();
   std::map<unsigned, llvm::StringRef> files;
   for (llvm::StringRef line : llvm::split(ptx, '\n'))
     if (unsigned file = 0; consume(line, ".file") && consume(line, file))
-      files[file] = line.split('"').second.rsplit('"').first;
+      files[file] = findPath(paths, line);
 
   std::string result;
   std::pair<unsigned, unsigned> shown;
@@ -101,40 +108,46 @@ std::string describeLaunch(llvm::StringRef grid, const support::LaunchShape &sha
   return lines;
 }
 
-std::string launchComment(const Request &request, const Compiled &compiled) {
+std::string Explanation::launchComment() const {
   const codegen::Artifact &code = compiled.code;
-  std::string body;
-  llvm::raw_string_ostream out(body);
-  out << request.source.interface().label() << ", compiled by Kiln " KILN_VERSION " for "
-      << request.target.name() << "\n\n"
-      << "Entry: " << code.entry << "\n"
+  std::string recipe;
+  llvm::raw_string_ostream out(recipe);
+  out << "Entry: " << code.entry << "\n"
       << "Parameters:\n";
   for (auto [index, argument] : llvm::enumerate(code.arguments))
     out << llvm::formatv("  {0,2}  {1,-7}  {2,-20}  {3}\n", index,
                          argument.role == Role::Address ? "pointer"
                                                         : support::nameOf(argument.dtype),
                          describe(argument), meaningOf(request.signature(), argument));
-  const HeaderText header = spellHeader(compiled.header, request.guards);
-  out << describeLaunch(header.grid, code.launch) << "Assumptions:";
-  for (const std::string &line : assumptionsOf(request))
-    out << "\n  " << line;
-  for (const std::string &condition : header.conditions)
-    out << "\n  " << condition;
-  if (!header.definitions.empty())
-    out << "\nWhere:\n  " << llvm::join(header.definitions, "\n  ");
-
-  std::string comment;
-  for (llvm::StringRef line : llvm::split(body, '\n')) {
-    comment += line.empty() ? "//" : "// ";
-    for (char letter : line) // PTX is ASCII, in comments too.
-      comment += llvm::isPrint(letter) ? letter : '?';
-    comment += '\n';
-  }
-  return comment + "\n";
+  out << describeLaunch(header.grid, code.launch);
+  return comment("//", recipe);
 }
 
-std::string report(const Request &request, const Compiled &compiled,
-                   const std::optional<cuda::Cubin> &cubin) {
+std::string Explanation::comment(llvm::StringRef marker, llvm::StringRef recipe) const {
+  std::string body;
+  llvm::raw_string_ostream out(body);
+  out << request.source.interface().label() << ", compiled by Kiln " KILN_VERSION " for "
+      << request.target.name() << "\n\n"
+      << recipe << "Assumptions:";
+  for (const std::string &line : premises.assumptions)
+    out << "\n  " << line;
+  if (!header.definitions.empty())
+    out << "\nWhere:\n  " << llvm::join(header.definitions, "\n  ");
+  for (const std::string &warning : premises.warnings)
+    out << "\nWarning: " << warning;
+
+  std::string lines;
+  for (llvm::StringRef line : llvm::split(body, '\n')) {
+    lines += marker.str() + (line.empty() ? "" : " ");
+    for (char letter : line) // PTX is ASCII, in comments too.
+      lines += llvm::isPrint(letter) ? letter : '?';
+    lines += '\n';
+  }
+  return lines + "\n";
+}
+
+std::string Explanation::report(const Widths &widths,
+                                const std::optional<cuda::Cubin> &cubin) const {
   const frontend::Module &module = request.source.kernel().module();
   const support::Target &target = request.target;
   const support::LaunchShape &shape = compiled.code.launch;
@@ -146,7 +159,9 @@ std::string report(const Request &request, const Compiled &compiled,
     entry["bytes"] = access.bytes;
     entry["masked"] = access.masked;
     entry["in_tail"] = access.inTail;
-    entry["note"] = access.note;
+    const Advice advice = adviseOn(access, lowered, request, widths);
+    entry["note"] = text(advice.cause);
+    entry["remedy"] = text(advice.remedy);
     accesses.push_back(std::move(entry));
   }
   json::Array exchanges;
@@ -171,7 +186,10 @@ std::string report(const Request &request, const Compiled &compiled,
       {"grid", text(compiled.header.gridText)},
       {"same_bits", lowered.inexactBuiltins.empty()},
       {"inexact_builtins", lowered.inexactBuiltins},
-      {"assumptions", assumptionsOf(request)},
+      {"assumptions", json::Array(llvm::map_range(premises.assumptions, text))},
+      {"warnings", json::Array(llvm::map_range(premises.warnings, text))},
+      {"reads_all_of", lowered.wholeTensors.read},
+      {"writes_all_of", lowered.wholeTensors.written},
       {"accesses", std::move(accesses)},
       {"exchanges", std::move(exchanges)},
       {"registers", cubin ? cubin->registers : std::nullopt},

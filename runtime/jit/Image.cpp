@@ -28,7 +28,7 @@ llvm::Error refuseLongParameters(const Request &request, const codegen::Artifact
 } // namespace
 
 llvm::Expected<Image> Image::build(const Request &request, AcceptHeader accept) {
-  Compiled compiled = KILN_TRY(compile(request, Product::Code, accept));
+  Compiled compiled = KILN_TRY(compile(request, Product::Code, accept, Purpose::Launch));
   codegen::Artifact &code = compiled.code;
   if (request.target.isGpu()) {
     llvm::Expected<const cuda::Driver &> driver = cuda::Driver::get();
@@ -49,7 +49,8 @@ llvm::Expected<Image> Image::build(const Request &request, AcceptHeader accept) 
     passed.push_back(found - request.guards.begin());
   }
   return Image{{request.specialization, request.guards, std::move(compiled.header),
-                std::move(passed), std::move(code.entry), compiled.report.schedule, code.launch},
+                std::move(passed), std::move(code.entry), compiled.report.schedule, code.launch,
+                request.source.interface().files},
                std::move(code.contents)};
 }
 

@@ -13,7 +13,8 @@ constexpr size_t kMostLowered = 64;
 
 KernelInterface interfaceOf(const frontend::Kernel &kernel) {
   const frontend::Module &module = kernel.module();
-  return {module.name().str(), module.digest().str(), kernel.signature(), module.constantNames()};
+  return {module.name().str(), module.digest().str(), kernel.signature(), module.constantNames(),
+          module.sourcePaths()};
 }
 
 } // namespace

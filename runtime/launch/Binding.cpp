@@ -236,7 +236,7 @@ llvm::Error Binding::shapeOf(const Parameter &tensor, llvm::MutableArrayRef<int6
 llvm::Expected<uint64_t> Binding::defaultOf(const Parameter &scalar) const {
   const support::LoweredFormula &formula = formulasOf(scalar).defaultValue;
   if (std::optional<uint64_t> bits = formula.evaluate(specialization, extents))
-    return *bits & llvm::maxUIntN(support::bitWidth(formula.dtype()));
+    return scalarBits(formula, *bits);
   return source->defaultOf(scalar, specialization, extents);
 }
 
@@ -255,6 +255,18 @@ llvm::Error checkAxis(const Parameter &parameter, const kiln_tensor &tensor, siz
   return refuse(llvm::formatv("argument '{0}' has shape {1}, but '{2}' needs {3}{4} on axis {5}",
                               parameter.name, shapeText(tensor), parameter.text,
                               formula.names.empty() ? "" : formula.text + " = ", wanted, axis));
+}
+
+std::string describeDefault(const Parameter &constant, const Constant &value) {
+  const llvm::StringRef text = constant.defaultValue->text;
+  const bool bindsLoosely = text.find_first_of("<=>") != llvm::StringRef::npos ||
+                            llvm::any_of(std::array{" if ", " and ", " or ", "not "},
+                                         [&](const char *word) { return text.contains(word); });
+  return llvm::formatv(bindsLoosely ? "({0}) == {1}" : "{0} == {1}", text, formatConstant(value));
+}
+
+uint64_t scalarBits(const support::LoweredFormula &formula, uint64_t result) {
+  return result & llvm::maxUIntN(support::bitWidth(formula.dtype()));
 }
 
 llvm::Error missingExtent(llvm::StringRef name) {

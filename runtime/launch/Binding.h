@@ -44,6 +44,7 @@ public:
   static llvm::Expected<Binding> of(const Call &call);
   static llvm::Expected<Binding> of(const Call &call, Choices choices);
 
+  const support::Formulas::OfParameter &formulasOf(const support::Parameter &parameter) const;
   llvm::Expected<int64_t> sizeOf(const support::Parameter &tensor, size_t axis) const;
   /// The extents of a tensor parameter that is present.
   llvm::Error shapeOf(const support::Parameter &tensor, llvm::MutableArrayRef<int64_t> shape) const;
@@ -61,7 +62,6 @@ private:
       : specialization(formulas->chosen), extents(std::move(extents)), source(&source),
         formulas(std::move(formulas)) {}
 
-  const support::Formulas::OfParameter &formulasOf(const support::Parameter &parameter) const;
   llvm::Error fillInConstants();
 
   const VariantSource *source;
@@ -71,6 +71,12 @@ private:
 /// Refuses a tensor whose extent on an axis is not what its formula, such as `K // 32`, came to.
 llvm::Error checkAxis(const support::Parameter &parameter, const kiln_tensor &tensor, size_t axis,
                       int64_t wanted);
+
+/// What code with this value of a `const` assumes of its default, such as "next_pow2(N) == 256".
+std::string describeDefault(const support::Parameter &constant, const support::Constant &value);
+
+/// The bits of a scalar that a formula's steps gave.
+uint64_t scalarBits(const support::LoweredFormula &formula, uint64_t result);
 
 /// The error for an extent that nothing gives a value.
 llvm::Error missingExtent(llvm::StringRef name);

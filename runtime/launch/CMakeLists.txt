@@ -13,4 +13,5 @@ kiln_add_component(kiln_launch
     Variant.cpp
     VariantSource.cpp
     View.cpp
+    Widths.cpp
   LINKS kiln_device)

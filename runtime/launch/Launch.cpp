@@ -72,7 +72,7 @@ llvm::Expected<Plan> makePlan(const Call &call, void *stream, Checks checks) {
   const VariantRequest request{binding.specialization, guards, call.handle.schedule(), target};
   auto evaluate = [&](const support::Header &header) { return plan.evaluate(header); };
   plan.variant = KILN_TRY(call.handle.source().find(request, evaluate));
-  KILN_TRY(evaluate(plan.variant->interface.header));
+  KILN_TRY(plan.variant->inFilesOf(call.handle.source(), evaluate(plan.variant->interface.header)));
   if (plan.variant->gpu)
     KILN_TRY(settleOnGpu(*plan.variant->gpu, stream));
   return plan;
@@ -86,8 +86,10 @@ llvm::Error run(const Plan &plan, const RawCall &call, void *stream) {
 
   ArgumentValues values = plan.values;
   const bool newScalars = KILN_TRY(plan.fillIn(call, values));
-  const support::Grid grid =
-      newScalars ? KILN_TRY(plan.variant->interface.header.evaluate(values)) : plan.grid;
+  support::Grid grid = plan.grid;
+  if (newScalars)
+    KILN_TRY(plan.variant->inFilesOf(
+        call.handle.source(), plan.variant->interface.header.evaluate(values).moveInto(grid)));
   if (moved)
     KILN_TRY(checkOverlaps(plan, call));
   return dispatch(plan, call, grid, values, stream);
@@ -119,7 +121,10 @@ llvm::Expected<std::vector<std::string>> launchChecked(const Call &call) {
   llvm::Expected<std::vector<std::string>> warnings = plan.variant->cpu->runChecked(
       plan.grid, passedValues(*plan.variant, plan.values).data(), tensors);
   if (!warnings)
-    return withStatus(KILN_ERROR_CHECK, warnings.takeError());
+    return withStatus(KILN_ERROR_CHECK,
+                      plan.variant->inFilesOf(call.handle.source(), warnings.takeError()));
+  for (std::string &warning : *warnings)
+    warning = plan.variant->inFilesOf(call.handle.source(), warning);
   return warnings;
 }
 

@@ -6,6 +6,8 @@
 namespace kiln::runtime {
 namespace {
 
+using support::Parameter;
+
 llvm::Error notCovered(const llvm::Twine &why) {
   return refuse("the prepared code does not cover these arguments: " + why);
 }
@@ -16,29 +18,6 @@ llvm::Error differs(const llvm::Twine &name) {
 
 bool isSame(const std::optional<support::Constant> &a, const std::optional<support::Constant> &b) {
   return a && b ? support::isSame(*a, *b) : !a && !b;
-}
-
-/// Whether an axis such as `K // 32`, or a default, reads this extent.
-bool isInFormula(const Call &call, llvm::StringRef extent) {
-  for (auto [slot, parameter] : llvm::enumerate(call.handle.signature().parameters)) {
-    if (parameter.defaultValue && !call.slots[slot] &&
-        llvm::is_contained(parameter.defaultValue->names, extent))
-      return true;
-    for (const support::Axis &axis : parameter.shape)
-      if (call.has(slot) && axis.kind == support::Axis::Kind::Computed &&
-          llvm::is_contained(axis.formula.names, extent))
-        return true;
-  }
-  return false;
-}
-
-llvm::Error checkSameComputedAxes(const Call &call, const Call &original) {
-  for (auto [slot, parameter] : llvm::enumerate(call.handle.signature().parameters))
-    for (auto [position, axis] : llvm::enumerate(parameter.shape))
-      if (const kiln_tensor *tensor = call.tensor(slot);
-          tensor && axis.kind == support::Axis::Kind::Computed)
-        KILN_TRY(checkAxis(parameter, *tensor, position, original.tensor(slot)->shape[position]));
-  return llvm::Error::success();
 }
 
 llvm::Error checkGuards(const Call &call, const Plan &plan) {
@@ -61,6 +40,7 @@ llvm::Error Prepared::prepare(llvm::ArrayRef<kiln_argument> arguments) {
   KILN_TRY(original.match(keptArguments));
   key.emplace(original);
   originalPlan = KILN_TRY(makePlan(original, nullptr));
+  originalBinding = KILN_TRY(Binding::of(original));
   return originalDeduction.deduce(original);
 }
 
@@ -103,8 +83,7 @@ llvm::Error Prepared::checkSameProgram(const Call &call, const Deduction &deduct
     const llvm::StringRef name = handle.slotNames()[slot];
     const std::optional<support::Constant> &now = deduction.valueOf(slot);
     const std::optional<support::Constant> &before = originalDeduction.valueOf(slot);
-    const bool mayChange =
-        slot >= handle.firstExtentSlot() && now && before && !isInFormula(call, name);
+    const bool mayChange = slot >= handle.firstExtentSlot() && now && before;
     if ((!mayChange && !isSame(now, before)) ||
         (slot < handle.firstTypeSlot() && call.has(slot) != original.has(slot)))
       return differs(name);
@@ -117,18 +96,83 @@ llvm::Error Prepared::checkSameProgram(const Call &call, const Deduction &deduct
   return llvm::Error::success();
 }
 
+/// The value of a formula under a call's extents. None if it reads no extent that has changed, so
+/// that one which only the checker can evaluate keeps the value that it had.
+llvm::Expected<std::optional<uint64_t>> Prepared::reevaluate(const support::Formula &written,
+                                                             const support::LoweredFormula &formula,
+                                                             const Deduction &deduction) const {
+  const auto &constants = originalBinding->specialization.constants;
+  llvm::SmallVector<uint64_t, 16> arguments;
+  bool hasChanged = false;
+  for (const std::string &name : written.names) {
+    const unsigned slot = *handle.findSlot(name);
+    const std::optional<support::Constant> &value = deduction.valueOf(slot);
+    hasChanged |= !isSame(value, originalDeduction.valueOf(slot));
+    // An extent that only absent tensors have has no value, and no step that is taken reads it.
+    const bool isConstant = slot < handle.firstTypeSlot();
+    arguments.push_back(
+        support::bitsOf(isConstant ? constants.at(name) : value.value_or(int64_t{0})));
+  }
+  if (!hasChanged)
+    return std::nullopt;
+  if (const std::optional<uint64_t> value = formula.evaluate(arguments))
+    return value;
+  return notCovered("it cannot work out '" + written.text + "' for their extents");
+}
+
+/// Checks the computed axes, and that the constants' defaults are still those that are compiled in.
+llvm::Error Prepared::checkFormulas(const Call &call, const Deduction &deduction) const {
+  for (auto [slot, parameter] : llvm::enumerate(handle.signature().parameters)) {
+    if (parameter.kind != Parameter::Kind::Const || deduction.valueOf(slot))
+      continue;
+    const support::Constant &compiled =
+        originalBinding->specialization.constants.at(parameter.name);
+    const std::optional<uint64_t> value = KILN_TRY(reevaluate(
+        *parameter.defaultValue, originalBinding->formulasOf(parameter).defaultValue, deduction));
+    if (value && *value != support::bitsOf(compiled))
+      return notCovered("it assumes that " + describeDefault(parameter, compiled));
+  }
+  for (auto [slot, parameter] : llvm::enumerate(handle.signature().parameters)) {
+    const kiln_tensor *tensor = call.tensor(slot);
+    for (auto [position, axis] : llvm::enumerate(parameter.shape)) {
+      if (!tensor || axis.kind != support::Axis::Kind::Computed)
+        continue;
+      const std::optional<uint64_t> size = KILN_TRY(reevaluate(
+          axis.formula, originalBinding->formulasOf(parameter).shape[position], deduction));
+      KILN_TRY(checkAxis(parameter, *tensor, position,
+                         size.value_or(original.tensor(slot)->shape[position])));
+    }
+  }
+  return llvm::Error::success();
+}
+
+llvm::Error Prepared::updateDefaults(const Call &call, const Deduction &deduction,
+                                     Plan &plan) const {
+  for (Plan::Scalar &scalar : plan.scalars) {
+    const Parameter &parameter = handle.signature().parameters[scalar.parameter];
+    if (call.slots[scalar.parameter] || !parameter.defaultValue)
+      continue;
+    const support::LoweredFormula &formula = originalBinding->formulasOf(parameter).defaultValue;
+    if (const std::optional<uint64_t> value =
+            KILN_TRY(reevaluate(*parameter.defaultValue, formula, deduction)))
+      scalar.defaultBits = scalarBits(formula, *value);
+  }
+  return llvm::Error::success();
+}
+
 llvm::Error Prepared::replan(const Call &call, Plan &plan) const {
   Deduction deduction;
   KILN_TRY(call.requireValues());
   KILN_TRY(deduction.deduce(call));
   KILN_TRY(checkSameProgram(call, deduction));
-  KILN_TRY(checkSameComputedAxes(call, original));
+  KILN_TRY(checkFormulas(call, deduction));
+  KILN_TRY(updateDefaults(call, deduction, plan));
   for (auto [guard, value] : llvm::zip_equal(plan.variant->interface.guards, plan.values))
     if (guard.argument.role == support::Argument::Role::Extent)
       value = std::get<int64_t>(*deduction.valueOf(*handle.findSlot(guard.argument.name)));
   KILN_TRY(plan.fit(call));
   KILN_TRY(checkGuards(call, plan));
-  return plan.evaluate(plan.variant->interface.header);
+  return plan.variant->inFilesOf(handle.source(), plan.evaluate(plan.variant->interface.header));
 }
 
 } // namespace kiln::runtime

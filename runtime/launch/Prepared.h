@@ -18,8 +18,7 @@ public:
 
   /// With the arguments that it was prepared with.
   llvm::Error launch(void *stream) const;
-  /// With any arguments that its code covers. Formulas are not evaluated again, since binding
-  /// them allocates, so an extent that one of them reads must keep its value.
+  /// With any arguments that its code covers.
   llvm::Error launch(llvm::ArrayRef<kiln_argument> arguments, void *stream) const;
 
 private:
@@ -31,6 +30,11 @@ private:
 
   void keep(llvm::ArrayRef<kiln_argument> arguments);
   llvm::Error checkSameProgram(const Call &call, const Deduction &deduction) const;
+  llvm::Expected<std::optional<uint64_t>> reevaluate(const support::Formula &written,
+                                                     const support::LoweredFormula &formula,
+                                                     const Deduction &deduction) const;
+  llvm::Error checkFormulas(const Call &call, const Deduction &deduction) const;
+  llvm::Error updateDefaults(const Call &call, const Deduction &deduction, Plan &plan) const;
   llvm::Error replan(const Call &call, Plan &plan) const;
 
   KernelHandle handle;
@@ -40,6 +44,7 @@ private:
   Call original;
   std::optional<PlanKey> key;
   Deduction originalDeduction;
+  std::optional<Binding> originalBinding;
   Plan originalPlan;
 };
 

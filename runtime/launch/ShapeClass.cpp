@@ -1,6 +1,7 @@
 #include "runtime/launch/ShapeClass.h"
 
 #include "runtime/launch/View.h"
+#include "runtime/launch/Widths.h"
 
 #include "llvm/Support/MathExtras.h"
 
@@ -12,108 +13,104 @@ using support::Axis;
 using support::Parameter;
 using Role = support::Argument::Role;
 
-constexpr int64_t kExtentMultiple = 16;
 constexpr int64_t kFriendlyExtentMultiple = 256;
 
 constexpr Assumption kNothing{};
 Assumption equals(int64_t value) { return {Assumption::Kind::Equals, value}; }
 Assumption multipleOf(int64_t value) { return {Assumption::Kind::MultipleOf, value}; }
 
-/// The stride of an axis with one element means nothing, and producers fill in anything. Read it
-/// as what a longer axis would most likely have, so that one row shares its code with many.
+/// The stride of an axis with one element means nothing, and producers fill in anything, as they do
+/// for an empty tensor. Read it as what a longer axis would most likely have, so that no rows and
+/// one row share their code with many.
 int64_t likelyStride(const View &view, size_t axis) {
-  if (view.shape[axis] > 1 && !view.empty())
-    return view.strides[axis];
+  const int64_t given = view.strides[axis];
+  if (view.shape[axis] > 1 && (given != 0 || !view.empty()))
+    return given;
   if (axis + 1 == view.shape.size())
-    return axis > 0 ? 1 : std::max<int64_t>(view.strides[axis], 1);
+    return std::max<int64_t>(given, 1);
+  if (given == 1 && llvm::count(view.strides, 1) == 1 && view.strides.back() > 1)
+    return 1; // One row of a column-major tensor.
   int64_t dense = 0;
   llvm::MulOverflow(likelyStride(view, axis + 1), std::max<int64_t>(view.shape[axis + 1], 1),
                     dense);
-  return std::max(view.strides[axis], dense);
+  return std::max(given, dense);
 }
 
 class Classifier {
 public:
   Classifier(const Call &call, const Binding &binding, Unseen unseen)
-      : call(call), binding(binding), parameters(call.handle.signature().parameters),
-        friendly(unseen == Unseen::Friendly) {}
+      : call(call), binding(binding), widths(call, binding),
+        parameters(call.handle.signature().parameters), friendly(unseen == Unseen::Friendly) {}
 
-  Assumption classify(const support::Argument &argument) const {
-    if (argument.role == Role::Scalar)
-      return kNothing;
-    if (argument.role == Role::Extent)
-      return classifyExtent(argument.name);
-    const unsigned index = *call.handle.findSlot(argument.name);
-    return argument.role == Role::Address ? classifyAddress(index)
-                                          : classifyStride(index, argument.axis);
-  }
-
-private:
-  Assumption classifyAddress(unsigned index) const {
-    const kiln_tensor *tensor = call.tensor(index);
-    const bool aligned =
-        tensor ? reinterpret_cast<uintptr_t>(tensor->data) % support::kMaxAccessBytes == 0
-               : friendly;
-    return multipleOf(aligned && !isSmall(parameters[index]) ? support::kMaxAccessBytes
-                                                             : elementSize(index));
-  }
-
-  Assumption classifyStride(unsigned index, unsigned axis) const {
+  /// Takes the guard of a tensor's address, and those of its strides after it.
+  void classifyTensor(llvm::MutableArrayRef<Guard> guards) const {
+    const unsigned index = *call.handle.findSlot(guards.front().argument.name);
     const Parameter &parameter = parameters[index];
-    llvm::ArrayRef<Axis> later = llvm::ArrayRef(parameter.shape).drop_front(axis + 1);
-    const std::optional<int64_t> dense = productAfter(parameter, axis);
+    const int64_t size = elementSize(index);
+    const llvm::MutableArrayRef<Guard> strides = guards.slice(1, parameter.shape.size());
 
-    int64_t stride = 0;
-    if (const kiln_tensor *tensor = call.tensor(index))
-      stride = likelyStride(View(*tensor), axis);
-    else if (friendly && dense)
-      stride = *dense;
-    else
-      return friendly ? Assumption{Assumption::Kind::Contiguous} : kNothing;
+    // One stride that is out of line puts rows out of line, whatever the rest happen to be. So the
+    // rest then go untested, as does the address.
+    int64_t alignment = widths.alignmentOfAddress(parameter);
+    int64_t passedStrides = 0;
+    bool hasUnitStride = false;
+    for (Guard &guard : llvm::reverse(strides)) {
+      const unsigned axis = guard.argument.axis;
+      const std::optional<int64_t> dense = productAfter(parameter, axis);
+      const kiln_tensor *tensor = call.tensor(index);
+      const std::optional<int64_t> stride = tensor     ? likelyStride(View(*tensor), axis)
+                                            : friendly ? dense
+                                                       : std::nullopt;
+      if (!stride && friendly) {
+        guard.assumption = {Assumption::Kind::Contiguous};
+      } else if (stride && ((stride == 1 && !std::exchange(hasUnitStride, true)) ||
+                            (stride == dense && areCompiledInAfter(parameter, axis)))) {
+        guard.assumption = equals(*stride);
+      } else {
+        passedStrides |= stride.value_or(1);
+        alignment = std::min(alignment, widths.alignmentOfStride(parameter, axis));
+      }
+    }
+    if (passedStrides % (alignment / size) != 0)
+      alignment = size;
+    for (Guard &guard : strides)
+      if (guard.assumption.isPassed())
+        guard.assumption = multipleOf(alignment / size);
 
-    if (stride == 1 || (stride == dense &&
-                        llvm::all_of(later, [&](const Axis &next) { return isCompiledIn(next); })))
-      return equals(stride);
-    const int64_t vector = support::kMaxAccessBytes / elementSize(index);
-    return stride % vector == 0 && !isSmall(parameter) ? multipleOf(vector) : kNothing;
+    const kiln_tensor *tensor = call.tensor(index);
+    const bool isAligned =
+        tensor ? reinterpret_cast<uintptr_t>(tensor->data) % alignment == 0 : friendly;
+    guards.front().assumption = multipleOf(isAligned ? alignment : size);
   }
 
   Assumption classifyExtent(const std::string &name) const {
-    bool leads = false;
-    bool follows = false;
-    for (const Parameter &parameter : parameters) {
-      for (auto [position, axis] : llvm::enumerate(parameter.shape)) {
-        if (llvm::is_contained(axis.formula.names, name)) {
-          leads |= position == 0 && parameter.shape.size() > 1;
-          follows |= position > 0;
-        }
-      }
-    }
     auto given = binding.extents.find(name);
     if (given == binding.extents.end())
-      return friendly && follows && !leads ? multipleOf(kFriendlyExtentMultiple) : kNothing;
+      return friendly && follows(name) && !widths.leads(name) ? multipleOf(kFriendlyExtentMultiple)
+                                                              : kNothing;
     if (call.handle.isFixed(name))
       return equals(given->second);
-    return !leads && given->second % kExtentMultiple == 0 ? multipleOf(kExtentMultiple) : kNothing;
+    return given->second % kExtentMultiple == 0 && widths.isTested(name)
+               ? multipleOf(kExtentMultiple)
+               : kNothing;
   }
 
-  /// Whether a tensor has rank 0, or one value for each row of another, as `i64[M]` has beside
-  /// `T[M, V]`. Its alignment gains nothing, and it often moves with the batch size.
-  bool isSmall(const Parameter &tensor) const {
-    auto sameAxis = [](const Axis &a, const Axis &b) { return a.formula.text == b.formula.text; };
-    auto isNamed = [](const Axis &axis) { return !axis.formula.names.empty(); };
-    return tensor.shape.empty() || llvm::any_of(parameters, [&](const Parameter &other) {
-             return other.shape.size() > tensor.shape.size() &&
-                    std::equal(tensor.shape.begin(), tensor.shape.end(), other.shape.begin(),
-                               sameAxis) &&
-                    llvm::any_of(llvm::drop_begin(other.shape, tensor.shape.size()), isNamed);
-           });
+private:
+  /// Whether some axis but a first one reads this extent.
+  bool follows(const std::string &extent) const {
+    for (const Parameter &parameter : parameters)
+      for (auto [position, axis] : llvm::enumerate(parameter.shape))
+        if (position > 0 && llvm::is_contained(axis.formula.names, extent))
+          return true;
+    return false;
   }
 
-  bool isCompiledIn(const Axis &axis) const {
-    return llvm::all_of(axis.formula.names, [&](const std::string &name) {
-      return binding.specialization.constants.contains(name) || call.handle.isFixed(name);
-    });
+  bool areCompiledInAfter(const Parameter &tensor, size_t axis) const {
+    for (const Axis &later : llvm::drop_begin(tensor.shape, axis + 1))
+      for (const std::string &name : later.formula.names)
+        if (!binding.specialization.constants.contains(name) && !call.handle.isFixed(name))
+          return false;
+    return true;
   }
 
   /// None where an extent is not known.
@@ -133,6 +130,7 @@ private:
 
   const Call &call;
   const Binding &binding;
+  const Widths widths;
   llvm::ArrayRef<Parameter> parameters;
   bool friendly;
 };
@@ -145,7 +143,13 @@ std::vector<Guard> classify(const Call &call, const Binding &binding,
   std::vector<Guard> guards;
   guards.reserve(arguments.size());
   for (const support::Argument &argument : arguments)
-    guards.push_back({argument, classifier.classify(argument)});
+    guards.push_back({argument, kNothing});
+  for (auto [index, guard] : llvm::enumerate(guards)) {
+    if (guard.argument.role == Role::Address)
+      classifier.classifyTensor(llvm::MutableArrayRef(guards).drop_front(index));
+    else if (guard.argument.role == Role::Extent)
+      guard.assumption = classifier.classifyExtent(guard.argument.name);
+  }
   return guards;
 }
 

@@ -6,6 +6,9 @@
 
 namespace kiln::runtime {
 
+/// What a class asks of an extent that it tests.
+inline constexpr int64_t kExtentMultiple = 16;
+
 /// What to assume of the tensors and extents that a call leaves out.
 enum class Unseen : uint8_t { Friendly, Anything };
 

@@ -11,6 +11,8 @@
 
 namespace kiln::runtime {
 
+class VariantSource;
+
 struct Variant {
   /// `code` is an object file or a cubin. For a GPU, its context must be current.
   static llvm::Expected<std::shared_ptr<const Variant>>
@@ -24,6 +26,13 @@ struct Variant {
       lastUse.store(++clock, std::memory_order_relaxed);
   }
 
+  /// Sources with the same text share code, wherever their files are. These make a message from
+  /// this code, or from its header, name the files of `source`.
+  std::string inFilesOf(const VariantSource &source, llvm::StringRef message) const;
+  llvm::Error inFilesOf(const VariantSource &source, llvm::Error error) const {
+    return error ? reword(source, std::move(error)) : llvm::Error::success();
+  }
+
   VariantInterface interface;
   std::string code;
 
@@ -34,6 +43,8 @@ struct Variant {
   mutable std::atomic<uint64_t> lastUse = ++clock;
 
 private:
+  llvm::Error reword(const VariantSource &source, llvm::Error error) const;
+
   static inline std::atomic<uint64_t> clock = 0;
 };
 

@@ -5,13 +5,17 @@ target_link_libraries(runtime_worker PRIVATE kiln_options kiln)
 
 kiln_add_test(runtime_test
   SOURCES
+    AdviceTest.cpp
     ArgumentsTest.cpp
+    BatchSizeTest.cpp
     CacheTest.cpp
     CarelessCallerTest.cpp
+    CoverageTest.cpp
     DiskCacheTest.cpp
     ForkTest.cpp
     LaunchTest.cpp
     OverlapTest.cpp
+    PathsTest.cpp
     ReflectionTest.cpp
     ThreadsTest.cpp
   LINKS kiln Threads::Threads)

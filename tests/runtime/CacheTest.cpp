@@ -137,6 +137,20 @@ TEST_F(CacheTest, KnownShapesAndPreparedCodeDoNotAllocate) {
   EXPECT_EQ(allocations, before);
 }
 
+TEST_F(CacheTest, PreparedCodeEvaluatesFormulasWithoutAllocating) {
+  const Prepared prepared =
+      kernelFrom("kernel k(x: f32[M, V], out y: f32[2 * M], n: i64 = M, const B = next_pow2(V)):\n"
+                 "    schedule(warps=1)\n"
+                 "    grid(1)\n"
+                 "    store(y[2 * M - 1], f32(n * B))\n")
+          .prepare({input.view({1, 5}), output.view({2})});
+  prepared.launch();
+  const size_t before = allocations;
+  prepared.launch({input.view({3, 7}), output.view({6})});
+  EXPECT_EQ(allocations, before);
+  EXPECT_EQ(output.read()[5], 3 * 8);
+}
+
 TEST_F(CacheTest, MemoryStaysFlatOverAMillionLaunches) {
   const Kernel count = kernelFrom("kernel count(x: f32[M, V], inout total: i64[]):\n"
                                   "    schedule(warps=1)\n"

@@ -164,7 +164,7 @@ TEST_P(LaunchTest, PreparedCodeIsPinnedAndCoversItsClass) {
   EXPECT_EQ(compiles(), 1);
 }
 
-TEST_P(LaunchTest, PreparedCodeKeepsTheExtentsOfItsFormulas) {
+TEST_P(LaunchTest, PreparedCodeChecksItsFormulasAnew) {
   const Kernel halves = kernelFrom("kernel halves(x: f32[M, V], out y: f32[M, V // 2]):\n"
                                    "    grid(M)\n"
                                    "    store(y[program_id(0), 0], load(x[program_id(0), 1]))\n");
@@ -175,8 +175,45 @@ TEST_P(LaunchTest, PreparedCodeKeepsTheExtentsOfItsFormulas) {
   EXPECT_EQ(y.read()[48], 97);
   EXPECT_THAT(failureOf([&] { prepared.launch({x.view({2, 32}), y.view({2, 32})}); }),
               HasSubstr("needs V // 2 = 16"));
-  EXPECT_THAT(failureOf([&] { prepared.launch({x.view({2, 64}), y.view({2, 32})}); }),
-              HasSubstr("'V' is not as it was prepared"));
+  prepared.launch({x.view({2, 64}), y.view({2, 32})});
+  EXPECT_EQ(y.read()[32], 65);
+}
+
+TEST_P(LaunchTest, PreparedCodeTakesABatchSizeThatFormulasRead) {
+  const Kernel repeat =
+      kernelFrom("kernel repeat(x: f32[T, N], out y: bf16[T * K, N], add: f32 = T * 2,\n"
+                 "              const K = 2, const BLOCK = next_pow2(N)):\n"
+                 "    grid(T * K)\n"
+                 "    row, cols = program_id(0), arange(BLOCK)\n"
+                 "    store(y[row, cols], bf16(load(x[row // K, cols]) + add))\n");
+  const Array<float> x(ramp(9 * 64, 0, 14), device);
+  const Array<uint16_t> y(18 * 64, device);
+  auto rows = [&](int64_t count, int64_t width = 32) {
+    return Tensor(y.buffer, DType::BF16, {count, width});
+  };
+  const Prepared prepared = repeat.prepare({x.view({8, 32}), rows(16)});
+  prepared.launch({x.view({9, 32}), rows(18)});
+  EXPECT_EQ(y.read()[18 * 32 - 1], 0x4200); // 14 + 9 * 2
+  EXPECT_EQ(y.read()[18 * 32], 0);
+  prepared.launch({x.view({1, 32}), rows(2)});
+  EXPECT_EQ(y.read()[0], 0x4180); // 14 + 1 * 2
+  prepared.launch({x.view({0, 32}), rows(0)});
+
+  EXPECT_THAT(failureOf([&] { prepared.launch({x.view({9, 32}), rows(16)}); }),
+              HasSubstr("needs T * K = 18"));
+  EXPECT_THAT(failureOf([&] { prepared.launch({x.view({9, 64}), rows(18, 64)}); }),
+              HasSubstr("it assumes that next_pow2(N) == 32"));
+  EXPECT_EQ(compiles(), 1);
+}
+
+TEST_P(LaunchTest, PreparedCodeRefusesExtentsThatGiveAFormulaNoValue) {
+  const Kernel trim = kernelFrom("kernel trim(x: f32[N], out y: f32[N - 4]):\n"
+                                 "    grid(N - 4)\n"
+                                 "    store(y[program_id(0)], load(x[program_id(0)]))\n");
+  const Array<float> x(8, device), y(8, device);
+  const Prepared prepared = trim.prepare({x.view({8}), y.view({4})});
+  EXPECT_THAT(failureOf([&] { prepared.launch({x.view({3}), y.view({0})}); }),
+              HasSubstr("cannot work out 'N - 4'"));
 }
 
 /// Those of the first trial, which is the schedule that was in use.
@@ -204,6 +241,8 @@ TEST_P(LaunchTest, TuningAddsToTheCallersTensorOnce) {
   add.launch({x.view({size}), total.view({size})});
   EXPECT_EQ(total.read(), ramp(size, 1, 5));
   EXPECT_EQ(compiles(), afterTuning);
+  EXPECT_THAT(add.compile({x.view({size}), total.view({size})}, {Emit::Report}),
+              Not(HasSubstr("\"warps\": 32")));
 
   // The choice is on disk: it survives the loss of all that is in memory.
   setenv("KILN_CACHE_DIR", "", 1);

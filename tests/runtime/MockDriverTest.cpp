@@ -144,5 +144,14 @@ TEST_F(MockDriverTest, AForkedChildIsToldThatCudaIsItsParents) {
   }));
 }
 
+TEST_F(MockDriverTest, CachedLineInformationHoldsInAnyFolder) {
+  const std::filesystem::path real = std::filesystem::canonical(writeFile("k.kiln", kScaleSource));
+  for (const std::string path : {std::filesystem::relative(real), folder / "." / "k.kiln"}) {
+    Module::fromFile(path).kernel().launch({x, y});
+    EXPECT_THAT(driver.launches.back().ptx, HasSubstr("\"" + real.string() + "\""));
+  }
+  EXPECT_EQ(compiles(), 1);
+}
+
 } // namespace
 } // namespace kiln::test

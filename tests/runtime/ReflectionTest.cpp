@@ -104,6 +104,35 @@ TEST_F(ReflectionTest, PtxSaysHowToLaunchIt) {
               HasSubstr("no target 'sm_75'"));
 }
 
+constexpr const char *kRowSource = R"(
+kernel row(x: f32[M, N], out y: f32[M, N], const BLOCK = next_pow2(N), const WIDE = N > 64):
+    require M < 1000, "too many rows"
+    inplace(y, x)
+    grid(M)
+    store(y[program_id(0), arange(BLOCK)], load(x[program_id(0), arange(BLOCK)]))
+)";
+
+TEST_F(ReflectionTest, EachOutputListsAllThatItAssumes) {
+  const Kernel row = kernelFrom(kRowSource);
+  for (Emit emit : {Emit::Ptx, Emit::Ir, Emit::Layout, Emit::Thread, Emit::Llvm, Emit::Report})
+    for (bool generic : {false, true})
+      EXPECT_THAT(row.compile({}, {emit, "", generic}),
+                  AllOf(HasSubstr("next_pow2(N) == 256"), HasSubstr("(N > 64) == True"),
+                        HasSubstr("M < 1000"), HasSubstr("give N a value"),
+                        HasSubstr("y overlaps neither itself nor another tensor, but may be the "
+                                  "very same view as x")));
+}
+
+TEST_F(ReflectionTest, ADefaultIsAssumedUnlessItsExtentsAreCompiledIn) {
+  const Kernel row = kernelFrom(kRowSource);
+  EXPECT_THAT(row.compile({{"N", 1000}}),
+              AllOf(HasSubstr("//   next_pow2(N) == 1024\n"), Not(HasSubstr("Warning"))));
+  EXPECT_THAT(kernelFrom(kRowSource, {0, {"N"}}).compile({{"N", 1000}}),
+              AllOf(HasSubstr("//   N = 1000\n"), Not(HasSubstr("next_pow2"))));
+  EXPECT_THAT(row.compile({{"BLOCK", 64}, {"WIDE", false}}),
+              AllOf(Not(HasSubstr("next_pow2")), Not(HasSubstr("Warning"))));
+}
+
 TEST_F(ReflectionTest, PtxGivesTheGridWithoutTheSourcesNames) {
   std::string source = "kernel k(out y: f32[N], parts: i32):\n"
                        "    each = maximum(N // i64(parts), 4 * 2)\n"

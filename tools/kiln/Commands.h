@@ -24,6 +24,7 @@ inline constexpr Option kDevice = {"--device", "DEVICE", "auto (default), cpu, c
 inline constexpr Option kCheck = {"--check", "",
                                   "look for races, false asserts and bad indices, on the CPU"};
 inline constexpr Option kRuns = {"--runs", "N", "timed runs (default 15)"};
+inline constexpr Option kBytes = {"--bytes", "N", "the bytes that one launch reads and writes"};
 inline constexpr Option kPtx = {"--ptx", "", "also print the PTX, interleaved with the source"};
 inline constexpr Option kJson = {"--json", "", "print JSON"};
 

@@ -1,7 +1,7 @@
 // `kiln inspect`.
+#include "tools/kiln/Call.h"
 #include "tools/kiln/Commands.h"
 #include "tools/kiln/Json.h"
-#include "tools/kiln/KernelSource.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Path.h"
@@ -19,50 +19,49 @@ std::string placeOf(StringRef file, int64_t line) {
   return llvm::sys::path::filename(file).str() + ":" + std::to_string(line);
 }
 
-/// Prints a row for each entry under `key`, which opens with its place in the source. Entries that
-/// read the same, as those of an unrolled loop do, share a row.
+/// Prints the rows of each entry under `key`, after its place in the source. Entries that read the
+/// same, as those of an unrolled loop do, share their rows.
 void printSection(const Object &report, StringRef key, StringRef title,
-                  Row (*describe)(const Object &)) {
-  std::multimap<std::pair<std::string, int64_t>, Row> byPlace;
+                  Table (*describe)(const Object &)) {
+  std::multimap<std::pair<std::string, int64_t>, Table> byPlace;
   for (const Object &entry : objectsOf(report, key))
     byPlace.emplace(std::pair(textOf(entry, "file"), entry.getInteger("line").value_or(0)),
                     describe(entry));
-  Table rows;
-  std::map<Row, size_t> counts;
-  for (auto &[place, row] : byPlace) {
-    row.insert(row.begin(), placeOf(place.first, place.second));
-    if (counts[row]++ == 0)
-      rows.push_back(std::move(row));
+  std::vector<Table> entries;
+  std::map<Table, size_t> counts;
+  for (auto &[place, entry] : byPlace) {
+    for (Row &row : entry)
+      row.insert(row.begin(), &row == &entry.front() ? placeOf(place.first, place.second) : "");
+    if (counts[entry]++ == 0)
+      entries.push_back(std::move(entry));
   }
-  for (Row &row : rows)
-    if (const size_t count = counts[row]; count > 1)
-      row.front() += " (x" + std::to_string(count) + ")";
+  Table rows;
+  for (Table &entry : entries) {
+    if (const size_t count = counts[entry]; count > 1)
+      entry.front().front() += " (x" + std::to_string(count) + ")";
+    llvm::append_range(rows, entry);
+  }
   llvm::outs() << "\n" << title << (rows.empty() ? ": none\n" : "\n");
   printTable(rows, 2);
 }
 
-std::string joinStrings(const Object &object, StringRef key, StringRef separator) {
-  std::vector<StringRef> strings;
-  if (const llvm::json::Array *array = object.getArray(key))
-    for (const llvm::json::Value &item : *array)
-      strings.push_back(item.getAsString().value_or(""));
-  return llvm::join(strings, separator);
+Table describeAccess(const Object &access) {
+  Table rows = {{textOf(access, "operation") + " " + textOf(access, "tensor"),
+                 counted(access.getInteger("bytes").value_or(0), "byte"),
+                 std::string(isSet(access, "masked") ? "masked" : "no mask") +
+                     (isSet(access, "in_tail") ? ", in the tail" : ""),
+                 textOf(access, "note")}};
+  if (const std::string remedy = textOf(access, "remedy"); !remedy.empty())
+    rows.push_back({"", "", "", "try: " + remedy});
+  return rows;
 }
 
-Row describeAccess(const Object &access) {
-  return {textOf(access, "operation") + " " + textOf(access, "tensor"),
-          counted(access.getInteger("bytes").value_or(0), "byte"),
-          std::string(isSet(access, "masked") ? "masked" : "no mask") +
-              (isSet(access, "in_tail") ? ", in the tail" : ""),
-          textOf(access, "note")};
-}
-
-Row describeExchange(const Object &exchange) {
+Table describeExchange(const Object &exchange) {
   const char *usually = isSet(exchange, "in_loop") ? "in a loop" : "";
-  return {textOf(exchange, "operation"),
-          counted(exchange.getInteger("shuffles").value_or(0), "shuffle"),
-          counted(exchange.getInteger("barriers").value_or(0), "barrier"),
-          isSet(exchange, "in_tail") ? "in the tail" : usually};
+  return {{textOf(exchange, "operation"),
+           counted(exchange.getInteger("shuffles").value_or(0), "shuffle"),
+           counted(exchange.getInteger("barriers").value_or(0), "barrier"),
+           isSet(exchange, "in_tail") ? "in the tail" : usually}};
 }
 
 void printResources(const Object &report) {
@@ -72,9 +71,10 @@ void printResources(const Object &report) {
               {"registers", registers.empty() ? "unknown without the driver or ptxas" : registers},
               {"spills", registers.empty() ? "unknown" : textOf(report, "spill_bytes") + " bytes"},
               {"PTX", formatBytes(report.getInteger("ptx_bytes").value_or(0))},
-              {"same bits", isSet(report, "same_bits")
-                                ? "yes"
-                                : "no, it uses " + joinStrings(report, "inexact_builtins", ", ")}},
+              {"same bits",
+               isSet(report, "same_bits")
+                   ? "yes"
+                   : "no, it uses " + llvm::join(stringsOf(report, "inexact_builtins"), ", ")}},
              2);
 }
 
@@ -91,11 +91,27 @@ void printStages(const Object &report) {
   printTable(rows, 2);
 }
 
+/// The kernel's name and the runtime's report: on a call if there are values, else on what
+/// `kiln compile` assumes.
+std::pair<std::string, Object> compileReport(const CommandLine &line) {
+  if (line.operands().size() == 1 && !line.has(kInputs) && !line.has(kDevice)) {
+    const ChosenKernel chosen = ChosenKernel::from(line);
+    return {chosen.name, parseReport(chosen.compile(line, Emit::Report))};
+  }
+  for (const Option *option : {&kWith, &kGeneric})
+    if (line.has(*option))
+      throw UsageError(option->name.str() + " cannot go with values, which decide that themselves");
+  const Call call(line);
+  const CompileOptions options = {Emit::Report, line.text(kTarget).value_or("")};
+  return {call.chosen().name, parseReport(call.chosen().kernel.compile(call.arguments(), options))};
+}
+
 } // namespace
 
 ExitStatus inspect(const CommandLine &line) {
-  const ChosenKernel chosen = ChosenKernel::from(line);
-  Object report = parseReport(chosen.compile(line, Emit::Report));
+  auto [name, report] = compileReport(line);
+  for (const std::string &warning : stringsOf(report, "warnings"))
+    llvm::errs() << "kiln: warning: " << warning << "\n";
   if (line.has(kJson)) {
     if (!line.has(kPtx))
       report.erase("annotated_ptx");
@@ -103,12 +119,13 @@ ExitStatus inspect(const CommandLine &line) {
     return kSuccess;
   }
 
-  llvm::outs() << chosen.name << " for " << textOf(report, "target") << "\n";
+  llvm::outs() << name << " for " << textOf(report, "target") << "\n";
   printResources(report);
   printSection(report, "accesses", "Loads and stores", describeAccess);
   printSection(report, "exchanges", "Layout conversions, reductions and barriers",
                describeExchange);
-  if (const std::string assumed = joinStrings(report, "assumptions", "\n  "); !assumed.empty())
+  if (const std::string assumed = llvm::join(stringsOf(report, "assumptions"), "\n  ");
+      !assumed.empty())
     llvm::outs() << "\nAssumptions\n  " << assumed << "\n";
   printStages(report);
   if (line.has(kPtx))

@@ -30,6 +30,15 @@ inline std::string textOf(const llvm::json::Object &object, llvm::StringRef key)
   return object.getString(key).value_or("").str();
 }
 
+/// The strings of the array under `key`.
+inline std::vector<std::string> stringsOf(const llvm::json::Object &object, llvm::StringRef key) {
+  std::vector<std::string> strings;
+  if (const llvm::json::Array *array = object.getArray(key))
+    for (const llvm::json::Value &item : *array)
+      strings.emplace_back(item.getAsString().value_or(""));
+  return strings;
+}
+
 /// The objects of the array under `key`.
 inline std::vector<llvm::json::Object> objectsOf(const llvm::json::Object &object,
                                                  llvm::StringRef key) {

@@ -67,7 +67,8 @@ ChosenKernel ChosenKernel::from(const CommandLine &line, Extents extents) {
   const KernelSource source = KernelSource::open(line.operands().front());
   const std::string name = chooseAmong(source.kernels, line);
 
-  const ChosenKernel plain = {source.prefix + name, source.module.kernel(name, options)};
+  const ChosenKernel plain = {source.prefix + name, source.module,
+                              source.module.kernel(name, options)};
   const std::vector<std::string> extentNames = plain.kernel.extentNames();
   for (const Assignment &given : line.assignments(kShape)) {
     const Parameter *parameter = plain.findParameter(given.name);
@@ -79,7 +80,7 @@ ChosenKernel ChosenKernel::from(const CommandLine &line, Extents extents) {
     if (extents == Extents::CompiledIn)
       options.fixedExtents.push_back(given.name);
   }
-  return {plain.name, source.module.kernel(name, options)};
+  return {plain.name, source.module, source.module.kernel(name, options)};
 }
 
 const Parameter *ChosenKernel::findParameter(const std::string &wanted) const {

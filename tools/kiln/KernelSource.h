@@ -20,6 +20,7 @@ struct KernelSource {
 /// The kernel of the first operand, `--kernel` and `--warps`.
 struct ChosenKernel {
   std::string name; ///< With its library module.
+  Module module;
   Kernel kernel;
   std::vector<Parameter> parameters = kernel.parameters();
 

@@ -78,7 +78,7 @@ ExitStatus list(const CommandLine &line) {
   for (const std::string &operand : line.operands().empty() ? libraryModules() : line.operands()) {
     const KernelSource source = KernelSource::open(operand);
     for (const std::string &name : source.kernels)
-      kernels.push_back({source.prefix + name, source.module.kernel(name)});
+      kernels.push_back({source.prefix + name, source.module, source.module.kernel(name)});
   }
 
   if (line.has(kJson)) {

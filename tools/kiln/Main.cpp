@@ -30,6 +30,11 @@ It needs no GPU. Tensors are taken to be contiguous and aligned, and extents tha
 be multiples of 256, unless --shape gives them. Optional outputs are present and inputs absent.
 )";
 
+constexpr StringRef kInspecting = R"(
+Given the arguments of `kiln bench`, it shows the code that they would launch. With no values it
+needs no GPU, and assumes what `kiln compile` does.
+)";
+
 constexpr StringRef kValues = R"(
 A VALUE is one of:
   0.5, -3, inf, True         a scalar, or every element of a tensor
@@ -70,10 +75,11 @@ std::vector<Command> allCommands() {
       {"run", kCall, 1, kAny,
        "Run a kernel, and summarise its outputs or save them as .safetensors", kValues,
        running({&kCheck, &kOutput}), run},
-      {"inspect", "KERNEL", 1, 1, "Show a kernel's accesses, barriers, registers and compile time",
-       kAssumptions, compiling({&kPtx, &kJson}), inspect},
+      {"inspect", "KERNEL [NAME=VALUE...]", 1, kAny,
+       "Show a kernel's accesses, barriers, registers and compile time", kInspecting,
+       compiling({&kInputs, &kSeed, &kDevice, &kRuns, &kBytes, &kPtx, &kJson}), inspect},
       {"bench", kCall, 1, kAny, "Time a kernel against the device's copy bandwidth", kValues,
-       running({&kRuns, &kJson}), bench},
+       running({&kRuns, &kBytes, &kJson}), bench},
       {"tune", kCall, 1, kAny, "Find a kernel's fastest schedule, and keep it for later launches",
        kValues, running({&kJson}), tune},
       {"list",

@@ -17,6 +17,9 @@ constexpr int64_t kFlushColumns = 4096;
 /// Several times any GPU's L2 cache.
 constexpr size_t kFlushBytes = kFlushRows * kFlushColumns * sizeof(uint32_t);
 
+/// Tensors that may be touched in part still count whole, up to a twentieth of the other traffic.
+constexpr uint64_t kNegligibleRatio = 20;
+
 constexpr const char *kReadEverything = R"(
 kernel read_everything(x: u32[M, N], out largest: u32[M], const N: i64):
     grid(M)
@@ -70,13 +73,38 @@ double copyBandwidth(Stopwatch &stopwatch, Device device, size_t size) {
   return 2.0 * size / medianOf(stopwatch.time([&] { to.write(from.data(), size); }));
 }
 
-/// Each input read once and each output written once.
-uint64_t leastTraffic(const std::vector<Operand> &operands) {
-  uint64_t bytes = 0;
-  for (const Operand &operand : operands)
-    bytes +=
-        operand.host.bytes().size() * (operand.parameter.kind == Parameter::Kind::InOut ? 2 : 1);
-  return bytes;
+/// The least that a launch moves: each input read once, and each output written once.
+struct Traffic {
+  std::optional<uint64_t> bytes;
+  /// Where that is unknown, the largest tensor of which the kernel may touch only a part.
+  std::string doubted = {};
+};
+
+Traffic leastTraffic(Call &call) {
+  // With every extent compiled in, the compiler can prove which tensors are touched whole.
+  const ChosenKernel &chosen = call.chosen();
+  const Kernel fixed =
+      chosen.module.kernel(chosen.kernel.name(), {.fixedExtents = chosen.kernel.extentNames()});
+  const json::Object report = parseReport(fixed.compile(call.arguments(), {Emit::Report, "cpu"}));
+
+  uint64_t proved = 0, unproved = 0, largest = 0;
+  std::string doubted;
+  for (const Operand &operand : call.operands()) {
+    const auto count = [&](llvm::StringRef key) {
+      const uint64_t bytes = operand.host.bytes().size();
+      const bool isWhole = llvm::is_contained(stringsOf(report, key), operand.parameter.name);
+      (isWhole ? proved : unproved) += bytes;
+      if (!isWhole && bytes > largest)
+        std::tie(largest, doubted) = std::pair(bytes, operand.parameter.name);
+    };
+    if (operand.parameter.kind != Parameter::Kind::Out)
+      count("reads_all_of");
+    if (operand.isWritten())
+      count("writes_all_of");
+  }
+  if (unproved > proved / kNegligibleRatio)
+    return {std::nullopt, doubted};
+  return {proved + unproved};
 }
 
 std::string formatBandwidth(double bytesPerSecond) {
@@ -88,6 +116,7 @@ std::string formatBandwidth(double bytesPerSecond) {
 
 ExitStatus bench(const CommandLine &line) {
   const int64_t runs = line.integer(kRuns, 1, 1'000'000).value_or(15);
+  const std::optional<int64_t> givenBytes = line.integer(kBytes, 0, INT64_MAX);
   Call call(line);
   const Prepared prepared = call.chosen().kernel.prepare(call.arguments());
   Stopwatch stopwatch(call.device(), runs);
@@ -96,8 +125,11 @@ ExitStatus bench(const CommandLine &line) {
   const size_t copyBytes = call.device().isCuda() ? size_t{1} << 30 : kFlushBytes / 2;
   const double copy = copyBandwidth(stopwatch, call.device(), copyBytes);
   const double seconds = medianOf(times);
-  const uint64_t bytes = leastTraffic(call.operands());
-  const double bandwidth = bytes == 0 ? 0 : bytes / seconds;
+  const auto [bytes, doubted] = givenBytes ? Traffic{*givenBytes} : leastTraffic(call);
+  const double bandwidth = bytes.value_or(0) == 0 ? 0 : *bytes / seconds;
+  const auto ifKnown = [isKnown = bytes.has_value()](double figure) {
+    return isKnown ? json::Value(figure) : nullptr;
+  };
 
   if (line.has(kJson)) {
     printJson(json::Object{{"kernel", call.chosen().name},
@@ -107,19 +139,26 @@ ExitStatus bench(const CommandLine &line) {
                            {"min_seconds", times.front()},
                            {"max_seconds", times.back()},
                            {"bytes", bytes},
-                           {"bytes_per_second", bandwidth},
+                           {"bytes_per_second", ifKnown(bandwidth)},
                            {"copy_bytes_per_second", copy},
-                           {"share_of_copy", bandwidth / copy}});
+                           {"share_of_copy", ifKnown(bandwidth / copy)}});
     return kSuccess;
   }
   llvm::outs() << call.chosen().name << " on " << call.describeDevice() << "\n";
-  printTable({{"time", formatSeconds(seconds),
-               "median of " + std::to_string(runs) + ", from " + formatSeconds(times.front()) +
-                   " to " + formatSeconds(times.back())},
-              {"bandwidth", formatBandwidth(bandwidth), formatBytes(bytes) + " of least traffic"},
-              {"copy", formatBandwidth(copy), std::to_string(copyBytes >> 20) + " MiB"},
-              {"share of copy", std::to_string(std::lround(100 * bandwidth / copy)) + "%"}},
-             2);
+  Table rows = {{"time", formatSeconds(seconds),
+                 "median of " + std::to_string(runs) + ", from " + formatSeconds(times.front()) +
+                     " to " + formatSeconds(times.back())}};
+  if (bytes)
+    rows.push_back({"bandwidth", formatBandwidth(bandwidth),
+                    formatBytes(*bytes) + (givenBytes ? ", as given" : " of least traffic")});
+  else
+    rows.push_back({"bandwidth", "unknown",
+                    "the kernel may touch only part of " + quote(doubted) +
+                        "; give its traffic with --bytes N"});
+  rows.push_back({"copy", formatBandwidth(copy), std::to_string(copyBytes >> 20) + " MiB"});
+  if (bytes)
+    rows.push_back({"share of copy", std::to_string(std::lround(100 * bandwidth / copy)) + "%"});
+  printTable(rows, 2);
   return kSuccess;
 }
 

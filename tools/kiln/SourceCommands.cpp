@@ -3,6 +3,7 @@
 #include "tools/kiln/KernelSource.h"
 #include "tools/tensorfile/OutputFile.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/raw_ostream.h"
 
 namespace kiln::tool {
@@ -18,6 +19,15 @@ Emit stageOf(const CommandLine &line) {
     if (known.emplace_back(name) == wanted)
       return stage;
   throw UsageError("--emit has no stage " + quote(wanted) + hintFor(wanted, known, "stages"));
+}
+
+/// The comment that opens each stage, and says what the code assumes.
+llvm::StringRef commentOf(llvm::StringRef code) { return code.split("\n\n").first; }
+
+void printWarnings(llvm::StringRef comment) {
+  for (llvm::StringRef line : llvm::split(comment, '\n'))
+    if (line = line.ltrim("/; "); line.consume_front("Warning: "))
+      llvm::errs() << "kiln: warning: " << line << "\n";
 }
 
 } // namespace
@@ -42,8 +52,16 @@ ExitStatus compile(const CommandLine &line) {
   if (stage == Emit::Cubin && path == "-" && llvm::outs().is_displayed())
     throw UsageError("a cubin is not text; name a file for it with -o FILE");
 
-  const std::string code =
-      ChosenKernel::from(line, ChosenKernel::Extents::CompiledIn).compile(line, stage);
+  const ChosenKernel chosen = ChosenKernel::from(line, ChosenKernel::Extents::CompiledIn);
+  const std::string code = chosen.compile(line, stage);
+  if (stage == Emit::Cubin) {
+    // It can hold no comment, so that goes to standard error.
+    const std::string ptx = chosen.compile(line, Emit::Ptx);
+    llvm::errs() << commentOf(ptx).split("\n// Warning: ").first << "\n";
+    printWarnings(commentOf(ptx));
+  } else {
+    printWarnings(commentOf(code));
+  }
   if (path == "-") {
     llvm::outs() << code;
     return kSuccess;

@@ -286,7 +286,8 @@ typedef struct kiln_compile_options {
 
 /* Compiles without launching, and needs no GPU. Tensors and extents that are given are classed as
  * for a launch. Other tensors are taken to be contiguous and aligned, and other extents, unless
- * they lead a tensor, to be multiples of 256. `options` may be NULL. */
+ * they lead a tensor, to be multiples of 256. Text opens with a comment of all that the code
+ * assumes, and of any constant that was guessed. `options` may be NULL. */
 KILN_API kiln_status kiln_compile(const kiln_kernel *kernel, const kiln_argument *arguments,
                                   size_t count, const kiln_compile_options *options,
                                   kiln_bytes *output);
