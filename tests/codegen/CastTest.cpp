@@ -108,22 +108,36 @@ TEST_P(OnDevice, CastsWideIntegersWithOneRounding) {
 // code that runs on loaded values.
 TEST_P(OnDevice, CastsConstantTiles) {
   using enum DType;
-  const std::array<std::string, 8> numbers = {"-inf",  "-129.5", "-0.75",   "2.5",
-                                              "255.5", "464.0",  "65520.0", "nan"};
-  std::string tile = "zeros([1024], f32)";
-  for (size_t i = 0; i < numbers.size(); ++i)
-    tile = "where(arange(1024) % 8 == " + std::to_string(i) + ", " + numbers[i] + ", " + tile + ")";
+  constexpr std::array kNumbers = {"-inf",  "-129.5", "-0.75",   "2.5",
+                                   "255.5", "464.0",  "65520.0", "nan"};
+  // Element `i` comes from number `i % 8`.
+  const auto mixed = [&](const auto &tileFrom) {
+    std::string text;
+    for (size_t i = 1; i < kNumbers.size(); ++i)
+      text.append("where(i % 8 == " + std::to_string(i))
+          .append(", " + tileFrom(kNumbers[i]) + ", ");
+    return text + tileFrom(kNumbers[0]) + std::string(kNumbers.size() - 1, ')');
+  };
   for (DType from : {F8E4M3, F8E5M2, F4E2M1, F16, BF16, F32, F64}) {
+    const auto filled = [&](const std::string &number) {
+      return nameOf(from) + ("(full([1024], " + number + ", f32))");
+    };
+    // A cast meets constants that differ between neighbours, or one constant alone.
     std::vector<Formula> formulas;
-    formulas.reserve(kTypes.size());
-    for (DType to : kTypes)
-      formulas.push_back(castTo(to, nameOf(from) + ("(" + tile + ")")));
+    for (DType to : kTypes) {
+      formulas.push_back(castTo(to, mixed(filled)));
+      formulas.push_back({formulas.back().dtype, mixed([&](const std::string &number) {
+                            return castTo(to, filled(number)).expression;
+                          })});
+    }
     const std::vector<Column> results = evaluate(device(), U8, {Column(1024)}, formulas);
-    for (size_t column = 0; column < kTypes.size(); ++column)
-      for (size_t i = 0; i < 1024; ++i)
-        ASSERT_TRUE(areSame(valueOf(results[column][i], kTypes[column]),
-                            castOf(castOf(std::stold(numbers[i % 8]), from), kTypes[column])))
-            << nameOf(kTypes[column]) << " of " << nameOf(from) << "(" << numbers[i % 8] << ")";
+    for (size_t column = 0; column < formulas.size(); ++column)
+      for (size_t i = 0; i < 1024; ++i) {
+        const DType to = kTypes[column / 2];
+        const Real expected = castOf(castOf(std::stold(kNumbers[i % 8]), from), to);
+        ASSERT_TRUE(areSame(valueOf(results[column][i], to), expected))
+            << "element " << i << " of " << formulas[column].expression;
+      }
   }
 }
 

@@ -12,7 +12,7 @@ namespace kiln::lowering::test {
 namespace {
 
 /// For each function, kind and type.
-constexpr int kTrials = 1000;
+constexpr int kTrials = 2000;
 
 struct Sample {
   Tile tile;
@@ -66,17 +66,21 @@ private:
     const bool isConstant = random.percent(30);
     const unsigned wild = isConstant || random.percent(60) ? 0 : random.below(1U << bits);
     const unsigned zeros = isConstant || random.percent(40) ? 0 : random.between(1, 6);
-    const uint64_t stride = isConstant ? 0 : random.oneOf({1, 1, 1, 1, 2, 8, -1, 3});
-    std::vector<uint64_t> steps;
-    for (unsigned position = 0; position < bits; ++position)
-      steps.push_back(isConstant || random.percent(75) ? stride << position
-                      : random.percent(40)             ? 0
-                                                       : someNumber(random, dtype));
+    // A few steps of the last of these pass the sign bit.
+    const int64_t large = int64_t{3} << (bitWidth(dtype) - 4);
+    const uint64_t stride =
+        isConstant ? 0 : random.oneOf<int64_t>({1, 1, 1, 1, 2, 8, -1, 3, large});
+    const uint64_t baseBits = random.percent(15) ? 0 : ~uint64_t{0} << zeros;
+    std::vector<uint64_t> steps(bits);
+    for (auto [position, step] : llvm::enumerate(steps))
+      step = isConstant || random.percent(75) ? stride << position
+             : random.percent(40)             ? 0
+                                              : someNumber(random, dtype);
     for (auto [index, element] : llvm::enumerate(tile.elements)) {
       const size_t regular = index & ~wild;
       element = regular
                     ? tile.elements[index ^ (regular & -regular)] + steps[std::countr_zero(regular)]
-                    : static_cast<uint64_t>(someNumber(random, dtype)) >> zeros << zeros;
+                    : someNumber(random, dtype) & baseBits;
       element = fuzz::wrap(tile.type.element, element);
     }
     return tile;
@@ -213,8 +217,7 @@ TEST_F(IndexFactsTest, Casts) {
   forEachType(kAnyType, [&](DType dtype) {
     const Sample a = sample(dtype, someBits());
     for (DType target : support::kAllDTypes)
-      if (!isStorage(target))
-        ASSERT_TRUE(holdsOf(a.facts.castTo(target), converted(a.tile, target))) << a;
+      ASSERT_TRUE(holdsOf(a.facts.castTo(target), converted(a.tile, target))) << a;
   });
 }
 

@@ -103,7 +103,7 @@ private:
         exchange();
         break;
       case 4:
-        forLoop();
+        random.percent(25) ? copyingLoop() : forLoop();
         break;
       case 5:
         whileLoop();
@@ -275,6 +275,18 @@ private:
     StoreOp::create(b, output, index, someOf(shape, DType::I64), mask, /*stream=*/false);
   }
 
+  /// Copies a tile at a time, as a real kernel does. These are the masks that get proved.
+  void copyingLoop() {
+    const Value stop = random.percent(50) ? extent : nearlyRounded(extent);
+    auto loop = scf::ForOp::create(b, number(0), stop, number(fuzz::countOf(home)));
+    b.setInsertionPointToStart(loop.getBody());
+    const Value index = b.add(b.broadcast(loop.getInductionVar(), home), b.iota(home));
+    const Value data = LoadOp::create(b, TileType::get(home, b.type(DType::I16)), input, index,
+                                      Value(), Value(), /*stream=*/false);
+    StoreOp::create(b, output, index, b.cast(data, DType::I64), Value(), /*stream=*/false);
+    leave(loop);
+  }
+
   Values someValues() {
     Values values(random.between(1, 3));
     for (Value &value : values)
@@ -385,7 +397,8 @@ Launch randomLaunch(KernelOp kernel, Random &random) {
        llvm::zip(kernel.describeArguments(), kernel.getArgumentMultiples())) {
     int64_t value = someNumber(random, DType::I64);
     if (argument.role == Role::Extent)
-      value = random.percent(90) ? random.between(multiple, 48) : value & (kExtentLimit - 1);
+      value = std::array<int64_t, 3>{random.between(multiple, 48), 0,
+                                     value & (kExtentLimit - 1)}[random.weighted({75, 15, 10})];
     launch.arguments.push_back(value & -multiple);
   }
   return launch;
