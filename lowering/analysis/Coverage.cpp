@@ -32,8 +32,8 @@ struct Sum {
     Sum sum = *this;
     sum.constant += other.constant * scale;
     for (const auto &[counter, coefficient] : other.terms)
-      if ((sum.terms[counter] += coefficient * scale) == 0)
-        sum.terms.erase(counter);
+      sum.terms[counter] += coefficient * scale;
+    std::erase_if(sum.terms, [](const auto &term) { return term.second == 0; });
     return sum;
   }
   Sum plus(int64_t number) const { return plus(Sum{Integer(number)}); }

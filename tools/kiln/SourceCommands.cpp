@@ -26,8 +26,8 @@ llvm::StringRef commentOf(llvm::StringRef code) { return code.split("\n\n").firs
 
 void printWarnings(llvm::StringRef comment) {
   for (llvm::StringRef line : llvm::split(comment, '\n'))
-    if (line = line.ltrim("/; "); line.consume_front("Warning: "))
-      llvm::errs() << "kiln: warning: " << line << "\n";
+    if (llvm::StringRef text = line.ltrim("/; "); text.consume_front("Warning: "))
+      llvm::errs() << "kiln: warning: " << text << "\n";
 }
 
 } // namespace
