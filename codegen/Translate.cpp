@@ -331,6 +331,7 @@ private:
       phi->addIncoming(value, before);
       carried.push_back(phi);
     }
+    emitter.allowStop();
     return {head, carried};
   }
 

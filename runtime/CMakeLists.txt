@@ -7,6 +7,7 @@ add_subdirectory(jit)
 add_library(kiln SHARED
   api/Boundary.cpp
   api/Devices.cpp
+  api/Exit.cpp
   api/Kernels.cpp
   api/Reflection.cpp
   api/Tensors.cpp)
@@ -23,6 +24,7 @@ target_link_libraries(kiln PRIVATE kiln_jit)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
 target_link_options(kiln PRIVATE
   LINKER:--version-script=${exports} LINKER:--exclude-libs,ALL LINKER:--build-id LINKER:-z,nodelete)
+target_link_options(kiln PRIVATE LINKER:--wrap=__cxa_atexit) # See api/Exit.cpp.
 if(KILN_HAS_LLD)
   target_link_options(kiln PRIVATE LINKER:--icf=all) # It saves a tenth of the size.
 endif()

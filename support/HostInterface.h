@@ -28,6 +28,7 @@ struct Block {
   uint32_t *outgoing = nullptr;
   uint32_t *incoming = nullptr;
   uint32_t pause = 0; ///< Which of `Kernel::pauses` the thread that ran last has reached.
+  int32_t untilPoll = 0; ///< Each trip of a loop takes 1 from it, and calls `kPoll` below 0.
   /// An access whose predicate is false comes here, which spares it a branch.
   alignas(16) std::array<std::byte, 16> sink = {};
 };
@@ -81,6 +82,8 @@ struct Import {
 /// Memory for a coroutine, aligned to 16 bytes. A block's threads all ask for one size.
 inline constexpr Import<void *(Block *, uint32_t thread, uint64_t bytes)> kAllocate{
     "kiln$allocate"};
+/// Renews `Block::untilPoll`. It does not return if the launch is to stop.
+inline constexpr Import<void(Block *)> kPoll{"kiln$poll"};
 inline constexpr Import<void(const char *format, ...)> kPrint{"kiln$print"};
 
 /// A function that tests what a thread does at a site, and does not return if it finds a fault.

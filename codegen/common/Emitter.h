@@ -70,6 +70,9 @@ public:
   /// As `printf`. Each value is a pointer, a `double` or an `i64`.
   virtual void print(llvm::StringRef format, ArrayRef<Value *> values) = 0;
 
+  /// Comes in each trip of a loop, so that a launch on the host can be stopped.
+  virtual void allowStop() {}
+
   // Only checked kernels have these, and only the host runs those.
 
   /// An address of 0 stands for no element.

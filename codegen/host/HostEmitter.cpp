@@ -159,6 +159,17 @@ public:
     b.CreateCall(b.module.getOrInsertFunction(host::kPrint.name, type), arguments);
   }
 
+  void allowStop() override {
+    Value *countdown = field(offsetof(Block, untilPoll));
+    Value *left = b.CreateSub(b.CreateLoad(b.getInt32Ty(), countdown), b.getInt32(1));
+    b.CreateStore(left, countdown);
+    const auto poll = [&] {
+      call(host::kPoll.name, b.getVoidTy(), block);
+      return Values();
+    };
+    b.ifElse(b.CreateIsNeg(left), poll, [] { return Values(); });
+  }
+
   void note(ir::Effect effect, StringRef tensor, ArrayRef<Value *> addresses) override {
     if (!outline.checked)
       return;

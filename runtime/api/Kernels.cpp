@@ -2,11 +2,13 @@
 #include "runtime/api/Boundary.h"
 #include "runtime/api/Reflection.h"
 #include "runtime/interface/Failure.h"
+#include "runtime/interface/StopCheck.h"
 #include "runtime/jit/Emit.h"
 #include "runtime/jit/SourceModule.h"
 #include "runtime/jit/Tune.h"
 #include "runtime/launch/Prepared.h"
 #include "runtime/launch/Scalar.h"
+#include "runtime/launch/Streams.h"
 #include "support/Json.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -194,6 +196,15 @@ kiln_status kiln_launch(const kiln_kernel *kernel, const kiln_argument *argument
   return finish(launch({kernel->handle, {arguments, count}}, stream));
 }
 
+kiln_status kiln_launch_on_streams(const kiln_kernel *kernel, const kiln_argument *arguments,
+                                   size_t count, void *const *streams) {
+  if (!kernel || (!streams && count > 0))
+    return failOnNull(__func__);
+  if (llvm::Error error = checkList(__func__, arguments, count))
+    return fail(std::move(error));
+  return finish(launchOnStreams({kernel->handle, {arguments, count}}, {streams, count}));
+}
+
 kiln_status kiln_launch_checked(const kiln_kernel *kernel, const kiln_argument *arguments,
                                 size_t count, kiln_bytes *warnings) {
   return withCall(__func__, kernel, arguments, count, [&](const Call &call) -> llvm::Error {
@@ -210,6 +221,8 @@ kiln_status kiln_tune(const kiln_kernel *kernel, const kiln_argument *arguments,
   return withCall(__func__, kernel, arguments, count,
                   [&](const Call &call) { return give(tune(*kernel->source, call), report); });
 }
+
+kiln_stop_check kiln_set_stop_check(kiln_stop_check check) { return exchangeStopCheck(check); }
 
 kiln_status kiln_compile(const kiln_kernel *kernel, const kiln_argument *arguments, size_t count,
                          const kiln_compile_options *options, kiln_bytes *output) {

@@ -4,6 +4,7 @@
 #include "runtime/device/Device.h"
 #include "runtime/device/Target.h"
 #include "runtime/interface/Failure.h"
+#include "runtime/interface/StopCheck.h"
 #include "runtime/jit/CodeCache.h"
 #include "runtime/launch/Launch.h"
 #include "runtime/launch/Placement.h"
@@ -186,6 +187,8 @@ public:
 
 private:
   llvm::Error attempt(support::Schedule schedule) {
+    if (isAskedToStop())
+      return stopped();
     const KernelHandle scheduled = handle.with(schedule);
     Call call(scheduled);
     KILN_TRY(call.match(sandbox.arguments));
@@ -210,6 +213,8 @@ private:
     for (const support::Stopwatch spent;
          times.size() < kFewestRuns ||
          (times.size() < kMostRuns && spent.seconds() < kSecondsForRuns);) {
+      if (isAskedToStop())
+        return stopped();
       KILN_TRY(sandbox.reset());
       times.push_back(KILN_TRY(timeOn(plan.device, work)));
     }

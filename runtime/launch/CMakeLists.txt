@@ -10,6 +10,7 @@ kiln_add_component(kiln_launch
     Prepared.cpp
     Scalar.cpp
     ShapeClass.cpp
+    Streams.cpp
     Variant.cpp
     VariantSource.cpp
     View.cpp

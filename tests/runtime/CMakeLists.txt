@@ -17,6 +17,7 @@ kiln_add_test(runtime_test
     OverlapTest.cpp
     PathsTest.cpp
     ReflectionTest.cpp
+    StopTest.cpp
     ThreadsTest.cpp
   LINKS kiln Threads::Threads)
 add_dependencies(runtime_test runtime_worker)
@@ -39,8 +40,10 @@ if(TARGET kiln_cuda_header)
   target_link_libraries(mock_driver PRIVATE kiln_options PUBLIC kiln_cuda_header)
   set_target_properties(mock_driver PROPERTIES
     OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/mock)
-  kiln_add_test(runtime_mock_test SOURCES ContextTest.cpp MockDriverTest.cpp LINKS kiln mock_driver)
   kiln_add_test(runtime_hardware_test SOURCES HardwareTest.cpp LINKS kiln mock_driver)
+  kiln_add_test(runtime_mock_test
+    SOURCES ContextTest.cpp MockDriverTest.cpp StreamsTest.cpp
+    LINKS kiln mock_driver)
   kiln_add_test(runtime_launch_shape_test SOURCES LaunchShapeTest.cpp LINKS kiln_launch mock_driver)
   target_compile_options(runtime_launch_shape_test PRIVATE -fno-exceptions)
 else()

@@ -44,6 +44,8 @@ protected:
     kiln_prepared *other = nullptr;
     const auto says = HasSubstr(words);
     EXPECT_THAT(messageOf(kiln_launch(kernel, list, count, nullptr)), says);
+    const std::array<void *, 2> streams{};
+    EXPECT_THAT(messageOf(kiln_launch_on_streams(kernel, list, count, streams.data())), says);
     EXPECT_THAT(messageOf(kiln_launch_checked(kernel, list, count, nullptr)), says);
     EXPECT_THAT(messageOf(kiln_prepare(kernel, list, count, &other)), says);
     EXPECT_THAT(messageOf(kiln_tune(kernel, list, count, nullptr)), says);

@@ -36,6 +36,10 @@ struct CUlinkState_st {
   int capability;
   std::string ptx = {};
 };
+struct CUevent_st {
+  CUcontext context;
+  CUstream stream = nullptr; ///< That it was recorded on.
+};
 struct CUlib_st {
   std::string ptx;
   std::map<CUdevice, unsigned> allowedSharedBytes = {};
@@ -365,10 +369,32 @@ CUresult cuMemsetD8(CUdeviceptr to, unsigned char value, size_t size) {
   return step("zero", inContext(__func__));
 }
 
-CUresult cuEventCreate(CUevent *, unsigned) { return inContext(__func__); }
-CUresult cuEventRecord(CUevent, CUstream) { return step("record", inContext(__func__)); }
+CUresult cuEventCreate(CUevent *event, unsigned) {
+  *event = new CUevent_st{current()};
+  ++state().events;
+  return inContext(__func__);
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  if (event->context != (isDefault(stream) ? current() : stream->context))
+    return CUDA_ERROR_INVALID_HANDLE;
+  event->stream = stream;
+  return step("record", inContext(__func__));
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned) {
+  state().waits.push_back(
+      {{stream, contextOf(stream)}, {event->stream, event->context}, state().launches.size()});
+  return inContext(__func__);
+}
+
 CUresult cuEventSynchronize(CUevent) { return slow(__func__); }
-CUresult cuEventDestroy(CUevent) { return CUDA_SUCCESS; }
+
+CUresult cuEventDestroy(CUevent event) {
+  delete event;
+  --state().events;
+  return CUDA_SUCCESS;
+}
 
 // Recent headers rename this one, but every driver keeps the first name.
 #undef cuEventElapsedTime

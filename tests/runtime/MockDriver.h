@@ -55,6 +55,15 @@ struct Launch {
 /// A call that puts work on a default stream or waits for it, and the context that it was made in.
 using Step = std::pair<std::string, CUcontext>;
 
+/// A stream was made to wait for another. A null one is the default stream of its context.
+struct Wait {
+  std::pair<CUstream, CUcontext> later;
+  std::pair<CUstream, CUcontext> earlier;
+  size_t launchesBefore;
+
+  bool operator==(const Wait &) const = default;
+};
+
 struct State {
   /// The first and the last differ only in their SMs.
   std::vector<Gpu> gpus = {{90, 132}, {87, 16}, {75, 40}, {121, 48}, {90, 114}};
@@ -63,9 +72,11 @@ struct State {
   std::map<CUdeviceptr, Allocation> memory;
   std::vector<Launch> launches;
   std::vector<Step> steps;
+  std::vector<Wait> waits;
   CUstream_st stream; ///< Of the first primary context, and the only one that tests capture on.
   int loaded = 0;     ///< Libraries.
-  int slowCalls = 0;  ///< Those that compile, load, allocate or wait.
+  int events = 0;
+  int slowCalls = 0; ///< Those that compile, load, allocate or wait.
   CUresult nextLaunch = CUDA_SUCCESS;
   /// Calls that a real driver would refuse, or that would spoil a capture.
   std::vector<std::string> violations;

@@ -9,6 +9,7 @@ kiln_add_component(kiln_cpu
     LinkedObject.cpp
     Reporter.cpp
     Spread.cpp
+    StopFlag.cpp
     TensorChecker.cpp
     Worker.cpp
-  LINKS kiln_support LLVMOrcJIT Threads::Threads)
+  LINKS kiln_interface LLVMOrcJIT Threads::Threads)

@@ -39,8 +39,8 @@ public:
 
   /// Runs every program, over this machine's cores, and returns when all have ended. `arguments`
   /// has a slot for each of `Artifact::arguments`, with the value's bytes first and the rest
-  /// ignored. `seed` orders the threads of each program. The only failure is a deadlock, a
-  /// `CompilerBug`.
+  /// ignored. `seed` orders the threads of each program. It fails only on a deadlock, a
+  /// `CompilerBug`, or when this thread's stop check says so.
   llvm::Error run(const Grid &grid, const uint64_t *arguments, uint64_t seed = 0) const;
 
   /// Runs a kernel that was compiled as `checked`, given every tensor that is present. Returns the

@@ -1,6 +1,7 @@
 // One launch, as the CPU runner sees it.
 #pragma once
 
+#include "runtime/device/cpu/StopFlag.h"
 #include "support/HostInterface.h"
 
 #include <optional>
@@ -18,6 +19,7 @@ struct Job {
   support::Grid grid; ///< Of programs.
   const uint64_t *arguments;
   std::optional<uint64_t> seed; ///< Of each program's `ThreadOrder`.
+  mutable StopFlag stop = {};
 
   int64_t programs() const { return grid[0] && grid[1] ? grid[0] * grid[1] * grid[2] : 0; }
 

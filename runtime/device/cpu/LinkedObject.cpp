@@ -36,6 +36,7 @@ orc::SymbolMap imports(orc::ExecutionSession &session) {
                                             JITSymbolFlags::Exported | JITSymbolFlags::Callable};
   };
   give(host::kAllocate, Worker::allocateFrame);
+  give(host::kPoll, Worker::poll);
   give(host::kPrint, print);
   give(host::kCheckAccess, Checker::onAccess);
   give(host::kCheckNote, Checker::onNote);

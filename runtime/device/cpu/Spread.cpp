@@ -1,12 +1,17 @@
 #include "runtime/device/cpu/Spread.h"
 
 #include "runtime/device/cpu/Worker.h"
+#include "runtime/interface/StopCheck.h"
 #include "support/FloatMode.h"
 
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/Threading.h"
 
 #include <algorithm>
+#include <cerrno>
 #include <chrono>
+#include <ctime>
+#include <memory>
 #include <mutex>
 #include <pthread.h>
 
@@ -24,9 +29,8 @@ public:
   Queue(const Job &job, int64_t nanosecondsEach) : job(job), nanosecondsEach(nanosecondsEach) {}
 
   /// Runs a batch on this thread, if there is one left.
-  bool runBatch() {
+  bool runBatch(Worker &worker) {
     using Clock = std::chrono::steady_clock;
-    static thread_local Worker worker;
     const int64_t each = nanosecondsEach;
     const int64_t size = each ? kNanosecondsPerBatch / each + 1 : 1;
     const int64_t first = next.fetch_add(size), end = std::min(first + size, job.programs());
@@ -76,15 +80,32 @@ private:
 
 void *help(void *queue) {
   const support::DefaultFloatMode mode;
-  while (static_cast<Queue *>(queue)->runBatch()) {
+  Worker worker;
+  while (static_cast<Queue *>(queue)->runBatch(worker)) {
   }
   return nullptr;
+}
+
+/// Only the caller can raise the flag, and the helper's program may never end without it.
+void join(pthread_t helper, StopFlag &stop) {
+  timespec deadline{};
+  do {
+    stop.poll();
+    const std::chrono::nanoseconds due =
+        std::chrono::system_clock::now().time_since_epoch() + StopFlag::kInterval;
+    deadline = {due.count() / std::nano::den, due.count() % std::nano::den};
+  } while (pthread_timedjoin_np(helper, nullptr, &deadline) == ETIMEDOUT);
 }
 
 } // namespace
 
 llvm::Error spread(const Job &job, std::atomic<int64_t> &programNanoseconds) {
   const support::DefaultFloatMode mode;
+  // The thread's worker is taken for the launch, since a stop check may launch too.
+  static thread_local std::unique_ptr<Worker> idle;
+  std::unique_ptr<Worker> worker = idle ? std::move(idle) : std::make_unique<Worker>();
+  const llvm::scope_exit putBack([&] { idle = std::move(worker); });
+
   Queue queue(job, programNanoseconds);
   std::vector<pthread_t> helpers;
   int64_t mostHelpers = -1; // Asked of the system only when one is wanted.
@@ -99,11 +120,16 @@ llvm::Error spread(const Job &job, std::atomic<int64_t> &programNanoseconds) {
       else
         mostHelpers = 0;
     }
-  } while (queue.runBatch());
+  } while (queue.runBatch(*worker));
   for (pthread_t helper : helpers)
-    pthread_join(helper, nullptr);
+    join(helper, job.stop);
   programNanoseconds = queue.measured();
-  return queue.takeFailure();
+  llvm::Error failure = queue.takeFailure();
+  if (!job.stop.isRaised())
+    return failure;
+  // The caller must hear of its stop, even if the last program ended before it noticed.
+  llvm::consumeError(std::move(failure));
+  return stopped();
 }
 
 } // namespace kiln::runtime::cpu

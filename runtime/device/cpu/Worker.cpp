@@ -1,5 +1,6 @@
 #include "runtime/device/cpu/Worker.h"
 
+#include "runtime/interface/StopCheck.h"
 #include "support/CompilerBug.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -15,6 +16,9 @@ namespace {
 using support::kWarpSize;
 using support::host::Kernel;
 using support::host::Pause;
+
+/// A poll comes after this many threads or trips of a loop: enough to hide a reading of the clock.
+constexpr int32_t kStepsPerPoll = 2048;
 
 template <typename T>
 T *atLeast(std::vector<T> &buffer, size_t size) {
@@ -38,8 +42,21 @@ std::string describe(const Pause &pause) {
 } // namespace
 
 llvm::Error Worker::run(const Job &job, int64_t first, int64_t end) {
-  const Kernel &kernel = job.kernel;
   prepare(job);
+  if (setjmp(onStop))
+    return stopped();
+  return runPrograms(job, first, end);
+}
+
+void Worker::poll(support::host::Block *block) {
+  block->untilPoll = kStepsPerPoll;
+  Worker &worker = *static_cast<Block *>(block)->worker;
+  if (worker.stop->poll())
+    std::longjmp(worker.onStop, 1);
+}
+
+llvm::Error Worker::runPrograms(const Job &job, int64_t first, int64_t end) {
+  const Kernel &kernel = job.kernel;
   const support::Grid grid = kernel.launch.blocksFor(job.grid);
   for (int64_t number = first; number < end; ++number) {
     beginProgram(grid, number);
@@ -59,6 +76,7 @@ void Worker::prepare(const Job &job) {
   warps.resize(size_t{shape.cluster} * shape.warps());
   runnable.clear();
   divergence.reset();
+  stop = &job.stop;
 
   const size_t shuffleSize = size_t{job.kernel.shuffleWords} * kWarpSize;
   uint32_t *words = atLeast(shuffled, 2 * shuffleSize * warps.size());
@@ -71,6 +89,7 @@ void Worker::prepare(const Job &job) {
     block.threads = shape.threads;
     block.barrier.expected = shape.warps();
     block.barrier.waiting.clear();
+    block.worker = this;
     block.checker = checker;
     for (uint32_t thread = 0; thread < shape.threads; thread += kWarpSize, ++warp) {
       warp->block = &block;
@@ -87,6 +106,9 @@ void Worker::beginProgram(const support::Grid &grid, int64_t number) {
   for (Block &block : blocks) {
     std::ranges::copy(pointOf(grid, number * std::ssize(blocks) + block.rank), block.id.begin());
     ++block.barrier.phase;
+    block.untilPoll -= static_cast<int32_t>(block.threads);
+    if (block.untilPoll < 0)
+      poll(&block);
   }
 }
 

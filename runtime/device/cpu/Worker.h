@@ -6,11 +6,13 @@
 
 #include "llvm/Support/Error.h"
 
+#include <csetjmp>
 #include <vector>
 
 namespace kiln::runtime::cpu {
 
 class Checker;
+class Worker;
 struct Block;
 
 /// A warp is runnable, blocked, or has ended. Its lanes run in turn from one pause to the next.
@@ -39,6 +41,7 @@ struct Block : support::host::Block {
   uint32_t rank = 0; ///< In its program's cluster.
   uint32_t threads = 0;
   Barrier barrier;
+  Worker *worker = nullptr;
   Checker *checker = nullptr; ///< To which a checked kernel's calls go, if there is one.
   std::vector<Line> sharedMemory;
   std::vector<Line> frames;
@@ -50,11 +53,13 @@ class Worker {
 public:
   explicit Worker(Checker *checker = nullptr) : checker(checker) {}
 
-  /// Runs the programs numbered from `first` to before `end`, and stops at one that deadlocks,
-  /// which is a `CompilerBug`. While the kernel runs, no frame of this has anything to destroy.
+  /// Runs the programs numbered from `first` to before `end`. It fails at one that deadlocks, which
+  /// is a `CompilerBug`, and wherever it finds the job's `StopFlag` raised. While the kernel runs,
+  /// no frame of this has anything to destroy.
   llvm::Error run(const Job &job, int64_t first, int64_t end);
 
   static void *allocateFrame(support::host::Block *block, uint32_t thread, uint64_t bytes);
+  static void poll(support::host::Block *block);
 
 private:
   /// Two lanes of one warp that paused at different places. The warp stands where the first did.
@@ -64,6 +69,8 @@ private:
     uint32_t otherLane;
   };
 
+  /// Apart from `run`, whose `setjmp` would keep its variables out of registers.
+  [[gnu::noinline]] llvm::Error runPrograms(const Job &job, int64_t first, int64_t end);
   void prepare(const Job &job);
   void beginProgram(const support::Grid &grid, int64_t number);
   void makeAllRunnable();
@@ -86,6 +93,8 @@ private:
   std::vector<uint32_t> shuffled;
   std::vector<Warp *> runnable; ///< In the plain order, the last goes first.
   std::optional<Divergence> divergence;
+  StopFlag *stop = nullptr;
+  std::jmp_buf onStop;
 };
 
 } // namespace kiln::runtime::cpu

@@ -25,7 +25,8 @@ enum {
   KILN_ERROR_ARGUMENT = 2, /* The call was refused. Nothing ran. */
   KILN_ERROR_CHECK = 3,    /* A checked launch found a fault in the kernel. */
   KILN_ERROR_SYSTEM = 4,   /* The driver, the device or the operating system failed. */
-  KILN_ERROR_BUG = 5       /* A bug in Kiln. */
+  KILN_ERROR_BUG = 5,      /* A bug in Kiln. */
+  KILN_ERROR_STOPPED = 6   /* The stop check ended the call. Outputs may be partly written. */
 };
 
 /* The message of this thread's last failed call, valid until its next one. */
@@ -244,6 +245,13 @@ KILN_API kiln_status kiln_formulas(const kiln_kernel *kernel, const kiln_argumen
 KILN_API kiln_status kiln_launch(const kiln_kernel *kernel, const kiln_argument *arguments,
                                  size_t count, void *stream);
 
+/* For tensors that are in use on different streams. `streams` has an entry for each argument, which
+ * counts for those that are CUDA tensors. The kernel runs after all that is on any of those
+ * streams, and before all that follows there. If some are being captured, the rest are left out. */
+KILN_API kiln_status kiln_launch_on_streams(const kiln_kernel *kernel,
+                                            const kiln_argument *arguments, size_t count,
+                                            void *const *streams);
+
 /* Runs on the CPU, looking for races, false asserts and loaded indices that are out of range.
  * `warnings` gets one line for each, such as for an output left unwritten. It may be NULL. */
 KILN_API kiln_status kiln_launch_checked(const kiln_kernel *kernel, const kiln_argument *arguments,
@@ -254,6 +262,12 @@ KILN_API kiln_status kiln_launch_checked(const kiln_kernel *kernel, const kiln_a
  * schedule that was in use, and the index of the `best`. */
 KILN_API kiln_status kiln_tune(const kiln_kernel *kernel, const kiln_argument *arguments,
                                size_t count, kiln_bytes *report);
+
+/* Sets what this thread calls, about ten times a second, while it runs a kernel on the CPU, and
+ * between the runs of `kiln_tune`. A result other than 0 ends that call with KILN_ERROR_STOPPED.
+ * NULL, the default, never stops. Returns the check that was set before. */
+typedef int32_t (*kiln_stop_check)(void);
+KILN_API kiln_stop_check kiln_set_stop_check(kiln_stop_check check);
 
 /* Code that is compiled, loaded and pinned. */
 typedef struct kiln_prepared kiln_prepared;

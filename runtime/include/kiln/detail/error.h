@@ -15,6 +15,7 @@ enum class Status : kiln_status {
   Check = KILN_ERROR_CHECK,       ///< A checked launch found a fault in the kernel.
   System = KILN_ERROR_SYSTEM,     ///< The driver, the device or the operating system failed.
   Bug = KILN_ERROR_BUG,           ///< A bug in Kiln.
+  Stopped = KILN_ERROR_STOPPED,   ///< See `kiln_set_stop_check`.
 };
 
 class Error : public std::runtime_error {
