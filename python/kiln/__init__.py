@@ -6,13 +6,15 @@ y = scale(x, factor=0.5)
 The PyTorch operators are in `kiln.torch`, which this package does not import.
 """
 
-from kiln import _native
+from kiln import _exit, _native
 from kiln._cache import CacheStatistics, cache_statistics, clear_cache
 from kiln._errors import ArgumentError, Error, SourceError
 from kiln._kernel import Kernel, Output, Parameter
 from kiln._module import Module
 
 __version__ = _native.version()
+
+_exit.guard()
 
 __all__ = [
     "ArgumentError",

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from kiln._errors import ArgumentError
+from kiln._libraries import is_jax
 
 # NumPy, CuPy, JAX and PyTorch agree on these names, where they have the type.
 DTYPE_NAMES = {
@@ -27,7 +28,8 @@ def model_tensor(values: Iterable[Any]) -> Any:
 
 def _is_off_host(tensor: Any) -> bool:
     device = getattr(tensor, "device", "cpu")
-    return bool(getattr(device, "type", device) != "cpu")
+    # PyTorch's devices have a type, and JAX's a platform.
+    return bool((getattr(device, "type", None) or getattr(device, "platform", device)) != "cpu")
 
 
 def empty(model: Any, name: str, dtype: str, shape: tuple[int, ...]) -> Any:
@@ -35,14 +37,29 @@ def empty(model: Any, name: str, dtype: str, shape: tuple[int, ...]) -> Any:
     if torch and isinstance(model, torch.Tensor):
         return model.new_empty(shape, dtype=getattr(torch, DTYPE_NAMES[dtype]))
     try:
-        library = _library_of(model)
-        return library.empty(shape, dtype=DTYPE_NAMES[dtype])
+        return _empty_beside(model, shape, DTYPE_NAMES[dtype])
     except (AttributeError, ImportError, TypeError) as error:
         message = f"output '{name}', of dtype {dtype}, cannot be allocated ({error}); pass it in"
         raise ArgumentError(message) from None
 
 
-def _library_of(model: Any) -> Any:
+def _empty_beside(model: Any, shape: tuple[int, ...], dtype: str) -> Any:
+    library = _package_of(model)
+    device: Any = getattr(model, "device", "cpu")
+    if isinstance(device, str) and device == "cpu":
+        return library.empty(shape, dtype=dtype)
+    if hasattr(device, "__enter__"):  # CuPy allocates on the current device.
+        with device:
+            return library.empty(shape, dtype=dtype)
+    if not hasattr(model, "__array_namespace__"):
+        return library.empty(shape, dtype=dtype)
+    array = library.empty(shape, dtype=dtype, device=device)
+    if is_jax(type(array)) and array.dtype != dtype:
+        raise TypeError(f"JAX made it {array.dtype}, as it does without jax_enable_x64")
+    return array
+
+
+def _package_of(model: Any) -> Any:
     if hasattr(model, "__array_namespace__"):
         return model.__array_namespace__()
     package = "numpy" if model is None else type(model).__module__.partition(".")[0]

@@ -1,12 +1,14 @@
 """Launching a kernel, and what its signature says."""
 
+import copy
 import json
 from collections import namedtuple
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from kiln import _arrays, _native
-from kiln._errors import ArgumentError
+from kiln._options import Options, checked
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,9 @@ class Kernel:
     or None for one that is absent. Where no values are needed, `...` is one that is present.
     """
 
-    def __init__(self, native: _native.Kernel) -> None:
-        self._native = native
+    def __init__(self, module: _native.Module, name: str, options: Options) -> None:
+        self._module, self._options = module, options
+        self._native = native = module.kernel(name, *options.of_code())
         self.name = native.name()
         self.doc = native.doc()
         self.parameters = tuple(
@@ -62,16 +65,26 @@ class Kernel:
         """A kernel never changes, so a model that holds one can be copied."""
         return self
 
+    def with_options(self, **options: object) -> "Kernel":
+        """The same kernel with other options, which never clash with its arguments' names.
+
+        They are those of `Module.kernel`, `stream` for launches, and `emit`, `target` and `generic`
+        for `compile`. One that is not named keeps its value, and None restores the default.
+        """
+        other = copy.copy(self)
+        other._options = self._options.updated(**options)
+        if other._options.of_code() != self._options.of_code():
+            other._native = self._module.kernel(self.name, *other._options.of_code())
+        return other
+
     def launch(self, /, *positional: object, **named: object) -> None:
         """Runs the kernel, allocating nothing: on CUDA if any tensor is there, else on the CPU.
 
-        A CUDA launch does not wait. It goes on the current stream of the tensors' library, unless
-        `stream=` gives a stream's handle as an integer.
+        A CUDA launch does not wait. It is in order with the current stream of each tensor's
+        library, unless the option `stream` gives a stream's handle as an integer.
         """
-        stream = self._option(named, "stream", None) if "stream" in named else None
-        if stream is not None and not (isinstance(stream, int) and 0 <= stream < 2**64):
-            raise ArgumentError(f"argument 'stream' is {stream!r}, but it must be a CUDA handle")
-        self._native.launch(positional, named, stream)
+        stream = self._option(named, "stream") if "stream" in named else self._options.stream
+        self._native.launch(positional, named, stream, (), True)
 
     def __call__(self, /, *positional: object, **named: object) -> Any:
         """Like `launch`, but allocates the `out` tensors that are left out, and returns them all.
@@ -82,8 +95,9 @@ class Kernel:
         if len(positional) > len(self._names) or named.keys() & self._names[: len(positional)]:
             self.launch(*positional, **named)  # The runtime words the refusal.
         named.update(zip(self._names, positional, strict=False))
-        self._allocate(named)
-        self.launch(**named)
+        stream = self._option(named, "stream")
+        allocated = self._allocate(named)
+        self._native.launch((), named, stream, allocated, True)
         results = [named[output.name] for output in self._outputs]
         if len(results) > 1:
             return self._results(*results)
@@ -109,13 +123,8 @@ class Kernel:
         The options are `emit` ("ptx", "ir", "layout", "thread", "llvm" or "report"), `target`
         (such as "sm_90"), and `generic=True`, which assumes nothing of what is not given.
         """
-        emit, stages = self._option(named, "emit", "ptx"), _native.Emit.__members__
-        if emit not in stages:
-            raise ArgumentError(
-                f"argument 'emit' is {emit!r}, but it must be one of {', '.join(stages)}"
-            )
-        target, generic = self._option(named, "target", ""), self._option(named, "generic", False)
-        output = self._native.compile(positional, named, stages[emit], str(target), bool(generic))
+        emit, target, generic = (self._option(named, key) for key in ("emit", "target", "generic"))
+        output = self._native.compile(positional, named, _native.Emit[emit], target, generic)
         return output.decode(errors="replace")
 
     def tune(self, /, *positional: object, **named: object) -> dict[str, Any]:
@@ -123,22 +132,23 @@ class Kernel:
         of this class of shapes. Returns the timings."""
         return dict(json.loads(self._native.tune(positional, named)))
 
-    def _option(self, named: dict[str, object], name: str, default: object) -> Any:
-        """Takes an option out of `named`. A parameter of the same name shadows it."""
-        return default if name in self._names else named.pop(name, default)
+    def _option(self, named: dict[str, object], name: str) -> Any:
+        """Takes an option out of `named`, unless it is a parameter's name there."""
+        if name in named and name not in self._names:
+            return checked(name, named.pop(name))
+        return getattr(self._options, name)
 
-    def _allocate(self, named: dict[str, object]) -> None:
+    def _allocate(self, named: dict[str, object]) -> Container[str]:
+        """Adds the outputs that `named` lacks, and gives their names."""
         missing = {
             output.name: ...
             for output in self._outputs
             if output.name not in named or (named[output.name] is None and not output.optional)
         }
-        if not missing:
-            return
-        arguments = named | missing
-        self._option(arguments, "stream", None)
-        outputs = self._native.outputs((), arguments)
-        model = _arrays.model_tensor(named.values())
-        for name, dtype, shape in outputs:
-            if name in missing:
-                named[name] = _arrays.empty(model, name, dtype, tuple(shape))
+        if missing:
+            outputs = self._native.outputs((), named | missing)
+            model = _arrays.model_tensor(named.values())
+            for name, dtype, shape in outputs:
+                if name in missing:
+                    named[name] = _arrays.empty(model, name, dtype, tuple(shape))
+        return missing

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from kiln import _native
 from kiln._kernel import Kernel
+from kiln._options import Options
 
 
 class Module:
@@ -47,10 +48,7 @@ class Module:
         `warps`, `unroll` and `prefetch` override its schedule, and change no result.
         `fixed_extents` are compiled in, so each new value compiles.
         """
-        options = warps or 0, names(fixed_extents), unroll or 0, prefetch
-        return Kernel(self._native.kernel(name or "", *options))
-
-
-def names(given: Iterable[str]) -> list[str]:
-    """A lone string is one name, not a name for each letter."""
-    return [given] if isinstance(given, str) else list(given)
+        options = Options().updated(
+            warps=warps, unroll=unroll, prefetch=prefetch, fixed_extents=fixed_extents
+        )
+        return Kernel(self._native, name or "", options)

@@ -10,6 +10,8 @@ using namespace nb::literals;
 constexpr uint32_t kMajorVersion = 1;
 constexpr uint32_t kMinorVersion = 3;
 constexpr const char *kVersionedCapsule = "dltensor_versioned";
+/// As DLPack and the CUDA array interface spell it.
+constexpr uintptr_t kDefaultStream = 1;
 
 void *contentsOf(nb::handle capsule, const char *name) {
   void *contents = PyCapsule_GetPointer(capsule.ptr(), name);
@@ -22,20 +24,6 @@ Tensor viewWith(decltype(kiln_tensor_from_dlpack) *read, const void *tensor) {
   kiln_tensor view{};
   detail::check(read(tensor, &view));
   return Tensor(view);
-}
-
-bool isOnCuda(nb::handle tensor) {
-  const nb::object device = tensor.attr("__dlpack_device__")();
-  const nb::int_ kind(device[0]);
-  return kind.equal(nb::int_(nb::device::cuda::value)) ||
-         kind.equal(nb::int_(nb::device::cuda_managed::value));
-}
-
-/// CuPy and Numba say which stream they are on through the CUDA array interface.
-Stream namedStream(nb::handle tensor) {
-  const nb::object interface = nb::getattr(tensor, "__cuda_array_interface__", nb::dict());
-  const nb::object stream = interface.attr("get")("stream");
-  return stream.is_none() ? nullptr : PyLong_AsVoidPtr(stream.ptr());
 }
 
 nb::object capsuleOf(nb::handle tensor, nb::handle stream) {
@@ -65,9 +53,8 @@ struct Exchange::Table {
   int (*currentStream)(int32_t deviceKind, int32_t deviceIndex, void **stream);
 };
 
-std::optional<Exchange> Exchange::of(nb::handle value) {
-  static PyObject *const kAttribute = PyUnicode_InternFromString("__dlpack_c_exchange_api__");
-  const nb::object capsule = nb::getattr(value.type(), nb::handle(kAttribute), nb::none());
+std::optional<Exchange> Exchange::of(nb::handle type) {
+  const nb::object capsule = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
   if (capsule.is_none())
     return std::nullopt;
   const auto *table = static_cast<const Table *>(contentsOf(capsule, "dlpack_exchange_api"));
@@ -90,15 +77,25 @@ Stream Exchange::currentStream(Device device) const {
   return stream;
 }
 
-Exported exportTensor(nb::handle tensor, std::optional<Stream> &stream) {
-  nb::object consumer = nb::none();
-  if (isOnCuda(tensor)) {
-    if (!stream)
-      stream = namedStream(tensor);
-    // DLPack spells the default stream 1.
-    consumer = *stream ? nb::steal(PyLong_FromVoidPtr(*stream)) : nb::int_(1);
-  }
-  const nb::object capsule = capsuleOf(tensor, consumer);
+bool isOnCuda(nb::handle tensor) {
+  const nb::object device = tensor.attr("__dlpack_device__")();
+  const nb::int_ kind(device[0]);
+  return kind.equal(nb::int_(nb::device::cuda::value)) ||
+         kind.equal(nb::int_(nb::device::cuda_managed::value));
+}
+
+Stream streamOf(nb::handle number) {
+  Stream stream = PyLong_AsVoidPtr(number.ptr());
+  if (!stream && PyErr_Occurred())
+    throw nb::python_error();
+  return reinterpret_cast<uintptr_t>(stream) == kDefaultStream ? nullptr : stream;
+}
+
+Exported exportTensor(nb::handle tensor, std::optional<Stream> consumer) {
+  nb::object stream = nb::none();
+  if (consumer)
+    stream = nb::int_(*consumer ? reinterpret_cast<uintptr_t>(*consumer) : kDefaultStream);
+  const nb::object capsule = capsuleOf(tensor, stream);
   if (PyCapsule_IsValid(capsule.ptr(), kVersionedCapsule))
     return {capsule,
             viewWith(kiln_tensor_from_dlpack_versioned, contentsOf(capsule, kVersionedCapsule))};

@@ -11,8 +11,8 @@ namespace nb = nanobind;
 /// DLPack's C exchange API: the way to a tensor that runs no Python code and allocates nothing.
 class Exchange {
 public:
-  /// None if the value's type does not offer it.
-  static std::optional<Exchange> of(nb::handle value);
+  /// None if the type does not offer it.
+  static std::optional<Exchange> of(nb::handle type);
 
   /// Valid for as long as `tensor` is alive and keeps its memory.
   Tensor view(nb::handle tensor) const;
@@ -31,8 +31,12 @@ struct Exported {
   Tensor view;
 };
 
-/// Exports a tensor, making it safe to use on `stream`. If there is no stream yet and the tensor is
-/// on CUDA, it becomes the one that the tensor's library names, else the default one.
-Exported exportTensor(nb::handle tensor, std::optional<Stream> &stream);
+bool isOnCuda(nb::handle tensor);
+
+/// From the number by which Python knows it. Both spellings of the default stream give null.
+Stream streamOf(nb::handle number);
+
+/// Exports a tensor. One that is on CUDA needs a `consumer`, on which it becomes safe to use.
+Exported exportTensor(nb::handle tensor, std::optional<Stream> consumer);
 
 } // namespace kiln::python

@@ -1,5 +1,6 @@
 // The module kiln._native: the C++ API, call for call. kiln/_native.pyi declares it.
 #include "Call.h"
+#include "Gil.h"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -32,19 +33,17 @@ void translateError(const std::exception_ptr &thrown, void * /*unused*/) {
   }
 }
 
-/// Other threads run while this one compiles, or runs a kernel on the CPU.
-template <typename Work>
-auto withoutGil(Work work) {
-  const nb::gil_scoped_release released;
-  return work();
+void launch(const Kernel &kernel, const nb::tuple &positional, const nb::dict &named,
+            nb::handle stream, nb::handle allocated, bool marksWritten) {
+  Call::Run run{std::nullopt, allocated, marksWritten};
+  if (!stream.is_none())
+    run.stream = streamOf(stream);
+  Call(kernel, positional, named, run).launch();
 }
 
-void launch(const Kernel &kernel, const nb::tuple &positional, const nb::dict &named,
-            std::optional<uintptr_t> stream) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): Python knows a stream only as a number.
-  const auto handle = stream ? std::optional(reinterpret_cast<Stream>(*stream)) : std::nullopt;
-  const Call call(kernel, positional, named, handle);
-  withoutGil([&] { kernel.launch(call.arguments(), call.stream()); });
+auto launchChecked(const Kernel &kernel, const nb::tuple &positional, const nb::dict &named) {
+  const nb::tuple allocated;
+  return Call(kernel, positional, named, Call::Run{std::nullopt, allocated}).launchChecked();
 }
 
 /// Binds a method of `Kernel` that takes nothing but a call's arguments.
@@ -128,8 +127,9 @@ void bindKernel(nb::module_ &module) {
       .value("report", Emit::Report);
 
   nb::class_<Kernel>(module, "Kernel")
-      .def("launch", launch, "positional"_a, "named"_a, "stream"_a.none())
-      .def("launch_checked", withArguments<&Kernel::launchChecked>)
+      .def("launch", launch, "positional"_a, "named"_a, "stream"_a.none(), "allocated"_a,
+           "marks_written"_a)
+      .def("launch_checked", launchChecked)
       .def("tune", withArguments<&Kernel::tune>)
       .def("compile", compile)
       .def("outputs", outputs)
@@ -177,4 +177,6 @@ NB_MODULE(_native, module) {
   module.def("version", kiln::version);
   module.def("cache_statistics", statistics);
   module.def("clear_cache", kiln::clearCache);
+  module.def("hold_other_threads", holdOtherThreads);
+  module.def("held_threads", heldThreads);
 }

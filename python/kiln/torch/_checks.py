@@ -3,11 +3,13 @@
 import math
 import numbers
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from kiln import ArgumentError
+from kiln._libraries import python_number
 
 FLOATS = (torch.bfloat16, torch.float16, torch.float32)
 INTEGERS = (torch.int64, torch.int32)
@@ -18,6 +20,11 @@ def tensor(
 ) -> None:
     if not isinstance(value, Tensor):
         raise ArgumentError(f"argument '{name}' is of type {type(value).__name__}, not a tensor")
+    if value.layout != torch.strided or value.is_nested:
+        kind = "nested" if value.is_nested else f"of layout {value.layout}"
+        raise ArgumentError(f"argument '{name}' is {kind}, but it must be a dense tensor")
+    if hasattr(value, "to_local"):
+        raise ArgumentError(f"argument '{name}' is a DTensor; pass its to_local()")
     if value.dtype not in dtypes:
         wanted = " or ".join(str(dtype) for dtype in dtypes)
         raise ArgumentError(f"argument '{name}' has dtype {value.dtype}, but it must be {wanted}")
@@ -48,20 +55,28 @@ def per_row(
     beside(name, value, rows.shape[:-1], rows_name, rows)
 
 
-def number(name: str, value: object) -> None:
+def number(name: str, value: Any) -> Any:
+    """Gives the number as an operator takes it, which a NumPy scalar is not."""
+    value = python_number(value)
     # A tensor would pass the operator's schema, and silently lose its gradient.
     if not isinstance(value, (float, int, numbers.Real, torch.SymFloat, torch.SymInt)):
         raise ArgumentError(f"argument '{name}' is of type {type(value).__name__}, not a number")
+    return value
 
 
-def positive(**values: float | None) -> None:
-    """Only a softcap may be None."""
-    for name, value in values.items():
-        if value is None and name.endswith("softcap"):
-            continue
-        number(name, value)
-        if value is None or not 0.0 < value < math.inf:
-            raise ArgumentError(f"argument '{name}' is {value}, but it must be positive and finite")
+def positive(**values: float | None) -> list[float | None]:
+    """Gives the numbers in order. Only a softcap may be None."""
+    return [
+        None if value is None and name.endswith("softcap") else _positive(name, value)
+        for name, value in values.items()
+    ]
+
+
+def _positive(name: str, given: object) -> Any:
+    value = number(name, given)
+    if not 0.0 < value < math.inf:
+        raise ArgumentError(f"argument '{name}' is {value}, but it must be positive and finite")
+    return value
 
 
 def dtype(value: torch.dtype) -> None:

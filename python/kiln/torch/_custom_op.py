@@ -1,6 +1,6 @@
 """Any kernel as a `torch.library` operator, described by its signature alone."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
@@ -9,7 +9,9 @@ from torch._library.custom_ops import CustomOpDef
 
 from kiln import ArgumentError, Kernel, Parameter
 from kiln._arrays import model_tensor
-from kiln._module import names
+from kiln._libraries import python_number
+from kiln._options import names
+from kiln.torch._operators import define
 from kiln.torch._shapes import TORCH_DTYPES, Binding, kiln_value
 
 
@@ -24,21 +26,34 @@ def custom_op(
     """
     operator = _Operator(kernel, names(without), definitions)
     mutated = [parameter.name for parameter in operator.inputs if parameter.kind == "inout"]
-    definition = torch.library.custom_op(
-        name, operator.run, mutates_args=mutated, schema=operator.schema()
-    )
+    definition = define(name, mutated, operator.schema())(operator.run)
     definition.register_fake(operator.fake)
+    if operator.takes_numbers():
+        definition.__class__ = _TakesNumPyScalars
     return definition
 
 
+class _TakesNumPyScalars(CustomOpDef):
+    """PyTorch refuses them where a schema has a Scalar, before the operator is reached."""
+
+    def __call__(self, /, *positional: Any, **named: Any) -> Any:
+        named = {name: python_number(value) for name, value in named.items()}
+        call: Callable[..., Any] = super().__call__
+        return call(*map(python_number, positional), **named)
+
+
 class _Operator:
-    def __init__(self, kernel: Kernel, without: list[str], definitions: dict[str, object]) -> None:
+    def __init__(
+        self, kernel: Kernel, without: tuple[str, ...], definitions: dict[str, object]
+    ) -> None:
         for name in set(without) - {p.name for p in kernel.parameters if p.optional}:
             raise ArgumentError(
                 f"argument 'without' has '{name}', which is not an optional parameter of {kernel!r}"
             )
         self.kernel = kernel
-        self.definitions = {name: kiln_value(value) for name, value in definitions.items()}
+        self.definitions = {
+            name: kiln_value(python_number(value)) for name, value in definitions.items()
+        }
         kept = [p for p in kernel.parameters if p.name not in (*without, *definitions)]
         self.inputs = [parameter for parameter in kept if parameter.kind != "out"]
         self.outputs = [parameter for parameter in kept if parameter.kind == "out"]
@@ -54,6 +69,9 @@ class _Operator:
         settings |= dict.fromkeys(self.kernel.extents, "SymInt")
         settings = {name: kind for name, kind in settings.items() if name not in settled}
         return settings if tensors else settings | {"device": "Device"}
+
+    def takes_numbers(self) -> bool:
+        return any(parameter.kind in ("scalar", "const") for parameter in self.inputs)
 
     def schema(self) -> str:
         arguments: list[str] = []
@@ -78,7 +96,8 @@ class _Operator:
             output.name: torch.empty(output.shape, dtype=TORCH_DTYPES[output.dtype], device=device)
             for output in self.kernel.outputs(**arguments, **wanted)
         }
-        self.kernel.launch(**arguments, **outputs)
+        # The dispatcher has given the mutated tensors their new versions.
+        self.kernel._native.launch((), arguments | outputs, None, (), False)
         return _packed(list(outputs.values()))
 
     def fake(self, *values: object) -> Any:

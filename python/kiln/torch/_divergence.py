@@ -59,17 +59,18 @@ def divergence(
     _checks.tensor("student", student)
     _checks.tensor("teacher", teacher)
     _checks.beside("teacher", teacher, student.shape, "student", student)
-    scalars = beta, temperature, student_scale, student_softcap, teacher_scale, teacher_softcap
-    check_scalars(*scalars)
+    scalars = checked_scalars(
+        beta, temperature, student_scale, student_softcap, teacher_scale, teacher_softcap
+    )
     dtype = torch.promote_types(student.dtype, teacher.dtype)
     return Divergence(*_forward(student.to(dtype), teacher.detach().to(dtype), *scalars, fast)[:2])
 
 
-def check_scalars(beta: float, *others: float | None) -> None:
-    _checks.number("beta", beta)
+def checked_scalars(beta: float, *others: float | None) -> list[float | None]:
+    beta = _checks.number("beta", beta)
     if not 0.0 <= beta <= 1.0:
         raise ArgumentError(f"argument 'beta' is {beta}, but it must be between 0 and 1")
-    _checks.positive(**dict(zip(SCALARS.names[1:-1], others, strict=True)))
+    return [beta, *_checks.positive(**dict(zip(SCALARS.names[1:-1], others, strict=True)))]
 
 
 def empty_fields(rows: Tensor) -> Fields:

@@ -59,8 +59,9 @@ def linear_divergence(
     ):
         shape = *student.shape[:-1], teacher.shape[-1]
         _checks.beside(f"teacher_{part}", teacher, shape, f"student_{part}", student)
-    scalars = beta, temperature, student_scale, student_softcap, teacher_scale, teacher_softcap
-    _divergence.check_scalars(*scalars)
+    scalars = _divergence.checked_scalars(
+        beta, temperature, student_scale, student_softcap, teacher_scale, teacher_softcap
+    )
     fields = _forward(
         *(student_hidden, student_weight, student_bias),
         *(teacher_hidden.detach(), teacher_weight.detach()),

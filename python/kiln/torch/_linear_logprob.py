@@ -44,10 +44,9 @@ def linear_logprob(
     """
     dtype = check_head("", hidden, weight, bias)
     _checks.per_row("target", target, _checks.INTEGERS, "hidden", hidden)
-    _checks.positive(temperature=temperature, logit_scale=logit_scale, softcap=softcap)
+    scalars = _checks.positive(temperature=temperature, logit_scale=logit_scale, softcap=softcap)
     shard = _shards.start_of(group, vocab_start), _shards.name_of(group)
-    scalars = temperature, logit_scale, softcap, fast
-    fields = _forward(hidden, weight, bias, dtype, target.long(), extras, *shard, *scalars)
+    fields = _forward(hidden, weight, bias, dtype, target.long(), extras, *shard, *scalars, fast)
     return _logprob.result(fields, extras)
 
 

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from kiln import Module
 from kiln.torch import _checks, _shards
-from kiln.torch._operators import gradients
+from kiln.torch._operators import define, gradients
 from kiln.torch._rows import as_rows, launch_rows, per_row
 
 _WHOLE, _SHARD_STATS, _APPLY_STATS = map(
@@ -30,7 +30,7 @@ def log_softmax(x: Tensor, *, fast: bool = False, group: dist.ProcessGroup | Non
     return y
 
 
-@torch.library.custom_op("kiln::log_softmax", mutates_args=())
+@define("kiln::log_softmax")
 def _forward(x: Tensor, fast: bool, group: str | None) -> Tensor:
     y = x.new_empty(x.shape)
     if group is None:
@@ -43,7 +43,7 @@ def _forward(x: Tensor, fast: bool, group: str | None) -> Tensor:
     return y
 
 
-@torch.library.custom_op("kiln::log_softmax_backward", mutates_args=())
+@define("kiln::log_softmax_backward")
 def _backward(y: Tensor, grad: Tensor, group: str | None) -> Tensor:
     total, grad_x = grad.sum(-1, dtype=torch.float32).contiguous(), y.new_empty(y.shape)
     _shards.all_reduce(total, group)

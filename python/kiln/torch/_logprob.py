@@ -57,10 +57,9 @@ def logprob(
     """
     _checks.tensor("logits", logits)
     _checks.per_row("target", target, _checks.INTEGERS, "logits", logits)
-    _checks.positive(temperature=temperature, logit_scale=logit_scale, softcap=softcap)
+    scalars = _checks.positive(temperature=temperature, logit_scale=logit_scale, softcap=softcap)
     shard = _shards.start_of(group, vocab_start), _shards.name_of(group)
-    scalars = temperature, logit_scale, softcap, fast
-    return result(_forward(logits, target.long(), extras, *shard, *scalars), extras)
+    return result(_forward(logits, target.long(), extras, *shard, *scalars, fast), extras)
 
 
 def result(fields: Fields, extras: bool) -> Logprob:

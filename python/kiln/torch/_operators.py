@@ -1,11 +1,30 @@
-"""What the definitions of the differentiable operators share."""
+"""What the definitions of the operators share."""
 
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch._library.custom_ops import CustomOpDef
+
+
+def define(
+    name: str, mutated: Sequence[str] = (), schema: str | None = None
+) -> Callable[[Callable[..., object]], CustomOpDef]:
+    """`torch.library.custom_op`, for an operator that outlives the exit handlers.
+
+    PyTorch's handler would free it under a daemon thread that is still calling it.
+    """
+
+    def register(function: Callable[..., object]) -> CustomOpDef:
+        definition = torch.library.custom_op(name, function, mutates_args=mutated, schema=schema)
+        for reference in weakref.getweakrefs(definition._lib):
+            if isinstance(reference.__callback__, weakref.finalize):
+                reference.__callback__.atexit = False
+        return definition
+
+    return register
 
 
 class Scalars:
@@ -21,7 +40,7 @@ class Scalars:
         """Defines an operator that takes `arguments` and then the scalars, and mutates nothing."""
         returns = "Tensor" if results == 1 else f"({', '.join(['Tensor'] * results)})"
         schema = f"({arguments}, {self._schema}) -> {returns}"
-        return torch.library.custom_op(f"kiln::{name}", mutates_args=(), schema=schema)
+        return define(f"kiln::{name}", schema=schema)
 
     def named(self, values: Sequence[object]) -> dict[str, object]:
         return dict(zip(self.names, values, strict=True))

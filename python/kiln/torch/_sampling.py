@@ -10,6 +10,7 @@ from torch import Tensor
 from kiln import ArgumentError, Module
 from kiln.torch import _checks
 from kiln.torch._custom_op import custom_op
+from kiln.torch._operators import define
 from kiln.torch._rows import as_rows
 
 _SAMPLE = custom_op("kiln::sample", Module.from_library("sampling").kernel("sample"))
@@ -63,7 +64,7 @@ def accept(draft: Tensor, sampled: Tensor) -> Tensor:
 
 
 # An operator, since Inductor would work this out as an index, in 32 bits.
-@torch.library.custom_op("kiln::stagger_seeds", mutates_args=())
+@define("kiln::stagger_seeds")
 def _stagger(seeds: Tensor) -> Tensor:
     """Adds i * 2^32 to row i's seed, so that no two rows share a stream, nor two small seeds."""
     return seeds + (torch.arange(len(seeds), device=seeds.device) << 32)
@@ -80,7 +81,7 @@ def _for_rows(
     if isinstance(value, Tensor):
         _checks.per_row(name, value, dtypes, "logits", logits)
         return value.detach().to(dtype).flatten().contiguous()
-    _checks.number(name, value)
+    value = _checks.number(name, value)
     if dtype == torch.int64:
         limit = 2**64 if torch.uint64 in dtypes else 2**63
         if (

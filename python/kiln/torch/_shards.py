@@ -11,6 +11,7 @@ import torch.distributed as dist
 from torch import Tensor
 
 from kiln import ArgumentError
+from kiln.torch import _checks
 from kiln.torch._rows import VECTOR
 
 
@@ -33,9 +34,10 @@ def start_of(group: dist.ProcessGroup | None, vocab_start: int | None) -> int:
         )
     if group is None:
         raise ArgumentError("argument 'vocab_start' is given, but it needs a 'group'")
-    if vocab_start < 0:
+    start: int = _checks.number("vocab_start", vocab_start)
+    if start < 0:
         raise ArgumentError(f"argument 'vocab_start' is {vocab_start}, but it must be 0 or more")
-    return vocab_start
+    return start
 
 
 def all_gather(table: Tensor, group_name: str) -> Tensor:
