@@ -331,12 +331,32 @@ private:
       phi->addIncoming(value, before);
       carried.push_back(phi);
     }
-    emitter.allowStop();
     return {head, carried};
   }
 
-  /// Makes `branch` the edge back to `head`. Unrolling is lowering's choice, so none follows.
-  void repeat(BasicBlock *head, llvm::BranchInst *branch, ArrayRef<Value *> next) {
+  /// Ends a trip: back to `head` if `continues`, and else to `exit`. Both are null for always.
+  void repeat(BasicBlock *head, ArrayRef<Value *> next, Value *continues = nullptr,
+              BasicBlock *exit = nullptr) {
+    Value *isPollFarOff = emitter.countTrip();
+    if (!isPollFarOff)
+      return linkBack(head, continues ? b.CreateCondBr(continues, head, exit) : b.CreateBr(head),
+                      next);
+    // The count shares the loop's own branch. One more in each trip would spill what it carries.
+    BasicBlock *aside = b.createBlock("aside");
+    Value *goesStraightOn = continues ? b.CreateAnd(continues, isPollFarOff) : isPollFarOff;
+    linkBack(head, b.CreateCondBr(goesStraightOn, head, aside), next);
+    b.SetInsertPoint(aside);
+    if (continues) {
+      BasicBlock *poll = b.createBlock("poll");
+      b.CreateCondBr(continues, poll, exit);
+      b.SetInsertPoint(poll);
+    }
+    emitter.poll();
+    linkBack(head, b.CreateBr(head), next);
+  }
+
+  /// Makes `branch` an edge back to `head`. Unrolling is lowering's choice, so none follows.
+  void linkBack(BasicBlock *head, llvm::BranchInst *branch, ArrayRef<Value *> next) {
     for (auto [phi, value] : llvm::zip(head->phis(), next))
       phi.addIncoming(value, branch->getParent());
     llvm::LLVMContext &context = b.getContext();
@@ -364,7 +384,7 @@ private:
       state = results;
       state.insert(state.begin(), b.CreateAdd(carried[0], step));
       BasicBlock *exit = b.createBlock("exit");
-      repeat(head, b.CreateCondBr(continues, head, exit), state);
+      repeat(head, state, continues, exit);
       b.SetInsertPoint(exit);
       return results;
     };
@@ -379,7 +399,7 @@ private:
     BasicBlock *test = b.GetInsertBlock(), *body = b.createBlock("body");
     b.SetInsertPoint(body);
     const Values next = emitBlock(*op.getAfterBody(), passed);
-    repeat(head, b.CreateBr(head), next);
+    repeat(head, next);
 
     BasicBlock *exit = b.createBlock("exit");
     b.SetInsertPoint(test);

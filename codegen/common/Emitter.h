@@ -70,8 +70,11 @@ public:
   /// As `printf`. Each value is a pointer, a `double` or an `i64`.
   virtual void print(llvm::StringRef format, ArrayRef<Value *> values) = 0;
 
-  /// Comes in each trip of a loop, so that a launch on the host can be stopped.
-  virtual void allowStop() {}
+  // A launch on the host can be stopped, so it polls now and then in each loop.
+
+  /// Gives whether the next trip may start without a `poll`, or null if it always may.
+  virtual Value *countTrip() { return nullptr; }
+  virtual void poll() {}
 
   // Only checked kernels have these, and only the host runs those.
 

@@ -159,16 +159,14 @@ public:
     b.CreateCall(b.module.getOrInsertFunction(host::kPrint.name, type), arguments);
   }
 
-  void allowStop() override {
+  Value *countTrip() override {
     Value *countdown = field(offsetof(Block, untilPoll));
     Value *left = b.CreateSub(b.CreateLoad(b.getInt32Ty(), countdown), b.getInt32(1));
     b.CreateStore(left, countdown);
-    const auto poll = [&] {
-      call(host::kPoll.name, b.getVoidTy(), block);
-      return Values();
-    };
-    b.ifElse(b.CreateIsNeg(left), poll, [] { return Values(); });
+    return b.CreateIsNotNeg(left);
   }
+
+  void poll() override { call(host::kPoll.name, b.getVoidTy(), block); }
 
   void note(ir::Effect effect, StringRef tensor, ArrayRef<Value *> addresses) override {
     if (!outline.checked)

@@ -114,22 +114,32 @@ Argument Call::convert(const char *name, nb::handle given) {
 /// Also notes the tensor's stream.
 Tensor Call::view(const Library &library, nb::handle tensor) {
   const std::optional<Stream> chosen = run ? run->stream : std::nullopt;
-  const auto note = [&](Stream stream) {
-    streams.resize(count);
-    return streams[list.size()] = stream;
-  };
   if (library.exchange) {
     const Tensor result = library.exchange->view(tensor);
-    if (!chosen && result.device().isCuda())
-      note(library.exchange->currentStream(result.device()));
+    if (const Device device = result.device(); run && !chosen && device.isCuda()) {
+      const bool isLikeFirst = first && first->library == &library && first->device == device;
+      note({&library, device,
+            isLikeFirst ? first->stream : library.exchange->currentStream(device)});
+    }
     return result;
   }
   std::optional<Stream> consumer;
   if (isOnCuda(tensor))
-    consumer = chosen ? *chosen : note(streamOf(library.currentStream(tensor)));
+    consumer = chosen ? *chosen : streamOf(library.currentStream(tensor));
   Exported exported = exportTensor(tensor, consumer);
   owners.push_back(std::move(exported.capsule));
+  if (consumer && !chosen)
+    note({&library, exported.view.device(), *consumer});
   return exported.view;
+}
+
+void Call::note(const Origin &origin) {
+  if (!first)
+    first = origin;
+  if (origin.stream == first->stream && origin.device == first->device)
+    return;
+  streams.resize(count, first->stream);
+  streams[list.size()] = origin.stream;
 }
 
 /// Only DLPack 1.0 can say that an array is immutable, and it says so of a new one too.
@@ -196,7 +206,7 @@ void Call::runAndMarkWritten(Work work) const {
 void Call::launch() const {
   runAndMarkWritten([&] {
     if (streams.empty()) {
-      kernel.launch(list, run->stream.value_or(nullptr));
+      kernel.launch(list, first ? first->stream : run->stream.value_or(nullptr));
     } else {
       const detail::CArguments raw(list);
       detail::check(kiln_launch_on_streams(kernel.raw(), raw.data, raw.size, streams.data()));

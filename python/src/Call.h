@@ -31,9 +31,17 @@ public:
   std::vector<std::string> launchChecked() const;
 
 private:
+  /// Where a CUDA tensor is in use.
+  struct Origin {
+    const Library *library;
+    Device device;
+    Stream stream;
+  };
+
   void add(const char *name, nb::handle value);
   Argument convert(const char *name, nb::handle given);
   Tensor view(const Library &library, nb::handle tensor);
+  void note(const Origin &origin);
   Tensor admitToRun(const char *name, const Library &library, const Tensor &view);
   bool writesNext(const char *name) const;
   std::string describeNext(const char *name) const;
@@ -46,7 +54,8 @@ private:
   size_t count;
   std::optional<Run> run;
   std::vector<Argument> list;
-  std::vector<Stream> streams; ///< For each argument, or empty if no tensor has one to order.
+  std::optional<Origin> first;
+  std::vector<Stream> streams; ///< For each argument, or empty while all share the first's.
   /// Only PyTorch needs to be told what was written, so one call tells of all.
   nb::handle markWritten;
   std::vector<nb::handle> written;

@@ -109,11 +109,11 @@ def test_jax_reads_the_finished_result(jax):
 
 
 def test_jax_may_drop_an_input_at_once(jax, pair):
-    y = pair[1]
+    y, clear = pair[1], jax.jit(lambda x: x * 0, donate_argnums=0)
     for step in range(1, 4):
         x = jax.numpy.ones(N) * step
         copy.launch(y, x, TRIPS)
-        x = jax.jit(lambda x: x * 0, donate_argnums=0)(x)
+        x = clear(x)
         assert values(x) == {0} and values(y) == {step}
 
 
@@ -129,15 +129,17 @@ def test_a_launch_waits_for_jaxs_work(jax):
 
 @pytest.fixture
 def green_context(pair):
+    """Enters one, and gives a stream from outside it."""
     green_contexts = pytest.importorskip("torch.cuda.green_contexts")
     if not green_contexts.SUPPORTED:
         pytest.skip("needs a PyTorch with green contexts")
+    primary_stream = torch.cuda.Stream()
     context = green_contexts.GreenContext.create(num_sms=16, device_id=0)
     context.set_context()
     copy.launch(*pair, 0)
     write_late(pair[0], 0)
     torch.cuda.synchronize()
-    yield context
+    yield primary_stream
     torch.cuda.synchronize()
     context.pop_context()
 
@@ -156,12 +158,21 @@ def test_a_green_context_orders_a_launch_with_pytorchs_work(green_context, pair)
     assert values(y) == {2}
 
 
-def test_a_green_context_with_two_libraries(green_context, cupy, pair):
-    x, y = pair[0], cupy.asarray(pair[1])
-    with cupy.cuda.Stream(non_blocking=True):
-        write_late(x, 1)
-        copy.launch(y, x, 0)
-        assert values(y) == {1}
+class Foreign:
+    """A tensor of a library that is on `stream`. CuPy would leave the green context."""
+
+    def __init__(self, tensor, stream):
+        self.__cuda_array_interface__ = {"stream": stream.cuda_stream}
+        self.__dlpack_device__ = tensor.__dlpack_device__
+        self.__dlpack__ = lambda **_: tensor.__dlpack__(stream=-1)
+
+
+def test_a_green_context_with_a_stream_of_the_primary_one(green_context, pair):
+    (x, y), other = pair, green_context
+    write_late(x, 1)
+    copy.launch(Foreign(y, other), x, TRIPS)
+    x.fill_(2)
+    assert values(y) == {1}
 
 
 def test_a_graph_captures_a_launch_in_a_green_context(green_context, pair):

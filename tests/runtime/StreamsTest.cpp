@@ -11,7 +11,7 @@ protected:
   StreamsTest() { driver.waits.clear(); }
   ~StreamsTest() override { EXPECT_EQ(driver.events, 0); }
 
-  void launchOn(Arguments arguments, std::vector<Stream> streams) const {
+  void launchOn(Arguments arguments, const std::vector<Stream> &streams) const {
     const detail::CArguments raw(arguments);
     detail::check(kiln_launch_on_streams(scale.raw(), raw.data, raw.size, streams.data()));
   }
