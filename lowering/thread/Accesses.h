@@ -37,7 +37,9 @@ private:
   Values readChunks(llvm::ArrayRef<mlir::Value> isWanted);
   Values readElementwise();
   std::pair<mlir::Value, mlir::Value> buildSpan();
+  std::pair<mlir::Value, mlir::Value> wantedChunks(const RunRegisters &run);
   mlir::Value chunkOf(RegisterBits number);
+  mlir::Value lastChunkOf(RegisterBits number);
   mlir::Value misalignmentOf(RegisterBits number);
 
   Distributor &thread;

@@ -1,7 +1,8 @@
 // Wide loads of runs that are misaligned, or only partly wanted. A run lies within two aligned
 // chunks of its own size, so a thread reads both and shifts the run out of them. That may read
-// bytes that the kernel did not ask for, but never any outside the view's span: the few threads
-// whose chunks cross its ends read one element at a time instead.
+// bytes that the kernel did not ask for, but only in a chunk that holds a wanted element, and so on
+// a page that is mapped. Nor does it read any outside the view's span: the few threads whose chunks
+// cross its ends read one element at a time instead.
 
 #include "lowering/thread/Accesses.h"
 
@@ -68,6 +69,13 @@ Value ThreadAccess::chunkOf(RegisterBits number) {
                      offsetOf(number));
 }
 
+/// The chunk of a run's last byte. That is its first chunk again, if it turns out to be aligned.
+Value ThreadAccess::lastChunkOf(RegisterBits number) {
+  const Value toEnd =
+      builder.bitAnd(builder.unary(UnaryKind::Neg, misalignmentOf(number)), plan.runBytes - 1);
+  return builder.add(builder.add(anchors[anchorOf(number)], toEnd), offsetOf(number));
+}
+
 Values ThreadAccess::readWindows() {
   const auto [start, end] = buildSpan();
   const unsigned windowBytes = plan.alignment == plan.runBytes ? plan.runBytes : 2 * plan.runBytes;
@@ -101,6 +109,24 @@ Values ThreadAccess::readWindows() {
       isSafe, [&] { return readChunks(isWanted); }, [&] { return readElementwise(); });
 }
 
+/// Whether a run's first and last chunks are to be read. Null stands for true.
+std::pair<Value, Value> ThreadAccess::wantedChunks(const RunRegisters &run) {
+  if (!(plan.run.reach() & ~pattern.uniformMask))
+    return {maskOf(run[0]), maskOf(run[0])};
+
+  // One bit for each byte of the two chunks, which is set where a wanted element starts.
+  Value starts = builder.word(0);
+  for (auto [position, number] : llvm::enumerate(run)) {
+    const Value start = builder.word(1U << (position * pattern.elementBytes));
+    starts = builder.select(maskOf(number), builder.bitOr(starts, start), starts);
+  }
+  starts =
+      builder.binary(BinaryKind::Shl, starts, builder.cast(misalignmentOf(run[0]), DType::U32));
+  const int64_t inFirst = (int64_t{1} << plan.runBytes) - 1;
+  return {builder.compare(Predicate::Ne, builder.bitAnd(starts, inFirst), 0),
+          builder.compare(Predicate::Gt, starts, inFirst)};
+}
+
 Values ThreadAccess::readChunks(ArrayRef<Value> isWanted) {
   const Values zeros(plan.runBytes / kWordBytes, builder.word(0));
   const auto types = llvm::to_vector(ValueRange(zeros).getTypes());
@@ -108,9 +134,13 @@ Values ThreadAccess::readChunks(ArrayRef<Value> isWanted) {
   SmallVector<Values> windows;
   for (auto [run, predicate] : llvm::zip(runs, isWanted)) {
     const Value chunk = chunkOf(run[0]);
-    Values &window = windows.emplace_back(read(chunk, types, predicate, zeros));
-    if (!isAligned)
-      window.append(read(builder.add(chunk, plan.runBytes), types, predicate, zeros));
+    if (isAligned) {
+      windows.push_back(read(chunk, types, predicate, zeros));
+      continue;
+    }
+    const auto [wantsFirst, wantsLast] = wantedChunks(run);
+    windows.push_back(read(chunk, types, wantsFirst, zeros));
+    windows.back().append(read(lastChunkOf(run[0]), types, wantsLast, zeros));
   }
   // Shifts come after all the reads, so that those are in flight together.
   Values words;
