@@ -10,7 +10,9 @@ kiln_add_component(kiln_codegen
     common/OrderForRegisters.cpp
     common/PermuteBytes.cpp
     common/Placeholders.cpp
+    common/SplitLongBlocks.cpp
     common/WidenInPairs.cpp
+    host/Coroutine.cpp
     host/HostBackend.cpp
     host/HostBuilder.cpp
     host/HostEmitter.cpp

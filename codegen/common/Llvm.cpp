@@ -9,6 +9,9 @@
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/TargetSelect.h"
+#include "llvm/Transforms/IPO/GlobalDCE.h"
+#include "llvm/Transforms/Scalar/DCE.h"
+#include "llvm/Transforms/Scalar/EarlyCSE.h"
 
 using namespace llvm;
 
@@ -55,6 +58,17 @@ private:
   mutable StringSet<> met;
 };
 
+struct UnlessVeryLong : PassInfoMixin<UnlessVeryLong> {
+  static constexpr unsigned kMaxInstructions = 24'000;
+
+  PreservedAnalyses run(Function &function, FunctionAnalysisManager &analyses) {
+    return function.getInstructionCount() > kMaxInstructions ? PreservedAnalyses::all()
+                                                             : passes.run(function, analyses);
+  }
+
+  FunctionPassManager passes;
+};
+
 } // namespace
 
 Expected<std::unique_ptr<TargetMachine>> aimAt(const Processor &processor, CodeGenOptLevel level,
@@ -75,7 +89,15 @@ Expected<std::unique_ptr<TargetMachine>> aimAt(const Processor &processor, CodeG
   return machine;
 }
 
-void optimise(Module &module, TargetMachine &machine, ModulePassManager passes) {
+void optimise(Module &module, TargetMachine &machine, FunctionPassManager further) {
+  FunctionPassManager tidy;
+  tidy.addPass(DCEPass());
+  tidy.addPass(EarlyCSEPass());
+  tidy.addPass(UnlessVeryLong{{}, std::move(further)});
+  ModulePassManager passes;
+  passes.addPass(createModuleToFunctionPassAdaptor(std::move(tidy)));
+  passes.addPass(GlobalDCEPass());
+
   LoopAnalysisManager loops;
   FunctionAnalysisManager functions;
   CGSCCAnalysisManager components;

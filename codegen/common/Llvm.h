@@ -18,7 +18,10 @@ struct Processor {
 llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
 aimAt(const Processor &processor, llvm::CodeGenOptLevel level, llvm::Module &module);
 
-void optimise(llvm::Module &module, llvm::TargetMachine &machine, llvm::ModulePassManager passes);
+/// Removes dead and repeated code. Then runs `further`, except on a function that is still very
+/// long, since most of LLVM's passes can take quadratic time.
+void optimise(llvm::Module &module, llvm::TargetMachine &machine,
+              llvm::FunctionPassManager further);
 
 std::string textOf(const llvm::Module &module);
 

@@ -30,4 +30,7 @@ void orderForRegisters(llvm::Module &module);
 /// Inlines what `ScalarBuilder::branching` defined.
 void inlineBranching(llvm::Module &module);
 
+/// Cuts blocks short, since selecting and scheduling one takes more than linear time and memory.
+void splitLongBlocks(llvm::Module &module);
+
 } // namespace kiln::codegen

@@ -1,6 +1,7 @@
-// The per-thread program on the host: a function of one thread, which is an LLVM coroutine if it
+// The per-thread program on the host: a function of one thread, which becomes a coroutine if it
 // must wait for others. HostInterface.h describes the other side.
 
+#include "codegen/host/Coroutine.h"
 #include "codegen/host/Host.h"
 #include "codegen/host/HostBuilder.h"
 #include "dialect/Types.h"
@@ -48,8 +49,6 @@ public:
     start = createFunction("kiln$start", b.getPtrTy(), {b.getPtrTy(), b.getInt32Ty()});
     block = start->getArg(0);
     thread = start->getArg(1);
-    if (outline.threadsMeet)
-      beginCoroutine();
 
     Value *slots = loadField(b.getPtrTy(), offsetof(Block, arguments));
     Values parameters;
@@ -213,31 +212,11 @@ private:
 
   // Coroutines.
 
-  void beginCoroutine() {
-    start->setPresplitCoroutine();
-    Value *null = ConstantPointerNull::get(b.getPtrTy());
-    Value *id = b.CreateIntrinsic(Intrinsic::coro_id, {b.getInt32(16), null, null, null});
-    Value *bytes = b.CreateIntrinsic(b.getInt64Ty(), Intrinsic::coro_size, {});
-    Value *frame = call(host::kAllocate.name, b.getPtrTy(), {block, thread, bytes});
-    coroutine = b.CreateIntrinsic(Intrinsic::coro_begin, {id, frame});
-    suspended = b.createBlock("suspended");
-    suspend(); // So that the body is compiled once, in the function that resumes.
-  }
-
-  /// Nothing is ever destroyed: the device reuses the frames.
-  void suspend() {
-    Value *outcome = b.CreateIntrinsic(Intrinsic::coro_suspend,
-                                       {ConstantTokenNone::get(b.getContext()), b.getFalse()});
-    BasicBlock *resumed = b.createBlock("resumed");
-    b.CreateSwitch(outcome, suspended)->addCase(b.getInt8(0), resumed);
-    b.SetInsertPoint(resumed);
-  }
-
   void pause(Pause::Kind kind) {
     b.CreateStore(b.getInt32(pauses.size()), field(offsetof(Block, pause)));
     pauses.push_back(
         ConstantStruct::getAnon({positionText(), b.getInt32(static_cast<uint32_t>(kind))}));
-    suspend();
+    markPause(b);
   }
 
   /// Gives the function that resumes.
@@ -247,18 +226,7 @@ private:
     b.SetInsertPoint(ended);
     pause(Pause::Kind::End);
     b.CreateBr(ended);
-
-    suspended->moveAfter(b.GetInsertBlock());
-    b.SetInsertPoint(suspended);
-    b.CreateIntrinsic(Intrinsic::coro_end,
-                      {coroutine, b.getFalse(), ConstantTokenNone::get(b.getContext())});
-    b.CreateRet(coroutine);
-
-    Function *resume = createFunction("kiln$resume", b.getVoidTy(), b.getPtrTy());
-    // Between two shuffles a thread does so little that a second call would show.
-    b.CreateIntrinsic(Intrinsic::coro_resume, {resume->getArg(0)})->setTailCall();
-    b.CreateRetVoid();
-    return resume;
+    return declareResume(b.module);
   }
 
   // Memory.
@@ -319,8 +287,6 @@ private:
   Function *start = nullptr;
   Value *block = nullptr;
   Value *thread = nullptr;
-  Value *coroutine = nullptr;
-  BasicBlock *suspended = nullptr;
   unsigned shuffleWords = 0;
   SmallVector<Constant *> pauses;
   DenseMap<Constant *, GlobalVariable *> constants;

@@ -6,10 +6,7 @@
 #include "support/Try.h"
 
 #include "llvm/IR/InstIterator.h"
-#include "llvm/Transforms/IPO/GlobalDCE.h"
 #include "llvm/Transforms/InstCombine/InstCombine.h"
-#include "llvm/Transforms/Scalar/DCE.h"
-#include "llvm/Transforms/Scalar/EarlyCSE.h"
 #include "llvm/Transforms/Scalar/LICM.h"
 #include "llvm/Transforms/Scalar/LoopPassManager.h"
 #include "llvm/Transforms/Scalar/SimplifyCFG.h"
@@ -32,17 +29,12 @@ Processor gpuProcessor(support::InstructionSet isa, const Module &module, bool h
 }
 
 /// Lowering has chosen the code's shape and the driver optimises again, so this only tidies.
-ModulePassManager gpuPasses() {
+FunctionPassManager gpuPasses() {
   FunctionPassManager tidy;
-  tidy.addPass(DCEPass());
-  tidy.addPass(EarlyCSEPass());
   tidy.addPass(InstCombinePass());
   tidy.addPass(createFunctionToLoopPassAdaptor(LICMPass(LICMOptions()), /*UseMemorySSA=*/true));
   tidy.addPass(SimplifyCFGPass());
-  ModulePassManager passes;
-  passes.addPass(createModuleToFunctionPassAdaptor(std::move(tidy)));
-  passes.addPass(GlobalDCEPass());
-  return passes;
+  return tidy;
 }
 
 /// LLVM takes 64-bit integers to be as cheap as narrower ones, and undoes a truncation that loses
@@ -74,6 +66,7 @@ Expected<std::string> compileToPtx(Module &module, support::InstructionSet isa,
   SmallVector<StringRef> skipped;
   if (length > kVeryLongKernel) {
     machine->setOptLevel(CodeGenOptLevel::None);
+    splitLongBlocks(module);
   } else {
     skipped = {"machine-sink"}; // It would undo `orderForRegisters`.
     // It runs several times, finds next to nothing after `gpuPasses`, and takes 7% of a compile.

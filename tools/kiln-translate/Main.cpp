@@ -3,6 +3,7 @@
 
 #include "codegen/Codegen.h"
 #include "codegen/common/Passes.h"
+#include "codegen/host/Coroutine.h"
 #include "codegen/host/HostBuilder.h"
 #include "codegen/nvptx/PtxBuilder.h"
 #include "dialect/Context.h"
@@ -23,7 +24,13 @@ namespace {
 
 namespace cl = llvm::cl;
 
-enum class Pass : uint8_t { PermuteBytes, WidenInPairs, OrderForRegisters, InlineBranching };
+enum class Pass : uint8_t {
+  PermuteBytes,
+  WidenInPairs,
+  OrderForRegisters,
+  InlineBranching,
+  SplitAtPauses
+};
 
 cl::OptionCategory category("Options");
 cl::opt<std::string> input(cl::Positional, cl::desc("FILE"), cl::init("-"), cl::cat(category));
@@ -36,7 +43,8 @@ cl::opt<Pass> pass("run", cl::desc("Read LLVM IR, and run one pass on it"), cl::
                    cl::values(clEnumValN(Pass::PermuteBytes, "permute-bytes", ""),
                               clEnumValN(Pass::WidenInPairs, "widen-in-pairs", ""),
                               clEnumValN(Pass::OrderForRegisters, "order-for-registers", ""),
-                              clEnumValN(Pass::InlineBranching, "inline-branching", "")));
+                              clEnumValN(Pass::InlineBranching, "inline-branching", ""),
+                              clEnumValN(Pass::SplitAtPauses, "split-at-pauses", "")));
 
 void runPass(ScalarBuilder &&builder) {
   switch (pass.getValue()) {
@@ -48,6 +56,8 @@ void runPass(ScalarBuilder &&builder) {
     return orderForRegisters(builder.module);
   case Pass::InlineBranching:
     return inlineBranching(builder.module);
+  case Pass::SplitAtPauses:
+    return splitAtPauses(builder.module);
   }
 }
 
