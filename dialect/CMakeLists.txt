@@ -20,5 +20,6 @@ kiln_add_component(kiln_dialect
     TileBuilder.cpp
     Types.cpp
     Verifiers.cpp
+    Work.cpp
     ${generated}
   LINKS kiln_support MLIRIR MLIRSCFDialect MLIRInferTypeOpInterface MLIRSideEffectInterfaces)

@@ -1,6 +1,7 @@
 #include "kernels_dsl/frontend/Compile.h"
 
 #include "dialect/TileBuilder.h"
+#include "dialect/Work.h"
 #include "kernels_dsl/frontend/Module.h"
 #include "kernels_dsl/frontend/Parameters.h"
 #include "kernels_dsl/frontend/check/Expression.h"
@@ -30,6 +31,16 @@ llvm::Error checkDefaults(const Kernel &kernel, const Specialization &specializa
         parameter.defaultValue->names.empty())
       KILN_TRY(kernel.defaultOf(parameter, specialization, {}));
   return llvm::Error::success();
+}
+
+/// The budget counts an operation on a tile once, but each thread repeats it for all that it holds.
+llvm::Error checkLength(const Context &context, llvm::StringRef place, ir::KernelOp op) {
+  const unsigned warps = context.schedule.warps ? context.schedule.warps : ir::defaultWarps(op);
+  const int64_t length = ir::codeLength(op, warps);
+  if (length <= kMaxThreadInstructions)
+    return llvm::Error::success();
+  return context.error(place, Diag::ThreadTooLong,
+                       {llvm::alignTo(length, 10'000), warps, kMaxThreadInstructions});
 }
 
 } // namespace
@@ -67,6 +78,7 @@ llvm::Expected<HostPart> compile(const Kernel &kernel, const Specialization &spe
     KILN_TRY(evaluateConstant(context, file, constant, constant.name));
   KILN_TRY(executeBlock(context, kernel.syntax().header));
   KILN_TRY(executeBlock(context, kernel.syntax().body));
+  KILN_TRY(checkLength(context, kernel.syntax().name, *op));
 
   op->setChecked(specialization.check);
   into.push_back(op.release());

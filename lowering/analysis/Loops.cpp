@@ -1,6 +1,6 @@
 #include "lowering/analysis/Loops.h"
 
-#include "dialect/Ops.h"
+#include "dialect/Work.h"
 
 #include <cmath>
 
@@ -9,8 +9,11 @@ using namespace kiln::ir;
 
 namespace kiln::lowering {
 
-SmallVector<scf::ForOp> findStreamingLoops(Operation *kernel) {
+SmallVector<scf::ForOp> findStreamingLoops(KernelOp kernel) {
+  constexpr int64_t kVeryLong = 250'000;
   SmallVector<scf::ForOp> loops;
+  if (codeLength(kernel, kernel.getWarps().value_or(kMaxWarps)) > kVeryLong)
+    return loops;
   kernel->walk([&](scf::ForOp loop) {
     bool loadsTiles = false;
     const WalkResult search = loop.getBody()->walk([&](Operation *op) {

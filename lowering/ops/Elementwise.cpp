@@ -1,6 +1,6 @@
 // Arithmetic, and the tiles that are made from nothing: scalar code for each register.
 
-#include "lowering/analysis/Work.h"
+#include "dialect/Work.h"
 #include "lowering/ops/Families.h"
 #include "lowering/thread/NarrowCompare.h"
 

@@ -9,8 +9,9 @@ using namespace kiln::ir;
 namespace kiln::lowering {
 namespace {
 
-/// Past this many pairs of effects a barrier is placed unasked, which keeps the pass linear.
-constexpr size_t kMaxPairs = 1024;
+/// Past this many effects since a barrier, or pairs of effects to compare, a barrier is placed
+/// unasked. That keeps the pass linear.
+constexpr size_t kMaxPending = 128, kMaxPairs = 1024;
 
 /// What a piece of code does to memory before its first barrier, and after its last.
 struct Summary {
@@ -94,7 +95,8 @@ private:
   template <typename Effect>
   static bool anyPair(const SmallVectorImpl<Effect> &before, const SmallVectorImpl<Effect> &after,
                       auto conflicts) {
-    return before.size() * after.size() > kMaxPairs || llvm::any_of(after, [&](Effect second) {
+    const bool areMany = before.size() > kMaxPending || before.size() * after.size() > kMaxPairs;
+    return (areMany && !after.empty()) || llvm::any_of(after, [&](Effect second) {
              return llvm::any_of(before, [&](Effect first) { return conflicts(first, second); });
            });
   }

@@ -1,9 +1,9 @@
 #include "lowering/passes/Passes.h"
 
 #include "dialect/ControlFlow.h"
+#include "dialect/Work.h"
 #include "lowering/analysis/IndexAnalysis.h"
 #include "lowering/analysis/Recomputable.h"
-#include "lowering/analysis/Work.h"
 #include "lowering/passes/BuildElement.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"

@@ -1,9 +1,9 @@
 #include "lowering/passes/Passes.h"
 
 #include "dialect/TileBuilder.h"
+#include "dialect/Work.h"
 #include "lowering/analysis/IndexAnalysis.h"
 #include "lowering/analysis/Loops.h"
-#include "lowering/analysis/Work.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"

@@ -175,6 +175,7 @@ std::vector<Refusal> limitRefusals() {
       {inBody("a = 1\nfor b in unroll(1000): a = $R(a)", "record R(p)"), tupleLimit},
       {"record $R(" + numbered("f#, ", 50000) + ")", "this record has more than the limit of 4096 fields"},
       {inBody("for a in unroll(1000): r = R(" + numbered("f#=0, ", 4096) + ")", "record R(" + numbered("f#, ", 4096) + ")"), overBudget},
+      {"kernel $k(n: i64):\n  schedule(warps=1); grid(1); a = arange(8192)\n  for b in unroll(10000): a = a + n\n", "this kernel gives each thread about 2570000 instructions with warps=1, past the limit of 2000000; use 'range' in place of 'unroll', smaller tiles, or more warps"},
       {inBody("a = zeros($[2, 2, 2, 2, 2], f32)"), "this tile would have 5 axes, past the limit of 4"},
       {inBody("a = zeros($[1 << 40, 1 << 40], f32)"), "a tile of shape [1099511627776, 1099511627776] is past the limit of 65536 elements; loop over smaller tiles"},
       {inBody("a = arange(512)[:, None] $+ arange(256)[None, :]"), "a tile of shape [512, 256] is past the limit of 65536 elements; loop over smaller tiles"},

@@ -19,8 +19,11 @@ kiln_add_test(runtime_test
     ReflectionTest.cpp
     StopTest.cpp
     ThreadsTest.cpp
+    UnmappedTest.cpp
   LINKS kiln Threads::Threads)
 add_dependencies(runtime_test runtime_worker)
+
+kiln_add_test(compile_time_test SOURCES CompileTimeTest.cpp LINKS kiln)
 
 kiln_add_test(runtime_interface_test SOURCES FormulasTest.cpp InterfaceTest.cpp LINKS kiln_jit)
 target_compile_options(runtime_interface_test PRIVATE -fno-exceptions)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace kiln::frontend {
 
@@ -13,6 +14,8 @@ inline constexpr unsigned kMaxNesting = 100;
 inline constexpr unsigned kMaxInlinedNesting = 400;
 /// Expressions and statements checked, plus operations emitted, in one kernel.
 inline constexpr size_t kOperationBudget = 500'000;
+/// Of one thread's code, as `ir::codeLength` counts. It keeps a compile within 4 GiB.
+inline constexpr int64_t kMaxThreadInstructions = 2'000'000;
 /// Of a constant integer's magnitude.
 inline constexpr unsigned kMaxConstantBits = 128;
 /// Of a tuple or a record, counting those of the ones in it.
