@@ -27,7 +27,7 @@ struct Block {
   /// after it has read this one.
   uint32_t *outgoing = nullptr;
   uint32_t *incoming = nullptr;
-  uint32_t pause = 0; ///< Which of `Kernel::pauses` the thread that ran last has reached.
+  uint32_t pause = 0;    ///< Which of `Kernel::pauses` the thread that ran last has reached.
   int32_t untilPoll = 0; ///< Each trip of a loop takes 1 from it, and calls `kPoll` below 0.
   /// An access whose predicate is false comes here, which spares it a branch.
   alignas(16) std::array<std::byte, 16> sink = {};

@@ -57,6 +57,7 @@ Expected<std::string> compileToPtx(Module &module, support::InstructionSet isa,
   const auto machine =
       KILN_TRY(aimAt(gpuProcessor(isa, module, hasLongParameters), CodeGenOptLevel::Less, module));
   optimiseKeepingIntegersNarrow(module, *machine);
+  guardConversions(module);
   orderForRegisters(module);
   inlineBranching(module);
   if (output == Output::Llvm)

@@ -28,7 +28,8 @@ kiln_status failOnNull(const char *function);
 
 /// Refuses a list that cannot be there: a null one with items, or one so long that its count must
 /// be a stray or negative number. It is inline since every launch runs it.
-inline llvm::Error checkList(const char *function, const void *items, size_t count) {
+template <typename Item>
+llvm::Error checkList(const char *function, const Item *items, size_t count) {
   constexpr size_t kMostItems = 1 << 16;
   if (count == 0 || (items && count < kMostItems)) [[likely]]
     return llvm::Error::success();

@@ -15,13 +15,17 @@ INSTANTIATE_TEST_SUITE_P(, OnDevice, testing::Values("cpu", "cuda"),
 constexpr std::array kStorageTypes = {DType::F16, DType::BF16, DType::F8E4M3, DType::F8E5M2,
                                       DType::F4E2M1};
 
+Real wrapTo(Real integer, DType to) {
+  return valueOf(integer < 0 ? static_cast<int64_t>(integer) : static_cast<uint64_t>(integer), to);
+}
+
 Real expectedCast(uint64_t bits, DType from, DType to) {
   const Real value = valueOf(bits, from);
   if (from == to)
     return value;
   if (encodingOf(from).exponentBits || encodingOf(to).exponentBits || to == DType::Bool)
     return castOf(value, to);
-  return valueOf(value < 0 ? static_cast<int64_t>(value) : static_cast<uint64_t>(value), to);
+  return wrapTo(value, to);
 }
 
 void expectEveryCast(Device device, DType from, Column inputs) {
@@ -69,6 +73,31 @@ Column boundaries() {
   addAround(INFINITY);
   addAround(0);
   return inputs;
+}
+
+// ptxas 13.0 can fuse two such casts, and lose the sign of the type between them.
+TEST_P(OnDevice, CastsToAFloatByWayOfAnyTwoIntegers) {
+  using enum DType;
+  constexpr std::array kIntegers = {I8, U8, I16, U16, I32, U32, I64, U64};
+  for (DType from : {I8, U8, I16, U16}) {
+    Column inputs(1024);
+    for (size_t i = 0; i < inputs.size(); ++i)
+      inputs[i] = (i * 251) % (1U << 8 * sizeOf(from));
+    for (DType to : {F32, F64})
+      for (DType first : kIntegers) {
+        std::vector<Formula> formulas;
+        formulas.reserve(kIntegers.size());
+        for (DType second : kIntegers)
+          formulas.push_back(castTo(to, castTo(second, castTo(first).expression).expression));
+        const std::vector<Column> results = evaluate(device(), from, {inputs}, formulas);
+        for (size_t column = 0; column < formulas.size(); ++column)
+          for (size_t i = 0; i < inputs.size(); ++i) {
+            const Real between = wrapTo(wrapTo(valueOf(inputs[i], from), first), kIntegers[column]);
+            ASSERT_EQ(valueOf(results[column][i], to), castOf(between, to))
+                << formulas[column].expression << " of the " << nameOf(from) << " " << inputs[i];
+          }
+      }
+  }
 }
 
 TEST_P(OnDevice, CastsEveryNarrowValue) {

@@ -1,0 +1,33 @@
+#include "codegen/nvptx/Ptx.h"
+
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+namespace kiln::codegen {
+
+void guardConversions(Module &module) {
+  for (Function &function : module)
+    for (Instruction &instruction : make_early_inc_range(instructions(function))) {
+      auto *conversion = dyn_cast<UIToFPInst>(&instruction);
+      if (!conversion || conversion->hasNonNeg() || !conversion->getSrcTy()->isIntegerTy(32))
+        continue;
+      IRBuilder<> b(conversion);
+      Value *word = conversion->getOperand(0);
+      if (conversion->getType()->isFloatTy()) {
+        // The two largest words round to the same float.
+        conversion->setOperand(0, b.CreateBinaryIntrinsic(Intrinsic::umin, word, b.getInt32(~1U)));
+        continue;
+      }
+      // The last place of 2^52 is worth 1, so the word can stand as its fraction.
+      Constant *base = ConstantFP::get(b.getDoubleTy(), 0x1p52);
+      Value *bits =
+          b.CreateOr(b.CreateZExt(word, b.getInt64Ty()), b.CreateBitCast(base, b.getInt64Ty()));
+      conversion->replaceAllUsesWith(b.CreateFSub(b.CreateBitCast(bits, b.getDoubleTy()), base));
+      conversion->eraseFromParent();
+    }
+}
+
+} // namespace kiln::codegen
