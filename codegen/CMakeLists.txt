@@ -24,7 +24,7 @@ kiln_add_component(kiln_codegen
     math/ScalarBuilder.cpp
     math/SharedDivision.cpp
     math/Words.cpp
-    nvptx/GuardConversions.cpp
+    nvptx/AssemblerFaults.cpp
     nvptx/PtxBackend.cpp
     nvptx/PtxBuilder.cpp
     nvptx/PtxEmitter.cpp

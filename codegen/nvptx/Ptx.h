@@ -18,9 +18,4 @@ std::unique_ptr<Emitter> createPtxEmitter(llvm::Module &module, const support::M
 llvm::Expected<std::string> compileToPtx(llvm::Module &module, support::InstructionSet isa,
                                          bool hasLongParameters, Output output);
 
-/// Keeps each conversion of a `u32` apart from the instruction that made the word. If that one
-/// extended a byte's sign, ptxas 13.0 would make one signed conversion of the two. This must follow
-/// LLVM's passes, which turn other conversions into these.
-void guardConversions(llvm::Module &module);
-
 } // namespace kiln::codegen

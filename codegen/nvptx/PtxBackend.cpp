@@ -2,6 +2,7 @@
 
 #include "codegen/common/Llvm.h"
 #include "codegen/common/Passes.h"
+#include "codegen/nvptx/AssemblerFaults.h"
 #include "codegen/nvptx/PtxBuilder.h"
 #include "support/Try.h"
 
@@ -63,6 +64,7 @@ Expected<std::string> compileToPtx(Module &module, support::InstructionSet isa,
   if (output == Output::Llvm)
     return textOf(module);
 
+  avoidHighProducts(module, *machine);
   const unsigned length = module.getInstructionCount();
   SmallVector<StringRef> skipped;
   if (length > kVeryLongKernel) {

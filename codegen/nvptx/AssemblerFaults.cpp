@@ -1,12 +1,27 @@
-#include "codegen/nvptx/Ptx.h"
+#include "codegen/nvptx/AssemblerFaults.h"
 
+#include "llvm/CodeGen/TargetLowering.h"
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Target/TargetMachine.h"
 
 using namespace llvm;
 
 namespace kiln::codegen {
+namespace {
+
+/// Names the setter of a back end's table of instructions, which is protected.
+struct InstructionTable : TargetLoweringBase {
+  static void remove(const TargetLoweringBase &table, ArrayRef<unsigned> operations, MVT type) {
+    void (TargetLoweringBase::*const set)(ArrayRef<unsigned>, MVT, LegalizeAction) =
+        &InstructionTable::setOperationAction;
+    (const_cast<TargetLoweringBase &>(table).*set)(operations, type, Expand);
+  }
+};
+
+} // namespace
 
 void guardConversions(Module &module) {
   for (Function &function : module)
@@ -28,6 +43,12 @@ void guardConversions(Module &module) {
       conversion->replaceAllUsesWith(b.CreateFSub(b.CreateBitCast(bits, b.getDoubleTy()), base));
       conversion->eraseFromParent();
     }
+}
+
+void avoidHighProducts(Module &module, TargetMachine &machine) {
+  for (const Function &function : module)
+    InstructionTable::remove(*machine.getSubtargetImpl(function)->getTargetLowering(),
+                             {ISD::MULHU, ISD::MULHS}, MVT::i32);
 }
 
 } // namespace kiln::codegen
