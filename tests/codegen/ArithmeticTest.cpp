@@ -204,11 +204,13 @@ TEST_P(OnDevice, SubtractsFromTheHighHalfOfAProduct) {
       as.push_back(a);
       bs.push_back(b);
     }
+  as.resize(1024); // A whole tile takes the path with no mask.
+  bs.resize(1024);
   const auto expect = [&](const std::string &half, auto reference) {
     const Column results =
         evaluate(device(), DType::U64, {as, bs}, {{DType::U64, "u64(" + half + ") - b"}})[0];
     for (size_t i = 0; i < as.size(); ++i)
-      EXPECT_EQ(results[i], reference(as[i]) - bs[i]) << half << " of " << as[i] << ", " << bs[i];
+      ASSERT_EQ(results[i], reference(as[i]) - bs[i]) << half << " of " << as[i] << ", " << bs[i];
   };
   expect("u32(a & 255) // 3", [](uint64_t a) { return (a & 255) / 3; });
   expect("u32(a) // 641", [](uint64_t a) { return a / 641; });
