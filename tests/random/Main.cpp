@@ -27,6 +27,7 @@ Runs the random program of each seed from A to B, and compares its results with 
   --jobs N      share the seeds among N processes
   --seconds N   start no seed after N seconds
   --print       print each program with its launch, and do not run it
+  --ptx         print each program's PTX for sm_90, and do not run it
   --reduce      shrink each program that has a fault, and print it
 )";
 
@@ -39,6 +40,7 @@ struct Options {
   uint64_t jobs = 1;
   uint64_t seconds = UINT32_MAX;
   bool print = false;
+  bool ptx = false;
   bool reduce = false;
 };
 
@@ -48,6 +50,7 @@ std::optional<Options> parseOptions(int argc, char **argv) {
                           {"jobs", required_argument, nullptr, 'j'},
                           {"seconds", required_argument, nullptr, 't'},
                           {"print", no_argument, nullptr, 'p'},
+                          {"ptx", no_argument, nullptr, 'x'},
                           {"reduce", no_argument, nullptr, 'r'},
                           {}};
   auto parseNumber = [](const std::string &text, uint64_t &number) {
@@ -61,6 +64,7 @@ std::optional<Options> parseOptions(int argc, char **argv) {
     if (letter == 'c')
       options.target = Target::Cuda;
     options.print |= letter == 'p';
+    options.ptx |= letter == 'x';
     options.reduce |= letter == 'r';
     if (letter == '?' || (letter == 'j' && !parseNumber(text, options.jobs)) ||
         (letter == 't' && !parseNumber(text, options.seconds)) ||
@@ -179,7 +183,7 @@ public:
       if (totals->taken <= options.last - options.first && !isOutOfTime())
         start(seed);
     }
-    if (!options.print)
+    if (!options.print && !options.ptx)
       std::cout << totals->passed << " programs passed (" << totals->checked
                 << " in check mode too, " << totals->inexact << " with inexact functions), "
                 << totals->faults << " failed\n";
@@ -198,10 +202,12 @@ private:
     while (!isOutOfTime() && (seed = options.first + totals->taken++) <= options.last) {
       alarm(options.reduce ? 0 : kSecondsPerProgram);
       auto [program, expected] = generateCase(seed, askKiln);
-      if (options.print) {
+      if (options.print)
         std::cout << "# seed " + std::to_string(seed) + "\n" + describe(program) << std::flush;
+      if (options.ptx)
+        std::cout << ptxOf(program) << std::flush;
+      if (options.print || options.ptx)
         continue;
-      }
       std::optional<Fault> fault = options.reduce ? runIsolated(program, options.target)
                                                   : run(program, expected, options.target);
       if (fault) {

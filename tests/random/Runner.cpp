@@ -144,6 +144,11 @@ std::optional<Fault> run(const Program &program, const Evaluation &expected, Tar
   }
 }
 
+std::string ptxOf(const Program &program) {
+  return kernelOf(program).compile(Launch(program, Memory(program), Device::cpu()).arguments,
+                                   {.target = "sm_90"});
+}
+
 void askKiln(const std::string &name, std::vector<Bits> &values) {
   static std::map<std::string, Kernel> kernels;
   if (!kernels.contains(name)) {

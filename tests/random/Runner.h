@@ -21,6 +21,9 @@ struct Fault {
 /// On the CPU, a program that is `checked` runs a second time in check mode.
 std::optional<Fault> run(const Program &program, const Evaluation &expected, Target target);
 
+/// What an H100 would run, for finding a fault of the assembler with no GPU at hand.
+std::string ptxOf(const Program &program);
+
 /// An `InexactFunction` that asks Kiln, in a one-warp elementwise kernel on the CPU. So a program
 /// that uses it tests that these bits are the same everywhere, and not that they are accurate.
 void askKiln(const std::string &name, std::vector<Bits> &values);
