@@ -24,8 +24,9 @@ kiln_add_component(kiln_codegen
     math/ScalarBuilder.cpp
     math/SharedDivision.cpp
     math/Words.cpp
-    nvptx/AssemblerFaults.cpp
+    nvptx/MendPtx.cpp
     nvptx/PtxBackend.cpp
     nvptx/PtxBuilder.cpp
     nvptx/PtxEmitter.cpp
+    nvptx/Workarounds.cpp
   LINKS kiln_dialect ${llvm_libraries})

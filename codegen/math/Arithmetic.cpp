@@ -52,11 +52,6 @@ Value *shift(ScalarBuilder &b, Instruction::BinaryOps opcode, Value *x, Value *c
     return b.CreateBinOp(opcode, x, count);
   if (opcode == Instruction::AShr)
     return b.CreateAShr(x, b.CreateSelect(fits, count, most));
-  // LLVM 22 makes the select below into one PTX shift, which reads only 32 bits of the count.
-  if (width == 64) {
-    Value *first = b.CreateBinOp(opcode, x, b.CreateSelect(fits, count, most));
-    return b.CreateBinOp(opcode, first, b.CreateZExt(b.CreateNot(fits), x->getType()));
-  }
   return b.CreateSelect(fits, b.CreateBinOp(opcode, x, count),
                         Constant::getNullValue(x->getType()));
 }

@@ -2,8 +2,8 @@
 
 #include "codegen/common/Llvm.h"
 #include "codegen/common/Passes.h"
-#include "codegen/nvptx/AssemblerFaults.h"
 #include "codegen/nvptx/PtxBuilder.h"
+#include "codegen/nvptx/Workarounds.h"
 #include "support/Try.h"
 
 #include "llvm/IR/InstIterator.h"
@@ -59,12 +59,13 @@ Expected<std::string> compileToPtx(Module &module, support::InstructionSet isa,
       KILN_TRY(aimAt(gpuProcessor(isa, module, hasLongParameters), CodeGenOptLevel::Less, module));
   optimiseKeepingIntegersNarrow(module, *machine);
   guardConversions(module);
+  guardShifts(module);
   orderForRegisters(module);
   inlineBranching(module);
   if (output == Output::Llvm)
     return textOf(module);
 
-  avoidHighProducts(module, *machine);
+  withholdInstructions(module, *machine);
   const unsigned length = module.getInstructionCount();
   SmallVector<StringRef> skipped;
   if (length > kVeryLongKernel) {
@@ -77,7 +78,9 @@ Expected<std::string> compileToPtx(Module &module, support::InstructionSet isa,
     if (length > kLongKernel)
       skipped.append({"slsr", "nary-reassociate"});
   }
-  return writeCode(module, *machine, CodeGenFileType::AssemblyFile, skipped);
+  const std::string ptx =
+      KILN_TRY(writeCode(module, *machine, CodeGenFileType::AssemblyFile, skipped));
+  return mendPtx(ptx);
 }
 
 } // namespace kiln::codegen

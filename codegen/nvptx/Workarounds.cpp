@@ -1,4 +1,4 @@
-#include "codegen/nvptx/AssemblerFaults.h"
+#include "codegen/nvptx/Workarounds.h"
 
 #include "llvm/CodeGen/TargetLowering.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
@@ -45,10 +45,26 @@ void guardConversions(Module &module) {
     }
 }
 
-void avoidHighProducts(Module &module, TargetMachine &machine) {
-  for (const Function &function : module)
-    InstructionTable::remove(*machine.getSubtargetImpl(function)->getTargetLowering(),
-                             {ISD::MULHU, ISD::MULHS}, MVT::i32);
+void guardShifts(Module &module) {
+  for (Function &function : module)
+    for (Instruction &shift : instructions(function)) {
+      if (!shift.isLogicalShift())
+        continue;
+      Value *count = shift.getOperand(1);
+      if (!count->getType()->isIntegerTy(64) && !isa<TruncInst>(count))
+        continue;
+      const uint64_t mask = PowerOf2Ceil(count->getType()->getScalarSizeInBits()) - 1;
+      shift.setOperand(1, IRBuilder<>(&shift).CreateAnd(count, mask));
+    }
+}
+
+void withholdInstructions(Module &module, TargetMachine &machine) {
+  for (const Function &function : module) {
+    const TargetLowering &table = *machine.getSubtargetImpl(function)->getTargetLowering();
+    InstructionTable::remove(table, {ISD::MULHU, ISD::MULHS}, MVT::i32);
+    for (const MVT type : {MVT::i16, MVT::i32, MVT::i64})
+      InstructionTable::remove(table, {ISD::ABS}, type);
+  }
 }
 
 } // namespace kiln::codegen
