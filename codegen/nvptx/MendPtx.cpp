@@ -125,6 +125,11 @@ std::optional<std::string> replacementFor(const Line &line, const Origins &origi
     for (const unsigned side : {0, 1})
       if (isDecidedBySigns(origins.of(line.operands[side]), line.operands[1 - side], origins))
         return withHiddenOperand(line, side);
+
+  // A choice between 1 or -1 and a zero becomes a converted integer, which is never -0.
+  if (line.opcode == "selp.f32" && origins.of(line.operands[0]).isConstant &&
+      origins.of(line.operands[1]).isConstant && !is_contained(line.operands, "0f00000000"))
+    return formatv("selp.b32 \t{0}, {1};", line.result, join(line.operands, ", "));
   return std::nullopt;
 }
 

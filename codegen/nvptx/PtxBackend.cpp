@@ -58,8 +58,7 @@ Expected<std::string> compileToPtx(Module &module, support::InstructionSet isa,
   const auto machine =
       KILN_TRY(aimAt(gpuProcessor(isa, module, hasLongParameters), CodeGenOptLevel::Less, module));
   optimiseKeepingIntegersNarrow(module, *machine);
-  guardConversions(module);
-  guardShifts(module);
+  guardInstructions(module);
   orderForRegisters(module);
   inlineBranching(module);
   if (output == Output::Llvm)

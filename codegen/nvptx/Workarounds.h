@@ -12,14 +12,9 @@ class TargetMachine;
 
 namespace kiln::codegen {
 
-/// Keeps each conversion of a `u32` apart from the instruction that made the word. If that one
-/// extended a byte's sign, ptxas would make one signed conversion of the two. This must follow
-/// LLVM's passes, which turn other conversions into these.
-void guardConversions(llvm::Module &module);
-
-/// Masks each count that comes from 64 bits. LLVM makes one PTX shift of `n < width ? x << n : 0`,
-/// and that reads only the low 32 bits of `n`. This too must follow LLVM's passes.
-void guardShifts(llvm::Module &module);
+/// Rewrites some conversions, shifts and selections. This must follow LLVM's passes, which turn
+/// other code into these, and would undo the rewrites.
+void guardInstructions(llvm::Module &module);
 
 /// Has the back end do without two instructions.
 /// - ptxas fuses a 32-bit `mul.hi`, as in a division by a constant, into a 64-bit subtraction, and

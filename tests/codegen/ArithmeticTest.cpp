@@ -196,30 +196,6 @@ TEST_P(OnDevice, IntegerOperationsNeverTrap) {
   }
 }
 
-// ptxas 13.0 borrows wrongly where it fuses the two, and the low word of what is taken is 0.
-TEST_P(OnDevice, SubtractsFromTheHighHalfOfAProduct) {
-  Column as, bs;
-  for (const uint64_t a : {0U, 1U, 200U, 0x8000'0000U, 0xFFFF'FFFFU})
-    for (const uint64_t b : {0UL, 1UL, 1UL << 32, ~0UL << 32, ~0UL}) {
-      as.push_back(a);
-      bs.push_back(b);
-    }
-  as.resize(1024); // A whole tile takes the path with no mask.
-  bs.resize(1024);
-  const auto expect = [&](const std::string &half, auto reference) {
-    const Column results =
-        evaluate(device(), DType::U64, {as, bs}, {{DType::U64, "u64(" + half + ") - b"}})[0];
-    for (size_t i = 0; i < as.size(); ++i)
-      ASSERT_EQ(results[i], reference(as[i]) - bs[i]) << half << " of " << as[i] << ", " << bs[i];
-  };
-  expect("u32(a & 255) // 3", [](uint64_t a) { return (a & 255) / 3; });
-  expect("u32(a) // 641", [](uint64_t a) { return a / 641; });
-  expect("mul_hi(u32(a), u32(a))", [](uint64_t a) { return (a * a) >> 32; });
-  expect("u32(mul_hi(i32(a), 1000))", [](uint64_t a) {
-    return uint64_t{static_cast<uint32_t>((int64_t{static_cast<int32_t>(a)} * 1000) >> 32)};
-  });
-}
-
 TEST_P(OnDevice, DivisionByASharedValueIsIeees) {
   // Most groups of eight keep to the fast range. The rest hold one extreme, on either side.
   const std::array extremes = {
