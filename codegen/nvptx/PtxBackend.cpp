@@ -70,6 +70,9 @@ Expected<std::string> compileToPtx(Module &module, support::InstructionSet isa,
   if (length > kVeryLongKernel) {
     machine->setOptLevel(CodeGenOptLevel::None);
     splitLongBlocks(module);
+    // At each call of a private function, the back end would look at all the others.
+    for (Function &function : module)
+      function.setLinkage(GlobalValue::ExternalLinkage);
   } else {
     skipped = {"machine-sink"}; // It would undo `orderForRegisters`.
     // It runs several times, finds next to nothing after `gpuPasses`, and takes 7% of a compile.
