@@ -32,6 +32,7 @@ struct Origin {
     isConstant |= other.isConstant;
     isNegation |= other.isNegation;
     isMagnitude |= other.isMagnitude;
+    isLongProduct |= other.isLongProduct;
     leftHalves |= other.leftHalves;
     rightHalves |= other.rightHalves;
   }
@@ -39,6 +40,7 @@ struct Origin {
   bool isConstant = false;
   bool isNegation = false;
   bool isMagnitude = false; ///< Of an `f32`, or the negation of one.
+  bool isLongProduct = false;
   /// Bit n is set for a 64-bit shift that is this half of a rotation left by n.
   uint64_t leftHalves = 0, rightHalves = 0;
 };
@@ -61,6 +63,7 @@ public:
     origin.isConstant = all_of(line.operands, [&](StringRef each) { return of(each).isConstant; });
     origin.isNegation |= isNegation || (line.opcode == "sub.s32" && first.isConstant);
     origin.isMagnitude |= line.opcode == "abs.f32";
+    origin.isLongProduct |= line.opcode == "mul.lo.s64";
     if (line.opcode == "shl.b64")
       origin.leftHalves = rotations(line.operands[1], 1);
     if (line.isAnyOf({"shr.s64", "shr.u64"}))
@@ -115,6 +118,12 @@ std::optional<std::string> replacementFor(const Line &line, const Origins &origi
     if ((a.leftHalves & b.rightHalves) || (a.rightHalves & b.leftHalves))
       return asProduct(line);
   }
+
+  // A loop's `high_word(x * a) * b` becomes `x * high_word(a * b)`, if the word is unpacked.
+  if (line.opcode == "mov.b64" && line.result.starts_with("{") &&
+      !line.operands[0].starts_with("_") && origins.of(line.operands[1]).isLongProduct)
+    return formatv("mov.b64 \t{0}, {1}, {2}; prmt.b32 {3}, {3}, 0, 0x3210;", line.result,
+                   line.operands[0], line.operands[1], line.operands[0].rtrim('}'));
 
   // `max(max(a, -b), c)` becomes one instruction, which loses the sign.
   if (line.isAnyOf({"min.s32", "max.s32"}) && origins.of(line.operands[1]).isNegation)

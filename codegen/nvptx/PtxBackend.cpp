@@ -77,8 +77,10 @@ Expected<std::string> compileToPtx(Module &module, support::InstructionSet isa,
     skipped = {"machine-sink"}; // It would undo `orderForRegisters`.
     // It runs several times, finds next to nothing after `gpuPasses`, and takes 7% of a compile.
     skipped.push_back("early-cse");
+    // It can regroup a chain of integer maxima for ever.
+    skipped.push_back("nary-reassociate");
     if (length > kLongKernel)
-      skipped.append({"slsr", "nary-reassociate"});
+      skipped.push_back("slsr");
   }
   const std::string ptx =
       KILN_TRY(writeCode(module, *machine, CodeGenFileType::AssemblyFile, skipped));

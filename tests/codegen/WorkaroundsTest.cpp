@@ -118,6 +118,31 @@ TEST_P(OnDevice, KeepsANegationAmongThreeExtremes) {
                   [](auto a, auto b) { return std::max(magnitude(a), b); });
 }
 
+TEST_P(OnDevice, ScalesTheHighHalfOfAProductInALoop) {
+  const Kernel kernel = Module::fromString(R"(
+kernel iterate(inout x: i32[32], trips: i64):
+    grid(1)
+    factor = load(x[arange(32)])
+    v = full([32], 1073741824, i32)
+    for _ in range(trips):
+        v = (mul_hi(v, factor) + 255) * 7
+    store(x[arange(32)], v)
+)")
+                            .kernel();
+  std::array<int32_t, 32> values{}, expected{};
+  for (int i = 0; i < 32; ++i) {
+    values[i] = (i - 16) * 30'000'001;
+    expected[i] = 1 << 30;
+    for (int trip = 0; trip < 4; ++trip)
+      expected[i] = static_cast<int32_t>((((int64_t{expected[i]} * values[i]) >> 32) + 255) * 7);
+  }
+  Buffer buffer(device(), sizeof values);
+  buffer.write(values.data(), sizeof values);
+  kernel.launch({Tensor(buffer, DType::I32, {32}), 4});
+  buffer.read(values.data(), sizeof values);
+  EXPECT_EQ(values, expected);
+}
+
 TEST_P(OnDevice, ShiftsByAllOfALongCount) {
   expect<uint64_t>(device(), "u32(u64(4294967297) << a)",
                    [](auto a, auto) { return a < 32 ? 1U << a : 0; });
