@@ -129,6 +129,10 @@ std::optional<std::string> replacementFor(const Line &line, const Origins &origi
   if (line.isAnyOf({"min.s32", "max.s32"}) && origins.of(line.operands[1]).isNegation)
     return withHiddenOperand(line, 1);
 
+  // `(-a >> n) + b` can become `b - (a >> n)`, which rounds the other way.
+  if (line.opcode == "shr.s32" && origins.of(line.operands[0]).isNegation)
+    return withHiddenOperand(line, 0);
+
   // `abs(x) >= 0` and the like become true, for a NaN too.
   if (line.opcode.starts_with("setp.") && line.opcode.ends_with(".f32"))
     for (const unsigned side : {0, 1})

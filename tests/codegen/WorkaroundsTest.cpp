@@ -143,6 +143,23 @@ kernel iterate(inout x: i32[32], trips: i64):
   EXPECT_EQ(values, expected);
 }
 
+TEST_P(OnDevice, RoundsAShiftedNegationDown) {
+  const Kernel kernel = Module::fromString(R"(
+kernel last(out y: i32[32]):
+    grid(1)
+    v = full([32], 0, i32)
+    for k in range(-1, 4):
+        v = broadcast(((i32(k) * -1) >> 30) + 1073741824, [32])
+    store(y[arange(32)], v)
+)")
+                            .kernel();
+  std::array<int32_t, 32> values{};
+  Buffer buffer(device(), sizeof values);
+  kernel.launch({Tensor(buffer, DType::I32, {32})});
+  buffer.read(values.data(), sizeof values);
+  EXPECT_THAT(values, testing::Each((-3 >> 30) + (1 << 30)));
+}
+
 TEST_P(OnDevice, ShiftsByAllOfALongCount) {
   expect<uint64_t>(device(), "u32(u64(4294967297) << a)",
                    [](auto a, auto) { return a < 32 ? 1U << a : 0; });
