@@ -20,8 +20,7 @@ void guardInstructions(llvm::Module &module);
 /// - ptxas fuses a 32-bit `mul.hi`, as in a division by a constant, into a 64-bit subtraction, and
 ///   then borrows where 0 is taken. `mul.wide` gives the same half.
 /// - ptxas takes an integer `abs` to be positive, though the lowest value wraps, and its negation
-/// to
-///   be negative, though it can be 0. `max` of a value and its negation is safe.
+///   to be negative, though it can be 0. `max` of a value and its negation is safe.
 void withholdInstructions(llvm::Module &module, llvm::TargetMachine &machine);
 
 /// Rewrites the few instructions that ptxas would fuse or fold wrongly with those before them. The
