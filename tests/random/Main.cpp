@@ -45,14 +45,11 @@ struct Options {
 };
 
 std::optional<Options> parseOptions(int argc, char **argv) {
-  const option known[] = {{"seeds", required_argument, nullptr, 's'},
-                          {"cuda", no_argument, nullptr, 'c'},
-                          {"jobs", required_argument, nullptr, 'j'},
-                          {"seconds", required_argument, nullptr, 't'},
-                          {"print", no_argument, nullptr, 'p'},
-                          {"ptx", no_argument, nullptr, 'x'},
-                          {"reduce", no_argument, nullptr, 'r'},
-                          {}};
+  const option known[] = {
+      {"seeds", required_argument, nullptr, 's'}, {"cuda", no_argument, nullptr, 'c'},
+      {"jobs", required_argument, nullptr, 'j'},  {"seconds", required_argument, nullptr, 't'},
+      {"print", no_argument, nullptr, 'p'},       {"ptx", no_argument, nullptr, 'x'},
+      {"reduce", no_argument, nullptr, 'r'},      {}};
   auto parseNumber = [](const std::string &text, uint64_t &number) {
     number = std::strtoull(text.c_str(), nullptr, 10);
     return std::to_string(number) == text;
