@@ -11,7 +11,9 @@ namespace {
 
 /// A line of PTX, read as an instruction.
 struct Line {
-  explicit Line(StringRef text) {
+  explicit Line(StringRef text) : whole(text.ltrim()) {
+    text = whole;
+    text.consume_front("{ .reg .b32 tmp;"); // Old versions of PTX unpack a word this way.
     std::tie(opcode, text) = getToken(text);
     std::tie(result, text) = getToken(text, kSeparators);
     SplitString(text, operands, kSeparators);
@@ -22,7 +24,7 @@ struct Line {
   }
 
   static constexpr StringLiteral kSeparators = " \t,;";
-  StringRef opcode, result;
+  StringRef whole, opcode, result;
   SmallVector<StringRef, 3> operands;
 };
 
@@ -121,9 +123,8 @@ std::optional<std::string> replacementFor(const Line &line, const Origins &origi
 
   // A loop's `high_word(x * a) * b` becomes `x * high_word(a * b)`, if the word is unpacked.
   if (line.opcode == "mov.b64" && line.result.starts_with("{") &&
-      !line.operands[0].starts_with("_") && origins.of(line.operands[1]).isLongProduct)
-    return formatv("mov.b64 \t{0}, {1}, {2}; prmt.b32 {3}, {3}, 0, 0x3210;", line.result,
-                   line.operands[0], line.operands[1], line.operands[0].rtrim('}'));
+      line.operands[0].starts_with("%") && origins.of(line.operands[1]).isLongProduct)
+    return formatv("{0} prmt.b32 {1}, {1}, 0, 0x3210;", line.whole, line.operands[0].rtrim('}'));
 
   // `max(max(a, -b), c)` becomes one instruction, which loses the sign.
   if (line.isAnyOf({"min.s32", "max.s32"}) && origins.of(line.operands[1]).isNegation)
