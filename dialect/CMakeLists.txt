@@ -17,6 +17,7 @@ kiln_add_component(kiln_dialect
     ScalarOps.cpp
     SharedTypes.cpp
     SharedVerifiers.cpp
+    SpreadVerifiers.cpp
     TileBuilder.cpp
     Types.cpp
     Verifiers.cpp

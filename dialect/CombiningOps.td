@@ -93,9 +93,9 @@ def Kiln_CombineOp : Kiln_CombiningOp<"combine", [SameVariadicOperandSize]> {
   }];
 }
 
-def Kiln_YieldOp : Kiln_Op<"yield", [Pure, Terminator,
-                                     ParentOneOf<["ReduceOp", "ScanOp", "CombineOp"]>]> {
-  let summary = "Ends a combiner";
+def Kiln_YieldOp : Kiln_Op<"yield", [
+    Pure, Terminator, ParentOneOf<["ReduceOp", "ScanOp", "CombineOp", "SpreadOp"]>]> {
+  let summary = "Ends a combiner, or an iteration of a `kiln.spread`";
   let arguments = (ins Variadic<Kiln_Scalar>:$values);
-  let assemblyFormat = "$values attr-dict `:` type($values)";
+  let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
 }

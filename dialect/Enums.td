@@ -19,9 +19,9 @@ def Kiln_UnaryKind : Kiln_Enum<"UnaryKind", [
   ["Floor", "floor"], ["Ceil", "ceil"], ["Trunc", "trunc"], ["RoundEven", "round_even"],
   ["RoundAway", "round_away"], ["Sqrt", "sqrt"],
   // `f32`.
-  ["Rsqrt", "rsqrt"], ["Exp", "exp"], ["Exp2", "exp2"], ["Log", "log"], ["Log2", "log2"],
-  ["Log1p", "log1p"], ["Tanh", "tanh"], ["Sigmoid", "sigmoid"], ["Erf", "erf"], ["Sin", "sin"],
-  ["Cos", "cos"], ["ApproxExp2", "approx_exp2"], ["ApproxLog2", "approx_log2"],
+  ["Rsqrt", "rsqrt"], ["Exp", "exp"], ["Exp2", "exp2"], ["Expm1", "expm1"], ["Log", "log"],
+  ["Log2", "log2"], ["Log1p", "log1p"], ["Tanh", "tanh"], ["Sigmoid", "sigmoid"], ["Erf", "erf"],
+  ["Sin", "sin"], ["Cos", "cos"], ["ApproxExp2", "approx_exp2"], ["ApproxLog2", "approx_log2"],
   ["ApproxTanh", "approx_tanh"]]>;
 
 def Kiln_BinaryKind : Kiln_Enum<"BinaryKind", [
@@ -44,7 +44,17 @@ def Kiln_Access : Kiln_Enum<"Access", [["In", "in"], ["Out", "out"], ["InOut", "
 def Kiln_Tail : Kiln_Enum<"Tail", [["Rare", "rare"], ["Common", "common"]]>;
 
 def Kiln_Coordinate : Kiln_Enum<"Coordinate", [
-  ["Thread", "thread"], ["BlockX", "block_x"], ["BlockY", "block_y"], ["BlockZ", "block_z"]]>;
+  // A thread's place in its block, which has a slot for each program, and the block's sizes.
+  ["Thread", "thread"], ["Slot", "slot"], ["Threads", "threads"], ["Slots", "slots"],
+  // A block's place in the launch and in its cluster; the cluster's size; the block's shared memory.
+  ["BlockX", "block_x"], ["BlockY", "block_y"], ["BlockZ", "block_z"], ["Rank", "rank"],
+  ["Ranks", "ranks"], ["SharedBytes", "shared_bytes"]]>;
+
+// The threads that a barrier holds.
+def Kiln_Scope : Kiln_Enum<"Scope", [["Warp", "warp"], ["Block", "block"], ["Cluster", "cluster"]]>;
+
+// Who has a copy of a buffer: each team; each block of a program; each team for each round.
+def Kiln_Space : Kiln_Enum<"Space", [["Team", "team"], ["Program", "program"], ["Kept", "kept"]]>;
 
 def Kiln_ShuffleKind : Kiln_Enum<"ShuffleKind", [["Xor", "xor"], ["Index", "index"]]>;
 

@@ -108,7 +108,11 @@ void KernelOp::eraseArgument(unsigned index) {
   getBody()->eraseArgument(index);
 }
 
-LaunchShape KernelOp::getLaunchShape() { return {*getWarps() * kWarpSize, *getSharedBytes()}; }
+LaunchShape KernelOp::getLaunchShape() {
+  return {.threads = *getWarps() * kWarpSize,
+          .sharedBytes = *getSharedBytes(),
+          .pack = getPack().value_or(1)};
+}
 
 void KernelOp::getAsmBlockArgumentNames(Region &region, OpAsmSetValueNameFn setName) {
   for (auto [value, argument] : llvm::zip(region.getArguments(), describeArguments()))

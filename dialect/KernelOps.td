@@ -15,8 +15,17 @@ def Kiln_KernelOp : Kiln_Op<"kernel", [
   let summary = "A program that runs once for each point of a grid";
   let description = [{
     The block's arguments are what a launch passes, each described as in Arguments.h. One may be
-    known to be a multiple of a power of two. `warps` is absent until someone chooses it, and
-    `shared_bytes` marks the per-thread form. `checked` asks for the tests of `--check`.
+    known to be a multiple of a power of two. `checked` asks for the tests of `--check`.
+
+    Lowering fills in the rest.
+
+    | Attribute | Meaning |
+    |---|---|
+    | `warps` | Those of one team; see SpreadOps.td |
+    | `registers` | The most that a thread may have |
+    | `pack` | How many programs of the source now share each tile |
+    | `teams`, `slots`, `cluster` | A program's teams in a block, a block's programs, and a program's blocks. Absent is 1, and 0 leaves the choice to each launch. |
+    | `shared_bytes`, `program_bytes`, `kept_bytes` | The size of each space of shared memory. The first marks the per-thread form. |
 
     ```mlir
     kiln.kernel @scale(%x: i64 address "x" multiple_of 16, %x_stride: i64 stride "x" 0,
@@ -27,7 +36,11 @@ def Kiln_KernelOp : Kiln_Op<"kernel", [
   let arguments = (ins StrAttr:$name, DenseI32ArrayAttr:$argument_roles,
                        StrArrayAttr:$argument_names, DenseI32ArrayAttr:$argument_axes,
                        DenseI64ArrayAttr:$argument_multiples, OptionalAttr<I32Attr>:$warps,
-                       OptionalAttr<I32Attr>:$shared_bytes, UnitAttr:$checked);
+                       OptionalAttr<I32Attr>:$registers, OptionalAttr<I32Attr>:$pack,
+                       OptionalAttr<I32Attr>:$teams, OptionalAttr<I32Attr>:$slots,
+                       OptionalAttr<I32Attr>:$cluster, OptionalAttr<I32Attr>:$shared_bytes,
+                       OptionalAttr<I32Attr>:$program_bytes, OptionalAttr<I32Attr>:$kept_bytes,
+                       UnitAttr:$checked);
   let regions = (region SizedRegion<1>:$region);
   let skipDefaultBuilders = 1;
   let builders = [

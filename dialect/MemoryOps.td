@@ -69,6 +69,11 @@ def Kiln_MergedStoreOp : Kiln_Op<"merged_store", [AttrSizedOperandSegments]> {
 }
 
 def Kiln_BarrierOp : Kiln_Op<"barrier"> {
-  let summary = "Waits for all of a program's threads, and orders their accesses to any memory";
-  let assemblyFormat = "attr-dict";
+  let summary = "Waits for other threads, and orders their accesses to any memory";
+  let description = [{
+    In the tile form it holds all of a program's threads, or within a spread loop those of one team.
+    In the per-thread form it holds its `scope`.
+  }];
+  let arguments = (ins DefaultValuedAttr<Kiln_Scope, "Scope::Block">:$scope);
+  let assemblyFormat = "($scope^)? attr-dict";
 }

@@ -4,6 +4,7 @@
 // from. A buffer whose layout leaves out some index bits holds one *part* of its tile at a time: the
 // elements whose flat index has the value `part` on those bits.
 
+include "Enums.td"
 include "Types.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
@@ -14,16 +15,17 @@ defvar Kiln_Part = DefaultValuedOptionalAttr<I32Attr, "0">;
 def Kiln_SharedAllocOp : Kiln_Op<"shared_alloc"> {
   let summary = "A buffer that lives until its last use, and starts with unknown contents";
   let description = [{
-    `offset` is its place in the block's shared memory, in bytes, and is absent until it is chosen.
-    Only the operations of this file may use the result, so a buffer is never carried by a loop.
+    `offset` is its place in its `space`, in bytes, and is absent until it is chosen. Only
+    operations that read or write it may use the result, so a buffer is never carried by a loop.
 
     ```mlir
     %buffer = kiln.shared_alloc at 256 : !kiln.shared<8xf32, #kiln.shared_layout<[1, 2, 4]>>
     ```
   }];
-  let arguments = (ins OptionalAttr<I32Attr>:$offset);
+  let arguments = (ins OptionalAttr<I32Attr>:$offset,
+                       DefaultValuedAttr<Kiln_Space, "Space::Team">:$space);
   let results = (outs Res<Kiln_SharedType, "", [MemAlloc]>:$buffer);
-  let assemblyFormat = "(`at` $offset^)? attr-dict `:` qualified(type($buffer))";
+  let assemblyFormat = "($space^)? (`at` $offset^)? attr-dict `:` qualified(type($buffer))";
   let hasVerifier = 1;
 }
 

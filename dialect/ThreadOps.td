@@ -6,7 +6,7 @@ include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
 def Kiln_CoordinateOp : Kiln_Op<"coordinate", [Pure]> {
-  let summary = "The thread's index in its block, or the block's in the launch";
+  let summary = "One of the numbers that place a thread in its launch";
   let arguments = (ins Kiln_Coordinate:$kind);
   let results = (outs UI32:$result);
   let assemblyFormat = "$kind attr-dict";
@@ -79,6 +79,12 @@ def Kiln_WriteOp : Kiln_Op<"write", [AttrSizedOperandSegments, MemoryEffects<[Me
     type($values)
   }];
   let hasVerifier = 1;
+}
+
+def Kiln_SendOp : Kiln_Op<"send", [MemoryEffects<[MemWrite]>]> {
+  let summary = "A `kiln.write` of one value to the shared memory of block `rank` of the cluster";
+  let arguments = (ins UI32:$rank, UI32:$address, I1:$predicate, Kiln_Scalar:$value);
+  let assemblyFormat = "$address `of` $rank `if` $predicate `,` $value attr-dict `:` type($value)";
 }
 
 def Kiln_UpdateOp : Kiln_Op<"update", [MemoryEffects<[MemRead, MemWrite]>]> {

@@ -10,6 +10,14 @@ def Kiln_IotaOp : Kiln_Op<"iota", [Pure]> {
   let hasVerifier = 1;
 }
 
+def Kiln_TableOp : Kiln_Op<"table", [Pure]> {
+  let summary = "A tile of constants, which are given in row-major order";
+  let arguments = (ins ArrayAttr:$values);
+  let results = (outs Kiln_TileType:$result);
+  let assemblyFormat = "$values attr-dict `:` qualified(type($result))";
+  let hasVerifier = 1;
+}
+
 def Kiln_SplatOp : Kiln_Op<"splat", [
     Pure, TypesMatchWith<"the input is an element of the result", "result", "input",
                          "::kiln::ir::elementOf($_self)">]> {

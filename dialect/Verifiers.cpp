@@ -181,6 +181,16 @@ LogicalResult BitcastOp::verify() {
   return success();
 }
 
+LogicalResult TableOp::verify() {
+  const auto isElement = [&](Attribute value) {
+    auto typed = dyn_cast<TypedAttr>(value);
+    return typed && typed.getType() == getType().getElementType();
+  };
+  if (std::ssize(getValues()) != elementCount(getType()) || !llvm::all_of(getValues(), isElement))
+    return emitOpError("needs one constant for each element of ") << getType();
+  return success();
+}
+
 LogicalResult IotaOp::verify() { return verifyDomain(*this, getType(), kIntegers); }
 
 LogicalResult ToScalarOp::verify() {

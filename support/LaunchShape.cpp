@@ -5,14 +5,17 @@
 namespace kiln::support {
 
 llvm::json::Value toJSON(const LaunchShape &shape) {
-  return llvm::json::Object{
-      {"threads", shape.threads}, {"shared_bytes", shape.sharedBytes}, {"cluster", shape.cluster}};
+  return llvm::json::Object{{"threads", shape.threads}, {"shared_bytes", shape.sharedBytes},
+                            {"cluster", shape.cluster}, {"pack", shape.pack},
+                            {"slots", shape.slots},     {"asks_for_shared", shape.asksForShared}};
 }
 
 bool fromJSON(const llvm::json::Value &json, LaunchShape &shape, llvm::json::Path path) {
   llvm::json::ObjectMapper fields(json, path);
   return fields && fields.map("threads", shape.threads) &&
-         fields.map("shared_bytes", shape.sharedBytes) && fields.map("cluster", shape.cluster);
+         fields.map("shared_bytes", shape.sharedBytes) && fields.map("cluster", shape.cluster) &&
+         fields.map("pack", shape.pack) && fields.map("slots", shape.slots) &&
+         fields.map("asks_for_shared", shape.asksForShared);
 }
 
 } // namespace kiln::support

@@ -28,15 +28,24 @@ struct LaunchShape {
   unsigned sharedBytes = 0; ///< Of one block.
   /// The blocks of one program. They run at once, and are neighbours on the first axis.
   unsigned cluster = 1;
+  /// The programs of one block, which are neighbours in the grid's flat order.
+  unsigned pack = 1;
+  /// The size of a block's second axis: `pack` if each of its programs has threads of its own, and
+  /// 1 if they share tiles.
+  unsigned slots = 1;
+  /// Whether the code leaves the size of its shared memory to the launch, however small.
+  bool asksForShared = false;
 
   unsigned warps() const { return threads / kWarpSize; }
   unsigned dynamicSharedBytes() const {
-    return sharedBytes > kMaxStaticSharedBytes ? sharedBytes : 0;
+    return asksForShared || sharedBytes > kMaxStaticSharedBytes ? sharedBytes : 0;
   }
 
   /// The blocks that run a grid of programs, on every device.
   Grid blocksFor(const Grid &programs) const {
     const auto [x, y, z] = programs;
+    if (pack > 1)
+      return {(x * y * z + pack - 1) / pack, 1, 1};
     if (y > kMaxGridYZ || z > kMaxGridYZ)
       return {x * y * z * cluster, 1, 1};
     return {x * cluster, y, z};

@@ -10,6 +10,14 @@ inline constexpr unsigned kLaneBits = 5;
 inline constexpr unsigned kWarpSize = 1U << kLaneBits;
 inline constexpr unsigned kMaxWarps = 32;
 
+/// The most blocks that one program may have, and programs that one block may have.
+inline constexpr unsigned kMaxCluster = 8;
+inline constexpr unsigned kMaxPack = 64;
+
+/// The independent ways of a `spread` loop, and so the most teams that can share one.
+inline constexpr unsigned kWayBits = 7;
+inline constexpr int64_t kWays = int64_t{1} << kWayBits;
+
 /// The widest load or store of one thread.
 inline constexpr unsigned kMaxAccessBytes = 16;
 

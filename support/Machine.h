@@ -71,6 +71,7 @@ struct Machine {
   unsigned sharedBytes = 0; ///< The most that one block may have.
   unsigned smCount = 0;
   unsigned maxCluster = 1; ///< The most blocks that can run together and reach each other's memory.
+  unsigned warpsPerSm = 64;
   unsigned registersPerSm = 64 << 10;
   unsigned registersPerThread = 255;
   Costs costs = {};

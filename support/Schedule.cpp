@@ -11,8 +11,8 @@ llvm::Error check(const ScheduleField &field, unsigned value) {
   if (llvm::is_contained(field.choices(), value))
     return llvm::Error::success();
   return llvm::createStringError(
-      llvm::formatv("{0} is {1}, but it must be a power of two up to {2}", field.noun,
-                    static_cast<int>(value), field.most));
+      llvm::formatv("{0} is {1}, but it must be {2} {3}", field.noun, static_cast<int>(value),
+                    field.isPowerOfTwo ? "a power of two up to" : "from 1 to", field.most));
 }
 
 llvm::Error parseField(llvm::StringRef text, Schedule &schedule) {
@@ -37,7 +37,7 @@ llvm::Error parseField(llvm::StringRef text, Schedule &schedule) {
 
 llvm::SmallVector<unsigned> ScheduleField::choices() const {
   llvm::SmallVector<unsigned> values;
-  for (unsigned value = 1; value <= most; value *= 2)
+  for (unsigned value = 1; value <= most; value += isPowerOfTwo ? value : 1)
     values.push_back(value);
   return values;
 }

@@ -25,6 +25,10 @@ struct Schedule {
   unsigned unroll = 0;
   /// How many iterations of an innermost loop have loads in flight: 2 is the API's `prefetch`.
   unsigned stages = 0;
+  /// The blocks of one program.
+  unsigned cluster = 0;
+  /// The programs of one block.
+  unsigned pack = 0;
 
   /// The inverse of `text`.
   static llvm::Expected<Schedule> parse(llvm::StringRef text);
@@ -38,12 +42,12 @@ struct Schedule {
   bool operator==(const Schedule &) const = default;
 };
 
-/// Each field is a power of two.
 struct ScheduleField {
   llvm::StringLiteral name;
   llvm::StringLiteral noun; ///< What a message calls it.
   unsigned Schedule::*member;
   unsigned most;
+  bool isPowerOfTwo = true;
 
   /// Every value that it may take, rising.
   llvm::SmallVector<unsigned> choices() const;
@@ -52,7 +56,9 @@ struct ScheduleField {
 inline constexpr std::array kScheduleFields = {
     ScheduleField{"warps", "the warp count", &Schedule::warps, kMaxWarps},
     ScheduleField{"unroll", "unroll", &Schedule::unroll, 4},
-    ScheduleField{"stages", "the stage count", &Schedule::stages, 2},
+    ScheduleField{"stages", "the stage count", &Schedule::stages, 4, /*isPowerOfTwo=*/false},
+    ScheduleField{"cluster", "the cluster's size", &Schedule::cluster, kMaxCluster},
+    ScheduleField{"pack", "pack", &Schedule::pack, kMaxPack},
 };
 
 llvm::json::Value toJSON(const Schedule &schedule);

@@ -16,6 +16,9 @@ struct Options {
   llvm::ArrayRef<support::Assumption> assumptions = {};
   /// Whether to describe each access in the report. It changes no code.
   bool explains = false;
+  /// Whether someone else launches the code, by the plain recipe: one block for each program, and
+  /// no cluster or dynamic shared memory. Only what `schedule` names may depart from it.
+  bool keepsRecipe = false;
 };
 
 } // namespace kiln::lowering
