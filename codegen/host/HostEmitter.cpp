@@ -10,8 +10,6 @@
 
 #include "llvm/IR/Module.h"
 
-#include <bit>
-
 using namespace llvm;
 
 namespace kiln::codegen {
@@ -69,7 +67,7 @@ public:
       b.CreateRet(resume);
     position = outline.position;
     GlobalVariable *kernel =
-        constant({start, resume, positionText(), constant(pauses), bytesOf(outline.launch),
+        constant({start, resume, positionText(), constant(pauses), describe(outline.launch),
                   b.getInt32(shuffleWords), b.getInt32(outline.checked)});
     kernel->setName(host::kKernelSymbol);
     kernel->setLinkage(GlobalValue::ExternalLinkage);
@@ -260,12 +258,11 @@ private:
     return variable;
   }
 
-  /// Host code runs where it was compiled, so plain data keeps the layout that it has here.
-  template <typename T>
-  Constant *bytesOf(const T &data) {
-    static_assert(std::has_unique_object_representations_v<T>);
-    const auto bytes = std::bit_cast<std::array<uint8_t, sizeof(T)>>(data);
-    return ConstantDataArray::get(b.getContext(), ArrayRef(bytes));
+  Constant *describe(const support::LaunchShape &shape) {
+    const auto [threads, sharedBytes, cluster, pack, slots, asksForShared] = shape;
+    return ConstantStruct::getAnon({b.getInt32(threads), b.getInt32(sharedBytes),
+                                    b.getInt32(cluster), b.getInt32(pack), b.getInt32(slots),
+                                    b.getInt8(asksForShared)});
   }
 
   Constant *text(StringRef contents) {
