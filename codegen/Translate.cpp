@@ -30,9 +30,9 @@ using PerThreadOps =
     OpList<ir::BinaryOp, ir::ConstantOp, ir::CastOp, ir::UnaryOp, ir::FmaOp, ir::CompareOp,
            ir::SelectOp, ir::BitcastOp, ir::PackOp, ir::UnpackOp, ir::ReadOp, ir::WriteOp,
            ir::UpdateOp, ir::CoordinateOp, ir::ShuffleOp, ir::BarrierOp, ir::NoteOp, ir::AssertOp,
-           ir::PrintOp, ir::UnguardedOp, ir::DivideAllOp, ir::PairAbsOp, ir::PairExtremeOp,
-           ir::PairReduceOp, ir::PairCompareOp, ir::CastPackOp, ir::RoundToF4Op, ir::NudgeOp,
-           scf::IfOp, scf::ForOp, scf::WhileOp>;
+           ir::PrintOp, ir::DivideAllOp, ir::PairAbsOp, ir::PairExtremeOp, ir::PairReduceOp,
+           ir::PairCompareOp, ir::CastPackOp, ir::RoundToF4Op, ir::NudgeOp, scf::IfOp, scf::ForOp,
+           scf::WhileOp>;
 
 DType dtypeOf(mlir::Value value) { return ir::dtypeOf(value.getType()); }
 
@@ -160,8 +160,6 @@ private:
   }
 
   // What the scalar passes write.
-
-  Values emit(ir::UnguardedOp op) { return {emitUnguarded(b, op.getKind(), get(op.getInput()))}; }
 
   Values emit(ir::DivideAllOp op) {
     return emitSharedDivision(b, get(op.getNumerators()), get(op.getDivisor()),

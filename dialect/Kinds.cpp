@@ -25,7 +25,7 @@ KindTraits traitsOf(UnaryKind kind) {
     return {kFloats, Effort::Function};
   case Rsqrt:
   case Exp:
-  case Exp2:
+  case Expm1:
   case Log:
   case Log2:
   case Log1p:
@@ -35,8 +35,10 @@ KindTraits traitsOf(UnaryKind kind) {
   case Sin:
   case Cos:
     return {kSingle, Effort::Function};
+  case Exp2:
   case ApproxExp2:
   case ApproxLog2:
+    return {kSingle};
   case ApproxTanh:
     return {.domain = kSingle, .isInexact = true};
   }
@@ -69,7 +71,7 @@ KindTraits traitsOf(BinaryKind kind) {
   case CopySign:
     return {kFloats};
   case ApproxDiv:
-    return {.domain = kSingle, .isInexact = true};
+    return {kSingle};
   }
   llvm_unreachable("not a binary kind");
 }

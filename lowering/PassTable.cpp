@@ -61,7 +61,6 @@ constexpr std::array kPasses = {
 
     Pass{"distribute", Layouts, run<distribute>},
     Pass{"share-divisions", Thread, run<shareDivisions>},
-    Pass{"drop-guards", Thread, run<dropGuards>}, // Before pairs hide a minimum or a maximum.
     Pass{"pair-halves", Thread, run<pairHalves>},
     Pass{"skip-truncations", Thread, run<skipTruncations>}, // While each cast stands alone.
     Pass{"fuse-round-trips", Thread, run<fuseRoundTrips>},

@@ -86,6 +86,9 @@ inline constexpr Import<void *(Block *, uint32_t thread, uint64_t bytes)> kAlloc
 inline constexpr Import<void(Block *)> kPoll{"kiln$poll"};
 inline constexpr Import<void(const char *format, ...)> kPrint{"kiln$print"};
 
+/// A GPU's `ex2`, `lg2` and `rcp`, with `.approx.ftz.f32`.
+inline constexpr Import<float(float)> kExp2{"kiln$ex2"}, kLog2{"kiln$lg2"}, kReciprocal{"kiln$rcp"};
+
 /// A function that tests what a thread does at a site, and does not return if it finds a fault.
 template <typename... Details>
 using Check = Import<void(Block *, uint32_t thread, const Site *, Details...)>;

@@ -4,6 +4,7 @@
 #include "codegen/math/Encodings.h"
 #include "codegen/math/Words.h"
 #include "dialect/Types.h"
+#include "support/HostInterface.h"
 
 #include <limits>
 
@@ -67,13 +68,6 @@ Value *HostBuilder::extremeOfSingles(Extreme which, Value *x, Value *y) {
   return extremeBySelects(which, x, y);
 }
 
-Value *HostBuilder::floorPlus(Value *x, float factor, float shift) {
-  if (factor != 1) // A product of two `f32` is exact in `f64`.
-    x = CreateFMul(CreateFPExt(x, getDoubleTy()), ConstantFP::get(getDoubleTy(), factor));
-  Value *whole = CreateUnaryIntrinsic(Intrinsic::floor, x);
-  return CreateFAdd(CreateFPCast(whole, getFloatTy()), f32(shift));
-}
-
 Value *HostBuilder::saturatingFma(Value *x, Value *y, Value *z) {
   Value *sum = fma(x, y, z), *isPositive = CreateFCmpOGT(sum, f32(0));
   return CreateSelect(isPositive, atMost(sum, 1), f32(0));
@@ -81,23 +75,33 @@ Value *HostBuilder::saturatingFma(Value *x, Value *y, Value *z) {
 
 Value *HostBuilder::reciprocalOfSingle(Value *x) { return CreateFDiv(f32(1), x); }
 
-Value *HostBuilder::logAtEdges(Value *x) {
-  using Limits = std::numeric_limits<float>;
-  Value *other =
-      CreateSelect(CreateFCmpOEQ(x, f32(0)), f32(-Limits::infinity()), f32(Limits::quiet_NaN()));
-  return CreateSelect(CreateFCmpOGT(x, f32(0)), x, other);
+Value *HostBuilder::flushingProduct(Value *x, Value *y) {
+  const auto define = [&](ArrayRef<Value *> factors) {
+    const auto flushedBelow = [&](double least, Value *value) {
+      Type *type = value->getType();
+      Value *isTiny = CreateFCmpOLT(abs(value), ConstantFP::get(type, least));
+      return CreateSelect(isTiny, CreateCopySign(ConstantFP::getZero(type), value), value);
+    };
+    // A product of two `f32` is exact in `f64`. It is kept if its 24 bits round up to a normal.
+    constexpr double kLeastNormal = std::numeric_limits<float>::min();
+    Value *first = flushedBelow(kLeastNormal, CreateFPExt(factors[0], getDoubleTy()));
+    Value *second = flushedBelow(kLeastNormal, CreateFPExt(factors[1], getDoubleTy()));
+    return CreateFPTrunc(flushedBelow(kLeastNormal * (1 - 0x1p-25), CreateFMul(first, second)),
+                         getFloatTy());
+  };
+  return CreateCall(definePure("flushing_product", getFloatTy(), {x, y}, define), {x, y});
 }
 
-Value *HostBuilder::approximate(Approximation which, ArrayRef<Value *> operands) {
+Value *HostBuilder::approximate(Approximation which, Value *x) {
   switch (which) {
   case Approximation::Exp2:
-    return emitUnary(*this, ir::UnaryKind::Exp2, DType::F32, operands[0]);
+    return callPure(support::host::kExp2.name, getFloatTy(), x);
   case Approximation::Log2:
-    return emitUnary(*this, ir::UnaryKind::Log2, DType::F32, operands[0]);
+    return callPure(support::host::kLog2.name, getFloatTy(), x);
+  case Approximation::Reciprocal:
+    return callPure(support::host::kReciprocal.name, getFloatTy(), x);
   case Approximation::Tanh:
-    return emitUnary(*this, ir::UnaryKind::Tanh, DType::F32, operands[0]);
-  case Approximation::Divide:
-    return CreateFDiv(operands[0], operands[1]);
+    return emitUnary(*this, ir::UnaryKind::Tanh, DType::F32, x);
   }
   llvm_unreachable("every approximation is handled");
 }

@@ -17,11 +17,10 @@ public:
 
   Value *absOfSingle(Value *x) override;
   Value *extremeOfSingles(Extreme which, Value *x, Value *y) override;
-  Value *floorPlus(Value *x, float factor, float shift) override;
   Value *saturatingFma(Value *x, Value *y, Value *z) override;
   Value *reciprocalOfSingle(Value *x) override;
-  Value *logAtEdges(Value *x) override;
-  Value *approximate(Approximation which, ArrayRef<Value *> operands) override;
+  Value *flushingProduct(Value *x, Value *y) override;
+  Value *approximate(Approximation which, Value *x) override;
 
   Value *convertToInteger(Value *x, support::DType to) override;
   Value *widenF16(Value *code) override;

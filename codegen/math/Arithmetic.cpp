@@ -120,11 +120,11 @@ Value *emitUnary(ScalarBuilder &b, UnaryKind kind, DType dtype, Value *x) {
   case UnaryKind::Sqrt:
     return intrinsic(Intrinsic::sqrt);
   case UnaryKind::Rsqrt:
-    return b.CreateFDiv(b.f32(1), intrinsic(Intrinsic::sqrt));
+    return emitRsqrt(b, x);
   case UnaryKind::Exp:
     return function(emitExp);
-  case UnaryKind::Exp2:
-    return function(emitExp2);
+  case UnaryKind::Expm1:
+    return function(emitExpm1);
   case UnaryKind::Log:
     return function(emitLog);
   case UnaryKind::Log2:
@@ -141,6 +141,7 @@ Value *emitUnary(ScalarBuilder &b, UnaryKind kind, DType dtype, Value *x) {
     return function(emitSin);
   case UnaryKind::Cos:
     return function(emitCos);
+  case UnaryKind::Exp2:
   case UnaryKind::ApproxExp2:
     return b.approximate(Approximation::Exp2, x);
   case UnaryKind::ApproxLog2:
@@ -186,7 +187,7 @@ Value *emitBinary(ScalarBuilder &b, BinaryKind kind, DType dtype, Value *x, Valu
   case BinaryKind::CopySign:
     return b.CreateCopySign(x, b.atMost(y, 1));
   case BinaryKind::ApproxDiv:
-    return b.approximate(Approximation::Divide, {x, y});
+    return b.flushingProduct(x, b.approximate(Approximation::Reciprocal, y));
   }
   llvm_unreachable("every kind is handled");
 }
@@ -201,25 +202,6 @@ Value *emitCompare(ScalarBuilder &b, ir::Predicate predicate, DType dtype, Value
 
 Value *emitPairCompare(ScalarBuilder &b, ir::Predicate predicate, DType half, Value *x, Value *y) {
   return b.comparePairs(formsOf(predicate).ofFloats, half, x, y);
-}
-
-Value *emitUnguarded(ScalarBuilder &b, UnaryKind kind, Value *x) {
-  const auto function = [&](Value *(*emit)(ScalarBuilder &, Value *)) {
-    return b.routine("unguarded_" + ir::stringifyUnaryKind(kind), x->getType(), x,
-                     [&](Value *argument) { return emit(b, argument); });
-  };
-  switch (kind) {
-  case UnaryKind::Exp:
-    return function(emitUnguardedExp);
-  case UnaryKind::Exp2:
-    return function(emitUnguardedExp2);
-  case UnaryKind::Log:
-    return function(emitUnguardedLog);
-  case UnaryKind::Log2:
-    return function(emitUnguardedLog2);
-  default: // Guards that cannot act change nothing.
-    return emitUnary(b, kind, DType::F32, x);
-  }
 }
 
 Value *emitNudge(ScalarBuilder &b, Value *x) {

@@ -18,7 +18,6 @@ Value *emitCompare(ScalarBuilder &b, ir::Predicate predicate, support::DType dty
 
 Value *emitPairCompare(ScalarBuilder &b, ir::Predicate predicate, support::DType half, Value *x,
                        Value *y);
-Value *emitUnguarded(ScalarBuilder &b, ir::UnaryKind kind, Value *x);
 Value *emitNudge(ScalarBuilder &b, Value *x);
 
 } // namespace kiln::codegen

@@ -16,7 +16,7 @@ Value *widen(ScalarBuilder &b, Value *code, DType from) {
   if (from == DType::F8E5M2) // The upper half of an `f16`.
     return b.widenF16(b.CreateShl(b.CreateZExt(code, b.getInt16Ty()), 8));
   if (from == DType::F8E4M3 && b.features.convertsFp8)
-    return b.callPlaceholder(placeholder::kWidenE4M3, b.getFloatTy(), code);
+    return b.callPure(placeholder::kWidenE4M3, b.getFloatTy(), code);
   return decodeStorage(b, code, from);
 }
 

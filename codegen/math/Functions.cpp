@@ -3,9 +3,9 @@
 
 #include "codegen/math/Functions.h"
 
-#include "dialect/Ops.h"
-
+#include <array>
 #include <bit>
+#include <cmath>
 #include <limits>
 #include <numbers>
 
@@ -14,14 +14,12 @@ using namespace llvm;
 namespace kiln::codegen {
 namespace {
 
-constexpr float kLog2e = std::numbers::log2e_v<float>, kLog2eRest = 1.925963e-08F;
+constexpr float kLog2e = std::numbers::log2e_v<float>;
 constexpr float kLn2 = std::numbers::ln2_v<float>, kLn2Rest = -1.9046542e-09F;
 constexpr float kLeastNormal = std::numeric_limits<float>::min();
 
 /// Adding this leaves a float's integer part in its low bits.
 constexpr float kShift = 0x1.8p23F;
-/// The same with the bias added, so that those bits are a power of two's exponent field.
-constexpr float kExponentShift = kShift + 127;
 
 Value *polynomial(ScalarBuilder &b, Value *x, ArrayRef<float> coefficients) {
   Value *sum = b.f32(coefficients.back());
@@ -30,50 +28,58 @@ Value *polynomial(ScalarBuilder &b, Value *x, ArrayRef<float> coefficients) {
   return sum;
 }
 
-Value *clampToDomain(ScalarBuilder &b, ir::UnaryKind function, Value *x) {
-  const ir::UnguardedOp::Domain domain = *ir::UnguardedOp::domainOf(function);
-  return b.minimum(b.maximum(x, b.f32(domain.low)), b.f32(domain.high));
+/// `x - t ln 2`, where `t` is about `x / ln 2`. It is so small that e^x is `2^t (1 + rest)`.
+Value *restAfter(ScalarBuilder &b, Value *x, Value *t) {
+  return b.fma(t, b.f32(-kLn2Rest), b.fma(t, b.f32(-kLn2), x));
 }
 
-/// 2^n from `n + kExponentShift`: 0 for -127, and infinity for 128.
-Value *powerOfTwo(ScalarBuilder &b, Value *shifted) {
-  return b.floatOf(b.CreateShl(b.bitsOf(shifted), 23));
-}
-
-/// 2^(n + fraction), for a fraction from 0 to 1.
-Value *scaledExp2(ScalarBuilder &b, Value *shifted, Value *fraction) {
-  Value *mantissa = polynomial(
-      b, fraction, {1, 0.6931513F, 0.2401646F, 0.055799514F, 0.009017481F, 0.0018669525F});
-  return b.CreateFMul(mantissa, powerOfTwo(b, shifted));
-}
-
-/// e^x for `x` that is not positive: more exact than `emitExp`, and with subnormal results.
-Value *expOfNegative(ScalarBuilder &b, Value *x) {
-  constexpr float kRaisedShift = kExponentShift + 64;
-  x = b.maximum(x, b.f32(-105));
-  Value *shifted = b.fma(x, b.f32(kLog2e), b.f32(kRaisedShift));
-  Value *whole = b.CreateFSub(shifted, b.f32(kRaisedShift));
-  Value *rest = b.fma(whole, b.f32(-kLn2Rest), b.fma(whole, b.f32(-kLn2), x));
-  SmallVector<float> terms = {
-      1, 1, 0.49999994F, 0.16666521F, 0.041668277F, 0.008368687F, 0.0013819825F};
-  for (float &term : terms)
-    term *= 0x1p-64F;
-  Value *mantissa = polynomial(b, rest, terms);
-  return b.CreateFMul(mantissa, powerOfTwo(b, shifted));
-}
-
-/// A logarithm in one base.
-struct Base {
-  float ofTwo;
-  std::array<float, 9> slope; ///< log(1 + f) / f, for 1 + f from sqrt(1/2) to sqrt(2).
+/// e^x as `power + power * rest`.
+struct Exponential {
+  Value *power;
+  Value *rest;
 };
 
-constexpr Base kBinary{1,
-                       {1.442695F, -0.7213474F, 0.48090896F, -0.36070058F, 0.2879535F, -0.23901485F,
-                        0.21548076F, -0.2067875F, 0.1258435F}};
-constexpr Base kNatural{kLn2,
-                        {1, -0.4999999F, 0.33333948F, -0.25001782F, 0.19962151F, -0.16570109F,
-                         0.14916925F, -0.1430936F, 0.087394305F}};
+Exponential exponentialOf(ScalarBuilder &b, Value *x) {
+  // An exponent that is a little low leaves a positive rest. So one maximum keeps an infinite power
+  // from making a NaN, and `x` needs no clamps. Of the amounts that do so, this one gives 1 for 0,
+  // no more below it, and no less above.
+  constexpr float kShortfall = 107 * 0x1p-24F;
+  Value *t = b.fma(x, b.f32(kLog2e), b.f32(-kShortfall));
+  return {b.approximate(Approximation::Exp2, t), b.atLeast(restAfter(b, x, t), kLeastNormal)};
+}
+
+/// e^x for `x` that is not positive, with subnormal results.
+Value *expOfNegative(ScalarBuilder &b, Value *x) {
+  constexpr float kRaise = 64;
+  x = b.maximum(x, b.f32(-105));
+  Value *raised = b.CreateFAdd(b.CreateFMul(x, b.f32(kLog2e)), b.f32(kRaise));
+  Value *power = b.approximate(Approximation::Exp2, raised);
+  Value *rest = restAfter(b, x, b.CreateFSub(raised, b.f32(kRaise)));
+  return b.CreateFMul(b.fma(power, rest, power), b.f32(std::exp2(-kRaise)));
+}
+
+/// log(1 + f) / f in one base, for 1 + f from sqrt(1/2) to sqrt(2).
+using LogSlope = std::array<float, 9>;
+
+constexpr LogSlope kBinarySlope = {1.442695F,    -0.7213474F, 0.48090896F, -0.36070058F, 0.2879535F,
+                                   -0.23901485F, 0.21548076F, -0.2067875F, 0.1258435F};
+constexpr LogSlope kNaturalSlope = {1,           -0.4999999F,  0.33333948F, -0.25001782F,
+                                    0.19962151F, -0.16570109F, 0.14916925F, -0.1430936F,
+                                    0.087394305F};
+
+/// The hardware's logarithm is off by a fixed amount, so a polynomial takes over near 1. Elsewhere
+/// `fromBinary` gives the result, from the hardware's.
+Value *logarithm(ScalarBuilder &b, Value *x, const LogSlope &slope, float logOfTwo,
+                 function_ref<Value *(Value *)> fromBinary) {
+  constexpr float kRaise = 32;
+  Value *isSubnormal = b.CreateFCmpOLT(x, b.f32(kLeastNormal));
+  x = b.CreateSelect(isSubnormal, b.CreateFMul(x, b.f32(std::exp2(kRaise))), x);
+  Value *binary = b.approximate(Approximation::Log2, x), *far = fromBinary(binary);
+  far = b.CreateSelect(isSubnormal, b.CreateFSub(far, b.f32(kRaise * logOfTwo)), far);
+  Value *fraction = b.CreateFSub(x, b.f32(1));
+  Value *near = b.CreateFMul(polynomial(b, fraction, slope), fraction);
+  return b.CreateSelect(b.CreateFCmpOLT(b.abs(binary), b.f32(0.5F)), near, far);
+}
 
 /// `k << 23`, for the `k` that puts `x / 2^k` between sqrt(1/2) and sqrt(2).
 Value *nearestExponent(ScalarBuilder &b, Value *x) {
@@ -83,46 +89,6 @@ Value *nearestExponent(ScalarBuilder &b, Value *x) {
 
 Value *withoutExponent(ScalarBuilder &b, Value *x, Value *exponent) {
   return b.floatOf(b.CreateSub(b.bitsOf(x), exponent));
-}
-
-/// log(2^k * (1 + fraction)) + offset.
-Value *logOfParts(ScalarBuilder &b, Value *exponent, Value *fraction, Value *offset,
-                  const Base &base) {
-  Value *whole =
-      b.fma(b.CreateSIToFP(exponent, b.getFloatTy()), b.f32(base.ofTwo * 0x1p-23F), offset);
-  return b.fma(polynomial(b, fraction, base.slope), fraction, whole);
-}
-
-/// log(x) + offset, for `x` that is positive, normal and finite.
-Value *logOfOrdinary(ScalarBuilder &b, Value *x, Value *offset, const Base &base) {
-  Value *exponent = nearestExponent(b, x);
-  Value *fraction = b.CreateFSub(withoutExponent(b, x, exponent), b.f32(1));
-  return logOfParts(b, exponent, fraction, offset, base);
-}
-
-/// The logarithm of `x`, which is not subnormal, if that is infinite or NaN. Else `ordinary`.
-Value *logOrEdge(ScalarBuilder &b, Value *x, Value *ordinary) {
-  Value *edge = b.logAtEdges(x);
-  Value *isFinite = b.CreateFCmpOLT(b.abs(edge), ConstantFP::getInfinity(x->getType()));
-  return b.CreateSelect(isFinite, ordinary, edge);
-}
-
-Value *logarithm(ScalarBuilder &b, Value *x, const Base &base) {
-  Value *isSubnormal = b.CreateFCmpOLT(x, b.f32(kLeastNormal));
-  x = b.CreateSelect(isSubnormal, b.CreateFMul(x, b.f32(0x1p32F)), x);
-  Value *offset = b.CreateSelect(isSubnormal, b.f32(-32 * base.ofTwo), b.f32(0));
-  return logOrEdge(b, x, logOfOrdinary(b, x, offset, base));
-}
-
-Value *unguardedLogarithm(ScalarBuilder &b, Value *x, const Base &base) {
-  Value *result = logOfOrdinary(b, x, b.f32(0), base);
-  return b.CreateSelect(b.CreateFCmpOLT(x, ConstantFP::getInfinity(x->getType())), result, x);
-}
-
-/// `x / y` where `reciprocal` may be used, and nothing underflows.
-Value *divideInRange(ScalarBuilder &b, Value *x, Value *y) {
-  Value *inverse = b.reciprocal(y), *estimate = b.CreateFMul(x, inverse);
-  return b.fma(b.fma(b.CreateFNeg(estimate), y, x), inverse, estimate);
 }
 
 /// An angle is `quarters * pi/2 + rest`, of which the quarters' lowest two bits matter.
@@ -197,32 +163,37 @@ Value *turnedSine(ScalarBuilder &b, Value *x, unsigned quarters) {
 
 } // namespace
 
-Value *emitExp2(ScalarBuilder &b, Value *x) {
-  return emitUnguardedExp2(b, clampToDomain(b, ir::UnaryKind::Exp2, x));
-}
-
-Value *emitUnguardedExp2(ScalarBuilder &b, Value *x) {
-  Value *shifted = b.floorPlus(x, 1, kExponentShift);
-  return scaledExp2(b, shifted, b.CreateFSub(x, b.CreateFSub(shifted, b.f32(kExponentShift))));
+Value *emitRsqrt(ScalarBuilder &b, Value *x) {
+  return b.approximate(Approximation::Reciprocal, b.CreateUnaryIntrinsic(Intrinsic::sqrt, x));
 }
 
 Value *emitExp(ScalarBuilder &b, Value *x) {
-  return emitUnguardedExp(b, clampToDomain(b, ir::UnaryKind::Exp, x));
+  const auto [power, rest] = exponentialOf(b, x);
+  return b.fma(power, rest, power);
 }
 
-Value *emitUnguardedExp(ScalarBuilder &b, Value *x) {
-  Value *shifted = b.floorPlus(x, kLog2e, kExponentShift);
-  Value *fraction = b.fma(x, b.f32(kLog2e), b.CreateFSub(b.f32(kExponentShift), shifted));
-  return scaledExp2(b, shifted, b.fma(x, b.f32(kLog2eRest), fraction));
+Value *emitExpm1(ScalarBuilder &b, Value *x) {
+  Value *slope = polynomial(
+      b, x, {1, 0.5000003F, 0.16666655F, 0.04166167F, 0.008333902F, 0.0014098439F, 0.00019897713F});
+  Value *near = b.CreateFMul(slope, x);
+  const auto [power, rest] = exponentialOf(b, x);
+  Value *far = b.fma(power, rest, b.CreateFSub(power, b.f32(1)));
+  return b.CreateSelect(b.CreateFCmpOLT(b.abs(x), b.f32(0.7F)), near, far);
 }
 
-Value *emitLog(ScalarBuilder &b, Value *x) { return logarithm(b, x, kNatural); }
+Value *emitLog(ScalarBuilder &b, Value *x) {
+  return logarithm(b, x, kNaturalSlope, kLn2, [&](Value *binary) {
+    constexpr float kMeanExcess = 3.9e-8F;
+    return b.fma(binary, b.f32(kLn2), b.f32(-kMeanExcess));
+  });
+}
 
-Value *emitLog2(ScalarBuilder &b, Value *x) { return logarithm(b, x, kBinary); }
-
-Value *emitUnguardedLog(ScalarBuilder &b, Value *x) { return unguardedLogarithm(b, x, kNatural); }
-
-Value *emitUnguardedLog2(ScalarBuilder &b, Value *x) { return unguardedLogarithm(b, x, kBinary); }
+Value *emitLog2(ScalarBuilder &b, Value *x) {
+  return logarithm(b, x, kBinarySlope, 1, [&](Value *binary) {
+    // A negative result is cut towards 0. This puts back just what makes powers of two exact.
+    return b.fma(b.minimum(binary, b.f32(0)), b.f32(0x1.81p-24F), binary);
+  });
+}
 
 Value *emitLog1p(ScalarBuilder &b, Value *x) {
   // The rounded sum gives only the exponent. The fraction is `x / 2^k + (1 / 2^k - 1)`, where the
@@ -230,26 +201,31 @@ Value *emitLog1p(ScalarBuilder &b, Value *x) {
   Value *sum = b.CreateFAdd(x, b.f32(1)), *exponent = nearestExponent(b, sum);
   Value *constant = b.fma(withoutExponent(b, b.f32(4), exponent), b.f32(0.25F), b.f32(-1));
   Value *fraction = b.CreateFAdd(withoutExponent(b, x, exponent), constant);
-  Value *result = logOfParts(b, exponent, fraction, b.f32(0), kNatural);
-  return logOrEdge(b, sum, b.CreateCopySign(result, x));
+  Value *whole = b.CreateFMul(b.CreateSIToFP(exponent, b.getFloatTy()), b.f32(kLn2 * 0x1p-23F));
+  Value *result = b.fma(polynomial(b, fraction, kNaturalSlope), fraction, whole);
+  // The hardware's logarithm is too coarse here, but it knows the infinities and the NaNs.
+  Value *edge = b.approximate(Approximation::Log2, sum);
+  Value *isFinite = b.CreateFCmpOLT(b.abs(edge), b.f32(INFINITY));
+  return b.CreateSelect(isFinite, b.CreateCopySign(result, x), edge);
 }
 
 Value *emitTanh(ScalarBuilder &b, Value *x) {
-  // tanh(x) = h / (h + 1) for h = (e^2x - 1) / 2, which loses nothing near 0.
-  Value *magnitude = b.minimum(b.abs(x), b.f32(10));
-  Value *shifted = b.fma(magnitude, b.f32(2 * kLog2e), b.f32(kExponentShift));
-  Value *rest = b.fma(b.CreateFSub(shifted, b.f32(kExponentShift)), b.f32(-kLn2 / 2), magnitude);
-  Value *curve =
-      polynomial(b, rest, {0.99999994F, 0.66666186F, 0.33333948F, 0.13386035F, 0.044386227F});
-  Value *ofRest = b.fma(curve, b.CreateFMul(rest, rest), rest);
-  Value *scale = powerOfTwo(b, shifted);
-  Value *h = b.fma(ofRest, scale, b.fma(scale, b.f32(0.5F), b.f32(-0.5F)));
-  return b.CreateCopySign(divideInRange(b, h, b.CreateFAdd(h, b.f32(1))), x);
+  Value *slope = polynomial(b, b.CreateFMul(x, x),
+                            {1, -0.33332947F, 0.13320729F, -0.052672014F, 0.016437892F});
+  Value *near = b.CreateFMul(slope, x);
+  // 1 - 2 / (e^2x + 1), which loses too much below a half.
+  Value *magnitude = b.abs(x);
+  Value *power = b.approximate(Approximation::Exp2, b.CreateFMul(magnitude, b.f32(2 * kLog2e)));
+  Value *inverse = b.approximate(Approximation::Reciprocal, b.CreateFAdd(power, b.f32(1)));
+  Value *far = b.CreateCopySign(b.fma(inverse, b.f32(-2), b.f32(1)), x);
+  return b.CreateSelect(b.CreateFCmpOLT(magnitude, b.f32(0.55F)), near, far);
 }
 
 Value *emitSigmoid(ScalarBuilder &b, Value *x) {
+  // 1 / (1 + s) as 1 - s / (1 + s), which scales the reciprocal's error by s.
   Value *small = expOfNegative(b, b.CreateFNeg(b.abs(x)));
-  Value *ofMagnitude = b.reciprocal(b.CreateFAdd(small, b.f32(1)));
+  Value *inverse = b.approximate(Approximation::Reciprocal, b.CreateFAdd(small, b.f32(1)));
+  Value *ofMagnitude = b.fma(b.CreateFNeg(small), inverse, b.f32(1));
   Value *ofNegative = b.CreateFMul(ofMagnitude, small);
   return b.CreateSelect(b.CreateFCmpOLT(x, b.f32(0)), ofNegative, ofMagnitude);
 }
@@ -263,7 +239,7 @@ Value *emitErf(ScalarBuilder &b, Value *x) {
   Value *log2OfErfc = polynomial(b, b.CreateFSub(magnitude, b.f32(1)),
                                  {-2.6684167F, -3.8072214F, -1.2164017F, -0.059698768F,
                                   0.013946013F, -0.0023766845F, 0.00019546544F});
-  Value *far = b.CreateFSub(b.f32(1), emitUnguardedExp2(b, log2OfErfc));
+  Value *far = b.CreateFSub(b.f32(1), b.approximate(Approximation::Exp2, log2OfErfc));
   return b.CreateCopySign(b.CreateSelect(b.CreateFCmpOLT(magnitude, b.f32(1)), near, far), x);
 }
 

@@ -19,7 +19,7 @@ struct Extreme {
   bool skipsNan = false; ///< Whether a number beats a NaN. Otherwise a NaN wins.
 };
 
-enum class Approximation : uint8_t { Exp2, Log2, Tanh, Divide };
+enum class Approximation : uint8_t { Exp2, Log2, Reciprocal, Tanh };
 
 /// All of Kiln's arithmetic is written once, over LLVM's IEEE operations and these. Each is the PTX
 /// instruction that its comment names, and has a twin on the host that gives all that the comment
@@ -34,18 +34,16 @@ public:
   virtual Value *absOfSingle(Value *x) = 0;
   /// `min` and `max`. To skip a NaN, `y` must be a constant that is neither 0 nor NaN.
   virtual Value *extremeOfSingles(Extreme which, Value *x, Value *y) = 0;
-  /// `fma.rm`: `floor(x * factor) + shift` with the product exact, if that is from 2^23 to 2^24.
-  virtual Value *floorPlus(Value *x, float factor, float shift) = 0;
   /// `fma.rn.sat`: `x * y + z` clamped to between +0 and 1, and +0 for a NaN.
   virtual Value *saturatingFma(Value *x, Value *y, Value *z) = 0;
   /// `rcp.approx` and one step of Newton's method: `1 / x`, correctly rounded, for a NaN or a
   /// magnitude from 2^-125 to 2^125.
   virtual Value *reciprocalOfSingle(Value *x) = 0;
-  /// `lg2.approx`: the logarithm of `x`, which is not subnormal, if that is infinite or NaN. Else
-  /// some finite value.
-  virtual Value *logAtEdges(Value *x) = 0;
-  /// The `approx_*` builtins. These alone differ: the host gives the exact function.
-  virtual Value *approximate(Approximation which, ArrayRef<Value *> operands) = 0;
+  /// `mul.ftz`: `x * y`, where subnormal operands and results are 0.
+  virtual Value *flushingProduct(Value *x, Value *y) = 0;
+  /// `ex2`, `lg2` and `rcp` with `.approx.ftz`, which the host copies to the bit. `tanh.approx`
+  /// alone differs: the host gives `tanh`.
+  virtual Value *approximate(Approximation which, Value *x) = 0;
 
   // Conversions. Those of 8-bit floats need `Features::convertsFp8`.
 

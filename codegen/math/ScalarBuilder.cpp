@@ -84,7 +84,7 @@ Value *ScalarBuilder::join(ArrayRef<Value *> parts) {
     return join({low, join(parts.take_back(2))});
   }
   const StringRef name = width == 8 ? placeholder::kJoinBytes : placeholder::kJoinHalves;
-  return CreateTrunc(callPlaceholder(name, getInt32Ty(), parts), getIntNTy(2 * width));
+  return CreateTrunc(callPure(name, getInt32Ty(), parts), getIntNTy(2 * width));
 }
 
 Value *ScalarBuilder::joinByShifts(ArrayRef<Value *> parts) {
@@ -153,7 +153,7 @@ Value *ScalarBuilder::outOfLine(const Twine &name, Type *result, Value *argument
   return CreateCall(definePure(name, result, argument, define), argument);
 }
 
-Value *ScalarBuilder::callPlaceholder(StringRef name, Type *result, ArrayRef<Value *> arguments) {
+Value *ScalarBuilder::callPure(StringRef name, Type *result, ArrayRef<Value *> arguments) {
   Function *function = module.getFunction(name);
   if (!function) {
     function =

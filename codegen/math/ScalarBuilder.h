@@ -9,8 +9,8 @@
 
 namespace kiln::codegen {
 
-/// Some instructions read narrow values in place, in the words that they lie in. Until a pass has
-/// found those words, a call of one of these functions stands for the instruction.
+/// Some instructions depend on how their operands were made, such as the words that narrow values
+/// lie in. Until a pass has looked, a call of one of these functions stands for the instruction.
 namespace placeholder {
 /// Two `i8` side by side, in a word whose upper half may be anything.
 inline constexpr llvm::StringLiteral kJoinBytes = "kiln$join_bytes";
@@ -18,6 +18,8 @@ inline constexpr llvm::StringLiteral kJoinBytes = "kiln$join_bytes";
 inline constexpr llvm::StringLiteral kJoinHalves = "kiln$join_halves";
 /// The `f32` that an `f8e4m3` stands for.
 inline constexpr llvm::StringLiteral kWidenE4M3 = "kiln$widen_e4m3";
+/// An `f32` itself, in a form that no optimiser can prove constant.
+inline constexpr llvm::StringLiteral kHide = "kiln$hide";
 } // namespace placeholder
 
 class ScalarBuilder : public llvm::IRBuilder<>, public Primitives {
@@ -60,7 +62,8 @@ public:
   Values ifElse(Value *condition, llvm::function_ref<Values()> ifTrue,
                 llvm::function_ref<Values()> ifFalse);
 
-  Value *callPlaceholder(llvm::StringRef name, llvm::Type *result, ArrayRef<Value *> arguments);
+  /// Calls a pure function that the module does not define: a placeholder, or an import.
+  Value *callPure(llvm::StringRef name, llvm::Type *result, ArrayRef<Value *> arguments);
 
   using Body = llvm::function_ref<Value *(Value *)>;
   /// Calls the pure function of this name, which `body` defines on first use.

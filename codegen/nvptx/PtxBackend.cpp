@@ -2,6 +2,7 @@
 
 #include "codegen/common/Llvm.h"
 #include "codegen/common/Passes.h"
+#include "codegen/nvptx/HideOperands.h"
 #include "codegen/nvptx/PtxBuilder.h"
 #include "codegen/nvptx/Workarounds.h"
 #include "support/Try.h"
@@ -59,6 +60,7 @@ Expected<std::string> compileToPtx(Module &module, support::InstructionSet isa,
       KILN_TRY(aimAt(gpuProcessor(isa, module, hasLongParameters), CodeGenOptLevel::Less, module));
   optimiseKeepingIntegersNarrow(module, *machine);
   guardInstructions(module);
+  hideOperands(module);
   orderForRegisters(module);
   inlineBranching(module);
   if (output == Output::Llvm)

@@ -46,11 +46,6 @@ Value *PtxBuilder::extremeOfSingles(Extreme which, Value *x, Value *y) {
   return CreateBinaryIntrinsic(intrinsicOf(which), x, y);
 }
 
-Value *PtxBuilder::floorPlus(Value *x, float factor, float shift) {
-  return factor == 1 ? single(Intrinsic::nvvm_add_rm_f, {x, f32(shift)})
-                     : single(Intrinsic::nvvm_fma_rm_f, {x, f32(factor), f32(shift)});
-}
-
 Value *PtxBuilder::saturatingFma(Value *x, Value *y, Value *z) {
   return single(Intrinsic::nvvm_fma_rn_sat_f, {x, y, z});
 }
@@ -61,18 +56,21 @@ Value *PtxBuilder::reciprocalOfSingle(Value *x) {
   return fma(estimate, fma(CreateFNeg(x), estimate, f32(1)), estimate);
 }
 
-Value *PtxBuilder::logAtEdges(Value *x) { return approximate(Approximation::Log2, x); }
+Value *PtxBuilder::flushingProduct(Value *x, Value *y) {
+  return instruction("mul.rn.ftz.f32 $0, $1, $2;", getFloatTy(), {x, y});
+}
 
-Value *PtxBuilder::approximate(Approximation which, ArrayRef<Value *> operands) {
+Value *PtxBuilder::approximate(Approximation which, Value *x) {
+  x = callPure(placeholder::kHide, getFloatTy(), x);
   switch (which) {
   case Approximation::Exp2:
-    return single(Intrinsic::nvvm_ex2_approx_ftz, operands);
+    return single(Intrinsic::nvvm_ex2_approx_ftz, x);
   case Approximation::Log2:
-    return single(Intrinsic::nvvm_lg2_approx_ftz_f, operands);
+    return single(Intrinsic::nvvm_lg2_approx_ftz_f, x);
+  case Approximation::Reciprocal:
+    return single(Intrinsic::nvvm_rcp_approx_ftz_f, x);
   case Approximation::Tanh:
-    return instruction("tanh.approx.f32 $0, $1;", getFloatTy(), operands);
-  case Approximation::Divide:
-    return single(Intrinsic::nvvm_div_approx_ftz_f, operands);
+    return instruction("tanh.approx.f32 $0, $1;", getFloatTy(), x);
   }
   llvm_unreachable("every approximation is handled");
 }

@@ -12,11 +12,6 @@ namespace kiln::lowering {
 /// Makes one `kiln.divide_all` of nearby `f32` divisions by the same value.
 void shareDivisions(ir::KernelOp kernel);
 
-/// Leaves out each guard of `exp`, `exp2`, `log` and `log2` that range analysis shows cannot act.
-/// It sees through `abs`, `neg`, `min`, `max` and constants, as in `exp2(maximum(-abs(t),
-/// -127.0))`.
-void dropGuards(ir::KernelOp kernel);
-
 /// Takes the minimum or maximum of widened `f16` and `bf16` values two at a time, in the words that
 /// they came in (as `half2` does in CUDA). So too the test of a `kiln.divide_all`'s numerators.
 void pairHalves(ir::KernelOp kernel, const Options &options);

@@ -32,8 +32,10 @@ TEST_P(OnDevice, FunctionsStayWithinTheirError) {
     addAround(i / 64.0);
   for (int i = 1; i < 50000; i += 1 + i / 100)
     addAround(i * M_PI_2);
-  for (double edge :
-       {126 * M_LN2, 128 * M_LN2, M_SQRT1_2, 0x1p-126, 0x1p16, 0x1.f37c8ap95, HUGE_VAL})
+  for (int power = -149; power < 128; ++power)
+    addAround(std::ldexp(1, power));
+  for (double edge : {126 * M_LN2, 128 * M_LN2, 0.55, 0.7, M_SQRT1_2, M_SQRT2, 0x1p-126, 0x1p16,
+                      0x1.f37c8ap95, HUGE_VAL})
     addAround(edge);
 
   std::vector<Formula> formulas;
@@ -51,19 +53,16 @@ TEST_P(OnDevice, FunctionsStayWithinTheirError) {
   }
 }
 
-TEST_P(OnDevice, GuardedFunctionsHaveThePlainOnesBits) {
-  Column inputs = sampleOfSingles(1 << 12);
-  inputs.push_back(bitsOf(HUGE_VALF));
+TEST_P(OnDevice, ExpCrossesOneAtZero) {
+  Column inputs;
+  for (uint64_t bits = 0; bits < bitsOf(1e-4F); bits += 1 << 16)
+    inputs.push_back(bits);
   const std::vector<Column> results =
-      evaluate(device(), DType::F32, {inputs},
-               {{DType::U32, "bitcast(log2(maximum(a, 1e-37)), u32)"},
-                {DType::U32, "bitcast(log2(where(a < 1e-37, 1e-37, a)), u32)"},
-                {DType::U32, "bitcast(exp2(maximum(-abs(a), -127.0)), u32)"},
-                {DType::U32, "bitcast(exp2(where(a > 0.0, -a, a)), u32)"},
-                {DType::U32, "bitcast(exp(minimum(abs(a), 100.0)), u32)"},
-                {DType::U32, "bitcast(exp(where(a < 0.0, -a, a)), u32)"}});
-  for (size_t i = 0; i < results.size(); i += 2)
-    EXPECT_EQ(results[i], results[i + 1]) << i;
+      evaluate(device(), DType::F32, {inputs}, {{DType::F32, "exp(-a)"}, {DType::F32, "exp(a)"}});
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    ASSERT_LE(singleOf(results[0][i]), 1) << singleOf(inputs[i]);
+    ASSERT_GE(singleOf(results[1][i]), 1) << singleOf(inputs[i]);
+  }
 }
 
 TEST_P(OnDevice, ApproximationsAreClose) {

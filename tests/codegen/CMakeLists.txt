@@ -4,5 +4,7 @@ kiln_add_test(per_thread_test
 target_compile_options(per_thread_test PRIVATE -fno-exceptions)
 
 kiln_add_test(numerics_test
-  SOURCES ArithmeticTest.cpp CastTest.cpp CheckTest.cpp CpuDeviceTest.cpp WorkaroundsTest.cpp
+  SOURCES
+    ArithmeticTest.cpp CastTest.cpp CheckTest.cpp CpuDeviceTest.cpp SpecialFunctionsTest.cpp
+    WorkaroundsTest.cpp
   LINKS kiln)

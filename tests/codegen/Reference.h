@@ -89,10 +89,25 @@ KILN_ANYWHERE bool areSame(Real a, Real b) {
   return std::isnan(a) ? std::isnan(b) : a == b && std::signbit(a) == std::signbit(b);
 }
 
-enum class Function { Sqrt, Rsqrt, Exp, Exp2, Log, Log2, Log1p, Tanh, Sigmoid, Erf, Sin, Cos };
+enum class Function {
+  Sqrt,
+  Rsqrt,
+  Exp,
+  Exp2,
+  Expm1,
+  Log,
+  Log2,
+  Log1p,
+  Tanh,
+  Sigmoid,
+  Erf,
+  Sin,
+  Cos
+};
 
-inline constexpr std::array kFunctionNames = {"sqrt",  "rsqrt", "exp",     "exp2", "log", "log2",
-                                              "log1p", "tanh",  "sigmoid", "erf",  "sin", "cos"};
+inline constexpr std::array kFunctionNames = {"sqrt", "rsqrt", "exp",   "exp2", "expm1",
+                                              "log",  "log2",  "log1p", "tanh", "sigmoid",
+                                              "erf",  "sin",   "cos"};
 
 KILN_ANYWHERE double exactValue(Function function, double x) {
   switch (function) {
@@ -105,6 +120,8 @@ KILN_ANYWHERE double exactValue(Function function, double x) {
     const double power = function == Function::Exp ? std::exp(x) : std::exp2(x);
     return power < 0x1p-126 ? 0 : power;
   }
+  case Function::Expm1:
+    return std::expm1(x);
   case Function::Log:
     return std::log(x);
   case Function::Log2:
@@ -132,7 +149,8 @@ KILN_ANYWHERE double ulpsOff(Function function, float x, float result) {
   const double exact = exactValue(function, x);
   const auto rounded = static_cast<float>(exact);
   const bool mustBeExact = x == 0 || !std::isfinite(x) || exact == 0 || !std::isfinite(rounded) ||
-                           (function == Function::Exp2 && x == std::floor(x));
+                           (function == Function::Exp2 && x == std::floor(x)) ||
+                           (function == Function::Log2 && x == std::ldexp(1.0, std::ilogb(x)));
   if (mustBeExact || !std::isfinite(result))
     return areSame(result, rounded) ? 0 : INFINITY;
   return std::fabs(result - exact) / static_cast<double>(spacingAt(exact, encodingOf(DType::F32)));

@@ -115,23 +115,17 @@ TEST(Floats, RoundAndOrderAsTheManualSays) {
 
 TEST(Functions, EachNameIsItsOwnFunction) {
   const double x = 0.75;
-  const std::pair<const char *, double> functions[] = {{"sqrt(x)", std::sqrt(x)},
-                                                       {"rsqrt(x)", 1 / std::sqrt(x)},
-                                                       {"exp(x)", std::exp(x)},
-                                                       {"exp2(x)", std::exp2(x)},
-                                                       {"log(x)", std::log(x)},
-                                                       {"log2(x)", std::log2(x)},
-                                                       {"log1p(x)", std::log1p(x)},
-                                                       {"tanh(x)", std::tanh(x)},
-                                                       {"sigmoid(x)", 1 / (1 + std::exp(-x))},
-                                                       {"erf(x)", std::erf(x)},
-                                                       {"sin(x)", std::sin(x)},
-                                                       {"cos(x)", std::cos(x)},
-                                                       {"approx_exp2(x)", std::exp2(x)},
-                                                       {"approx_log2(x)", std::log2(x)},
-                                                       {"approx_tanh(x)", std::tanh(x)},
-                                                       {"approx_div(1, x)", 1 / x}};
-  std::string source = "kernel k(x: f32, out y: f32[16], const FAST = True):\n  grid(1)\n";
+  const std::pair<const char *, double> functions[] = {
+      {"sqrt(x)", std::sqrt(x)},        {"rsqrt(x)", 1 / std::sqrt(x)},
+      {"exp(x)", std::exp(x)},          {"exp2(x)", std::exp2(x)},
+      {"expm1(x)", std::expm1(x)},      {"log(x)", std::log(x)},
+      {"log2(x)", std::log2(x)},        {"log1p(x)", std::log1p(x)},
+      {"tanh(x)", std::tanh(x)},        {"sigmoid(x)", 1 / (1 + std::exp(-x))},
+      {"erf(x)", std::erf(x)},          {"sin(x)", std::sin(x)},
+      {"cos(x)", std::cos(x)},          {"approx_exp2(x)", std::exp2(x)},
+      {"approx_log2(x)", std::log2(x)}, {"approx_tanh(x)", std::tanh(x)},
+      {"approx_div(1, x)", 1 / x}};
+  std::string source = "kernel k(x: f32, out y: f32[17], const FAST = True):\n  grid(1)\n";
   Values expected;
   for (auto [call, value] : functions) {
     source += "  store(y[" + std::to_string(expected.size()) + "], " + call + ")\n";

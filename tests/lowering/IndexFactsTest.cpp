@@ -224,7 +224,7 @@ TEST_F(IndexFactsTest, Casts) {
 TEST_F(IndexFactsTest, EveryBinaryOperation) {
   for (ir::BinaryKind kind : kBinaryKinds) {
     const llvm::StringRef keyword = stringifyEnum(kind);
-    if (!traitsOf(kind).isInexact)
+    if (kind != ir::BinaryKind::ApproxDiv) // The evaluator has no arithmetic for it.
       forEachType(traitsOf(kind).domain, [&](DType dtype) {
         const Sample a = sample(dtype, someBits()), b = sample(dtype, a.facts.bits);
         EXPECT_TRUE(

@@ -159,6 +159,7 @@ constexpr Builtin kBuiltins[] = {
     {"rsqrt", "v", unary<UnaryKind::Rsqrt>},
     {"exp", "v", unary<UnaryKind::Exp>},
     {"exp2", "v", unary<UnaryKind::Exp2>},
+    {"expm1", "v", unary<UnaryKind::Expm1>},
     {"log", "v", unary<UnaryKind::Log>},
     {"log2", "v", unary<UnaryKind::Log2>},
     {"log1p", "v", unary<UnaryKind::Log1p>},

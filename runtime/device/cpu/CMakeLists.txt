@@ -8,6 +8,7 @@ kiln_add_component(kiln_cpu
     Job.cpp
     LinkedObject.cpp
     Reporter.cpp
+    SpecialFunctions.cpp
     Spread.cpp
     StopFlag.cpp
     TensorChecker.cpp

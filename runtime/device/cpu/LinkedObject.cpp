@@ -1,6 +1,7 @@
 #include "runtime/device/cpu/LinkedObject.h"
 
 #include "runtime/device/cpu/Checker.h"
+#include "runtime/device/cpu/SpecialFunctions.h"
 #include "runtime/device/cpu/Worker.h"
 
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
@@ -38,6 +39,9 @@ orc::SymbolMap imports(orc::ExecutionSession &session) {
   give(host::kAllocate, Worker::allocateFrame);
   give(host::kPoll, Worker::poll);
   give(host::kPrint, print);
+  give(host::kExp2, approximateExp2);
+  give(host::kLog2, approximateLog2);
+  give(host::kReciprocal, approximateReciprocal);
   give(host::kCheckAccess, Checker::onAccess);
   give(host::kCheckNote, Checker::onNote);
   give(host::kCheckAssert, Checker::onAssert);
