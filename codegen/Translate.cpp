@@ -7,7 +7,7 @@
 #include "codegen/math/PackedCasts.h"
 #include "codegen/math/SharedDivision.h"
 #include "codegen/math/Words.h"
-#include "dialect/Ops.h"
+#include "dialect/Teams.h"
 #include "support/CompilerBug.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -29,10 +29,10 @@ struct OpList {
 using PerThreadOps =
     OpList<ir::BinaryOp, ir::ConstantOp, ir::CastOp, ir::UnaryOp, ir::FmaOp, ir::CompareOp,
            ir::SelectOp, ir::BitcastOp, ir::PackOp, ir::UnpackOp, ir::ReadOp, ir::WriteOp,
-           ir::UpdateOp, ir::CoordinateOp, ir::ShuffleOp, ir::BarrierOp, ir::NoteOp, ir::AssertOp,
-           ir::PrintOp, ir::DivideAllOp, ir::PairAbsOp, ir::PairExtremeOp, ir::PairReduceOp,
-           ir::PairCompareOp, ir::CastPackOp, ir::RoundToF4Op, ir::NudgeOp, scf::IfOp, scf::ForOp,
-           scf::WhileOp>;
+           ir::SendOp, ir::UpdateOp, ir::CoordinateOp, ir::ShuffleOp, ir::BarrierOp, ir::NoteOp,
+           ir::AssertOp, ir::PrintOp, ir::DivideAllOp, ir::PairAbsOp, ir::PairExtremeOp,
+           ir::PairReduceOp, ir::PairCompareOp, ir::CastPackOp, ir::RoundToF4Op, ir::NudgeOp,
+           scf::IfOp, scf::ForOp, scf::WhileOp>;
 
 DType dtypeOf(mlir::Value value) { return ir::dtypeOf(value.getType()); }
 
@@ -65,6 +65,7 @@ public:
     for (mlir::Value argument : kernel.getBody()->getArguments())
       outline.parameters.push_back(typeOf(argument));
     outline.launch = kernel.getLaunchShape();
+    outline.hasOpenBlock = ir::teamsOf(kernel).hasOpenBlock();
     outline.checked = kernel.getChecked();
     std::string fault;
     kernel.getBody()->walk([&](mlir::Operation *op) {
@@ -202,8 +203,8 @@ private:
     });
   }
 
-  Values emit(ir::BarrierOp) {
-    emitter.barrier();
+  Values emit(ir::BarrierOp op) {
+    emitter.barrier(op.getScope());
     return {};
   }
 
@@ -220,6 +221,15 @@ private:
     const Place place{op.getTensor().value_or(""), get(op.getAddress()), get(op.getPredicate()),
                       /*invariant=*/false, op.getStream()};
     emitter.write(place, toMemoryWords(b, get(op.getValues())));
+    return {};
+  }
+
+  Values emit(ir::SendOp op) {
+    const Place place{.tensor = "",
+                      .address = get(op.getAddress()),
+                      .predicate = get(op.getPredicate()),
+                      .rank = get(op.getRank())};
+    emitter.write(place, toMemoryWords(b, get(op.getValue())));
     return {};
   }
 

@@ -12,12 +12,14 @@ kiln_add_component(kiln_dialect
     ControlFlow.cpp
     Dialect.cpp
     Folders.cpp
+    HostSteps.cpp
     KernelOp.cpp
     Kinds.cpp
     ScalarOps.cpp
     SharedTypes.cpp
     SharedVerifiers.cpp
     SpreadVerifiers.cpp
+    Teams.cpp
     TileBuilder.cpp
     Types.cpp
     Verifiers.cpp

@@ -1,5 +1,7 @@
 #include "dialect/ControlFlow.h"
 
+#include "dialect/Ops.h"
+
 using namespace mlir;
 
 namespace kiln::ir {
@@ -20,6 +22,10 @@ SmallVector<Value, 2> forwardedTo(OpOperand &use) {
     scf::WhileOp loop = condition.getParentOp();
     return {loop.getAfterArguments()[position - 1], loop.getResult(position - 1)};
   }
+  if (auto loop = dyn_cast<SpreadOp>(user); loop && position > 0)
+    return {loop.getBody()->getArgument(position), loop.getResult(position - 1)};
+  if (auto loop = dyn_cast<SpreadOp>(user->getParentOp()); loop && isa<ir::YieldOp>(user))
+    return {loop.getBody()->getArgument(position + 1), loop.getResult(position)};
   if (!isa<scf::YieldOp>(user))
     return {};
   if (auto loop = dyn_cast<scf::ForOp>(user->getParentOp()))

@@ -1,6 +1,7 @@
 // `kiln.kernel`: its arguments, its textual form and its rules.
 
 #include "dialect/Ops.h"
+#include "dialect/Teams.h"
 
 using namespace mlir;
 
@@ -109,9 +110,9 @@ void KernelOp::eraseArgument(unsigned index) {
 }
 
 LaunchShape KernelOp::getLaunchShape() {
-  return {.threads = *getWarps() * kWarpSize,
-          .sharedBytes = *getSharedBytes(),
-          .pack = getPack().value_or(1)};
+  LaunchShape shape = teamsOf(*this).shapeWith(1, 1, 1, /*keptRounds=*/0);
+  shape.pack *= getPack().value_or(1);
+  return shape;
 }
 
 void KernelOp::getAsmBlockArgumentNames(Region &region, OpAsmSetValueNameFn setName) {

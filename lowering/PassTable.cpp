@@ -1,6 +1,7 @@
 #include "lowering/PassTable.h"
 
 #include "lowering/passes/Passes.h"
+#include "lowering/passes/TeamPasses.h"
 #include "lowering/scalar/Passes.h"
 #include "lowering/thread/Distribute.h"
 
@@ -36,6 +37,9 @@ constexpr std::array kPasses = {
     Pass{"drop-checks", Tiles, run<dropChecks>},
     Pass{"apply-assumptions", Tiles, run<applyAssumptions>},
     Pass{"eliminate-dead-values", Tiles, run<eliminateDeadValues>},
+    // These two follow, since what a spread loop carries is then in memory, and no longer dies.
+    Pass{"keep-tiles", Tiles, run<keepTiles>},
+    Pass{"expand-spreads", Tiles, run<expandSpreads>},
     // After, so that dead results do not make a branch too long.
     Pass{"speculate-branches", Tiles, run<speculateBranches>},
     Pass{"join-interleaved", Tiles, run<joinInterleaved>}, // Before bounds make their masks differ.
@@ -50,6 +54,7 @@ constexpr std::array kPasses = {
     Pass{"simplify", Tiles, run<simplify>},        // Drops the masks of full tiles.
     Pass{"merge-stores", Tiles, run<mergeStores>}, // Takes only stores with no mask.
     Pass{"choose-warps", Tiles, run<chooseWarps>},
+    Pass{"form-teams", Tiles, run<formTeams>},
     // These two come after masks are settled, since they hide a loop's counter from the proofs.
     Pass{"unroll-loops", Tiles, run<unrollLoops>},
     Pass{"prefetch-loads", Tiles, run<prefetchLoads>},

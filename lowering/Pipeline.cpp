@@ -4,6 +4,7 @@
 #include "lowering/PassTable.h"
 #include "lowering/ops/Models.h"
 #include "lowering/passes/DescribeAccesses.h"
+#include "lowering/passes/TeamPasses.h"
 #include "support/CompilerBug.h"
 #include "support/Stopwatch.h"
 #include "support/Try.h"
@@ -93,6 +94,8 @@ llvm::Expected<Report> lower(ModuleOp module, const Options &options, Stage stag
 
   const Schedule done{.warps = kernel.getWarps().value_or(0), .unroll = 1, .stages = 1};
   report.schedule = options.schedule.orElse(done);
+  if (kernel.getWarps())
+    reportTeams(kernel, options, report);
   return report;
 }
 

@@ -13,4 +13,5 @@ kiln_add_component(kiln_support
     Specialization.cpp
     Steps.cpp
     Suggest.cpp
-    Target.cpp)
+    Target.cpp
+    Teams.cpp)

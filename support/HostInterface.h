@@ -11,7 +11,7 @@ namespace kiln::support::host {
 
 /// A place in a kernel where a thread gives up control.
 struct Pause {
-  enum class Kind : uint32_t { Shuffle, Barrier, End };
+  enum class Kind : uint32_t { Shuffle, Barrier, ClusterBarrier, End };
 
   const char *position; ///< "file:line:column"
   Kind kind;
@@ -21,7 +21,13 @@ struct Pause {
 struct Block {
   const uint64_t *arguments = nullptr;
   std::array<uint32_t, 3> id = {};
+  uint32_t slotThreads = 0; ///< A block's threads are numbered slot by slot.
+  uint32_t slots = 0;
+  uint32_t rank = 0; ///< In its program's cluster.
+  uint32_t ranks = 0;
+  uint32_t sharedBytes = 0;
   std::byte *shared = nullptr;
+  std::array<std::byte *, kMaxCluster> peers = {}; ///< The `shared` of each rank.
   /// The running warp's. A shuffle writes `outgoing[word][lane]`, pauses, and reads `incoming`. The
   /// two are swapped in between, since a lane reaches its next shuffle before the lane that runs
   /// after it has read this one.
@@ -52,7 +58,8 @@ inline constexpr const char *kKernelSymbol = "kiln$kernel";
 /// A place in a checked kernel that calls one of the functions below.
 struct Site {
   enum class Kind : uint32_t {
-    // Of instructions and of notes.
+    // Of instructions and of notes. A note of no tensor says which iteration of a spread loop
+    // follows: its one address is that number plus 1, or 0 once the loop has ended.
     Load,
     Store,
     // Of instructions. One atomic of the source may take several, of different kinds.

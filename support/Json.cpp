@@ -88,7 +88,7 @@ bool fromJSON(const json::Value &json, Assumption &data, json::Path path) {
 
 // LLVM's JSON finds the functions for parts by argument, so they cannot be in an unnamed namespace.
 
-static json::Value toJSON(const Step &step) {
+json::Value toJSON(const Step &step) {
   const auto [a, b, c] = step.operands;
   return json::Array{traitsOf(step.opcode).name,
                      step.dtype,
@@ -98,7 +98,7 @@ static json::Value toJSON(const Step &step) {
                      step.isCast() ? toJSON(step.resultType()) : json::Value(step.immediate)};
 }
 
-static bool fromJSON(const json::Value &json, Step &step, json::Path path) {
+bool fromJSON(const json::Value &json, Step &step, json::Path path) {
   const json::Array *items = json.getAsArray();
   const std::optional<Opcode> opcode = items && !items->empty()
                                            ? parseOpcode(items->front().getAsString().value_or(""))

@@ -27,6 +27,9 @@ bool fromJSON(const llvm::json::Value &json, Specialization &data, llvm::json::P
 llvm::json::Value toJSON(const Formulas &data);
 bool fromJSON(const llvm::json::Value &json, Formulas &data, llvm::json::Path path);
 
+llvm::json::Value toJSON(const Step &step);
+bool fromJSON(const llvm::json::Value &json, Step &step, llvm::json::Path path);
+
 /// Whoever knows how many arguments there are must still ask whether its steps `areWellFormed`.
 llvm::json::Value toJSON(const Header &data);
 bool fromJSON(const llvm::json::Value &json, Header &data, llvm::json::Path path);

@@ -9,6 +9,7 @@
 namespace kiln::ir {
 enum class Coordinate : uint32_t;
 enum class Effect : uint32_t;
+enum class Scope : uint32_t;
 enum class ShuffleKind : uint32_t;
 } // namespace kiln::ir
 
@@ -27,7 +28,8 @@ struct KernelOutline {
   Origin position;
   llvm::SmallVector<llvm::Type *> parameters;
   support::LaunchShape launch = {};
-  bool threadsMeet = false; ///< Whether there is any shuffle or barrier.
+  bool hasOpenBlock = false; ///< Whether a launch may have other threads than `launch` says.
+  bool threadsMeet = false;  ///< Whether there is any shuffle or barrier.
   bool checked = false;
 };
 
@@ -38,6 +40,7 @@ struct Place {
   Value *predicate = nullptr; ///< Null for always.
   bool invariant = false;
   bool stream = false;
+  Value *rank = nullptr; ///< Of the block whose shared memory it is. Null for this one.
 };
 
 /// Emits the operations of ThreadOps.td. Data comes and goes as *words*: one integer of 8 or 16
@@ -57,7 +60,7 @@ public:
   virtual Value *coordinate(ir::Coordinate kind) = 0;
   /// Takes any number of 32-bit words.
   virtual Values shuffle(ir::ShuffleKind kind, Value *lane, ArrayRef<Value *> words) = 0;
-  virtual void barrier() = 0;
+  virtual void barrier(ir::Scope scope) = 0;
 
   /// There is a fallback for each word, which is used only under a predicate.
   virtual Values read(const Place &place, ArrayRef<Value *> fallbacks) = 0;

@@ -79,12 +79,26 @@ public:
   }
 
   Value *coordinate(ir::Coordinate kind) override {
+    const auto number = [&](size_t offset) { return loadField(b.getInt32Ty(), offset); };
     const auto blockId = [&](size_t axis) {
-      return loadField(b.getInt32Ty(), offsetof(Block, id) + axis * sizeof(uint32_t));
+      return number(offsetof(Block, id) + axis * sizeof(uint32_t));
     };
+    const bool hasOneSlot = !outline.hasOpenBlock && outline.launch.slots == 1;
     switch (kind) {
     case ir::Coordinate::Thread:
-      return thread;
+      return hasOneSlot ? thread : b.CreateURem(thread, number(offsetof(Block, slotThreads)));
+    case ir::Coordinate::Slot:
+      return b.CreateUDiv(thread, number(offsetof(Block, slotThreads)));
+    case ir::Coordinate::Threads:
+      return number(offsetof(Block, slotThreads));
+    case ir::Coordinate::Slots:
+      return number(offsetof(Block, slots));
+    case ir::Coordinate::Rank:
+      return number(offsetof(Block, rank));
+    case ir::Coordinate::Ranks:
+      return number(offsetof(Block, ranks));
+    case ir::Coordinate::SharedBytes:
+      return number(offsetof(Block, sharedBytes));
     case ir::Coordinate::BlockX:
       return blockId(0);
     case ir::Coordinate::BlockY:
@@ -116,7 +130,11 @@ public:
     return results;
   }
 
-  void barrier() override { pause(Pause::Kind::Barrier); }
+  void barrier(ir::Scope scope) override {
+    if (scope == ir::Scope::Warp) // It is a shuffle of nothing.
+      return pause(Pause::Kind::Shuffle);
+    pause(scope == ir::Scope::Block ? Pause::Kind::Barrier : Pause::Kind::ClusterBarrier);
+  }
 
   Values read(const Place &place, ArrayRef<Value *> fallbacks) override {
     Value *first = pointerTo(place, Site::Kind::Load, fallbacks);
@@ -237,10 +255,17 @@ private:
            {block, thread, site(kind, place.tensor, bytes), address,
             place.predicate ? b.CreateZExt(place.predicate, b.getInt32Ty()) : b.getInt32(1)});
     }
-    Value *pointer = place.tensor.empty()
-                         ? b.CreatePtrAdd(loadField(b.getPtrTy(), offsetof(Block, shared)), address)
-                         : b.CreateIntToPtr(address, b.getPtrTy());
+    Value *pointer = place.tensor.empty() ? b.CreatePtrAdd(sharedMemoryOf(place.rank), address)
+                                          : b.CreateIntToPtr(address, b.getPtrTy());
     return place.predicate ? orFallback(place, pointer, field(offsetof(Block, sink))) : pointer;
+  }
+
+  /// A rank may be anything where its predicate is false.
+  Value *sharedMemoryOf(Value *rank) {
+    if (!rank)
+      return loadField(b.getPtrTy(), offsetof(Block, shared));
+    return b.CreateLoad(b.getPtrTy(), b.CreateGEP(b.getPtrTy(), field(offsetof(Block, peers)),
+                                                  b.CreateAnd(rank, support::kMaxCluster - 1)));
   }
 
   Value *orFallback(const Place &place, Value *value, Value *fallback) {

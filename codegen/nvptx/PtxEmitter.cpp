@@ -5,6 +5,7 @@
 #include "codegen/nvptx/PtxBuilder.h"
 #include "dialect/Types.h"
 #include "support/Arguments.h"
+#include "support/Teams.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/DIBuilder.h"
@@ -60,6 +61,12 @@ public:
       offset += term->getSExtValue();
     if (place.tensor.empty())
       base = b.CreateAdd(base, sharedStart);
+    if (place.rank) {
+      auto *type = FunctionType::get(b.getInt32Ty(), {b.getInt32Ty(), b.getInt32Ty()}, false);
+      base = b.CreateCall(InlineAsm::get(type, "mapa.shared::cluster.u32 $0, $1, $2;", "=r,r,r",
+                                         /*hasSideEffects=*/true),
+                          {base, place.rank});
+    }
     return list("[" + bind(base) + (offset ? "+" + std::to_string(offset) : "") + "]");
   }
 
@@ -117,7 +124,7 @@ private:
 
 /// Such as ".global.cs.nc.v4.b32".
 std::string transferSuffix(const Place &place, ArrayRef<Value *> words) {
-  std::string text = ".shared";
+  std::string text = place.rank ? ".shared::cluster" : ".shared";
   if (!place.tensor.empty())
     text = std::string(".global") + (place.stream ? ".cs" : "") + (place.invariant ? ".nc" : "");
   if (words.size() > 1)
@@ -152,6 +159,18 @@ Intrinsic::ID registerOf(ir::Coordinate kind) {
   switch (kind) {
   case ir::Coordinate::Thread:
     return Intrinsic::nvvm_read_ptx_sreg_tid_x;
+  case ir::Coordinate::Slot:
+    return Intrinsic::nvvm_read_ptx_sreg_tid_y;
+  case ir::Coordinate::Threads:
+    return Intrinsic::nvvm_read_ptx_sreg_ntid_x;
+  case ir::Coordinate::Slots:
+    return Intrinsic::nvvm_read_ptx_sreg_ntid_y;
+  case ir::Coordinate::Rank:
+    return Intrinsic::nvvm_read_ptx_sreg_cluster_ctarank;
+  case ir::Coordinate::Ranks:
+    return Intrinsic::nvvm_read_ptx_sreg_cluster_nctarank;
+  case ir::Coordinate::SharedBytes:
+    return Intrinsic::nvvm_read_ptx_sreg_dynamic_smem_size;
   case ir::Coordinate::BlockX:
     return Intrinsic::nvvm_read_ptx_sreg_ctaid_x;
   case ir::Coordinate::BlockY:
@@ -170,7 +189,8 @@ public:
   ScalarBuilder &builder() override { return b; }
 
   Values begin(const KernelOutline &outline) override {
-    threads = outline.launch.threads;
+    const support::LaunchShape &launch = outline.launch;
+    threads = outline.hasOpenBlock ? support::kMaxChosenThreads : launch.threads / launch.slots;
     const auto inMemory = map_to_vector(outline.parameters, [&](Type *type) -> Type * {
       return type->isIntegerTy(1) ? b.getInt8Ty() : type;
     });
@@ -178,13 +198,15 @@ public:
                               Function::ExternalLinkage, outline.entry, b.module);
     kernel->setCallingConv(CallingConv::PTX_Kernel);
     kernel->setDoesNotThrow();
-    kernel->addFnAttr("nvvm.reqntid", std::to_string(threads));
+    const std::string slots = launch.slots > 1 ? "," + std::to_string(launch.slots) : "";
+    kernel->addFnAttr(outline.hasOpenBlock ? "nvvm.maxntid" : "nvvm.reqntid",
+                      std::to_string(threads) + slots);
     b.SetInsertPoint(BasicBlock::Create(b.getContext(), "", kernel));
     describeSource(outline);
 
     // Frozen, so that LLVM reads it once and not at each use.
-    if (outline.launch.sharedBytes)
-      sharedStart = b.CreateFreeze(b.CreatePtrToInt(declareShared(outline.launch), b.getInt32Ty()));
+    if (launch.sharedBytes || launch.asksForShared)
+      sharedStart = b.CreateFreeze(b.CreatePtrToInt(declareShared(launch), b.getInt32Ty()));
     Values parameters;
     for (auto [argument, type] : zip_equal(kernel->args(), outline.parameters))
       parameters.push_back(type->isIntegerTy(1) ? b.CreateIsNotNull(&argument) : &argument);
@@ -223,8 +245,19 @@ public:
     return results;
   }
 
-  void barrier() override {
-    b.CreateIntrinsic(Intrinsic::nvvm_barrier_cta_sync_aligned_all, {b.getInt32(0)});
+  void barrier(ir::Scope scope) override {
+    switch (scope) {
+    case ir::Scope::Warp:
+      b.CreateIntrinsic(Intrinsic::nvvm_bar_warp_sync, {b.getInt32(~0U)});
+      break;
+    case ir::Scope::Block:
+      b.CreateIntrinsic(Intrinsic::nvvm_barrier_cta_sync_aligned_all, {b.getInt32(0)});
+      break;
+    case ir::Scope::Cluster:
+      b.CreateIntrinsic(Intrinsic::nvvm_barrier_cluster_arrive_aligned, {});
+      b.CreateIntrinsic(Intrinsic::nvvm_barrier_cluster_wait_aligned, {});
+      break;
+    }
   }
 
   Values read(const Place &place, ArrayRef<Value *> fallbacks) override {
@@ -262,7 +295,7 @@ public:
 private:
   /// What the launch must ask for is `.extern`, and has no size here.
   GlobalVariable *declareShared(const support::LaunchShape &launch) {
-    const bool isDynamic = launch.dynamicSharedBytes() != 0;
+    const bool isDynamic = launch.asksForShared || launch.dynamicSharedBytes() != 0;
     Type *type = ArrayType::get(b.getInt8Ty(), isDynamic ? 0 : launch.sharedBytes);
     auto *shared =
         new GlobalVariable(b.module, type, false,

@@ -5,6 +5,7 @@
 
 #include "lowering/analysis/Coverage.h"
 
+#include "dialect/Teams.h"
 #include "lowering/analysis/Provenance.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -301,8 +302,9 @@ std::optional<Footprint> Prover::footprintOf(AccessOpInterface access,
 }
 
 Footprints Prover::visitLoop(scf::ForOp loop, Conditions conditions) {
-  const std::optional<Sum> start = sumOf(analysis[loop.getLowerBound()]);
-  const int64_t step = analysis[loop.getStep()].asConstant().value_or(0);
+  const bool isSpread = isSpreadLoop(loop); // Between them, its teams make every trip from 0.
+  const std::optional<Sum> start = isSpread ? Sum() : sumOf(analysis[loop.getLowerBound()]);
+  const int64_t step = isSpread ? 1 : analysis[loop.getStep()].asConstant().value_or(0);
   if (!start || step <= 0)
     return {};
   SmallVector<Value> bounds{loop.getUpperBound()};

@@ -23,7 +23,7 @@ LogicalResult record(Operation *op, const MemoryEffects::EffectInstance &effect,
   if (!alloc || !alloc.getOffset())
     return op->emitOpError("touches memory that is neither a view nor an allocated buffer");
   const unsigned start = *alloc.getOffset();
-  effects.onShared.push_back({start, start + alloc.getType().getBytes(), writes});
+  effects.onShared.push_back({alloc.getSpace(), start, start + alloc.getType().getBytes(), writes});
   return success();
 }
 

@@ -7,12 +7,14 @@ namespace kiln::lowering {
 
 /// An effect on some bytes of shared memory. Any thread may touch any of them.
 struct SharedEffect {
+  ir::Space space;
   unsigned start;
   unsigned end;
   bool writes;
 
   bool conflictsWith(const SharedEffect &other) const {
-    return (writes || other.writes) && start < other.end && other.start < end;
+    return (writes || other.writes) && space == other.space && start < other.end &&
+           other.start < end;
   }
 };
 

@@ -8,10 +8,6 @@ using namespace kiln::ir;
 namespace kiln::lowering {
 namespace {
 
-bool mayAlias(ViewOp a, ViewOp b) {
-  return a == b || (a.getInplace() && llvm::is_contained(*a.getInplace(), b.getNameAttr()));
-}
-
 /// Whether `value` is the same in every iteration of `loop`, if there is one.
 bool isInvariant(Value value, Operation *loop) {
   return !loop || !loop->isAncestor(value.getParentBlock()->getParentOp());
@@ -25,11 +21,15 @@ const IndexFacts &HazardAnalysis::factsOf(Value value) const {
   return (analysis ? *analysis : analysis.emplace(kernel))[value];
 }
 
+bool mayAlias(ViewOp a, ViewOp b) {
+  return a == b || (a.getInplace() && llvm::is_contained(*a.getInplace(), b.getNameAttr()));
+}
+
 bool isInvariantLoad(Operation *op) {
   return isa<LoadOp>(op) && cast<AccessOpInterface>(op).getView().isInvariant();
 }
 
-bool HazardAnalysis::conflict(TensorEffect first, TensorEffect second, Operation *loop) const {
+bool HazardAnalysis::mayMeet(TensorEffect first, TensorEffect second, Operation *loop) const {
   if (!mayAlias(first.view, second.view) || (!first.writes && !second.writes))
     return false;
   if (auto a = dyn_cast<AtomicOp>(first.op), b = dyn_cast<AtomicOp>(second.op);
@@ -42,7 +42,15 @@ bool HazardAnalysis::conflict(TensorEffect first, TensorEffect second, Operation
   for (auto [i, j] : llvm::zip(a.getIndices(), b.getIndices()))
     if (areDisjoint(i, j, loop))
       return false;
-  return !keepsThreads(a, b, loop);
+  return true;
+}
+
+bool HazardAnalysis::conflict(TensorEffect first, TensorEffect second, Operation *loop) const {
+  if (!mayMeet(first, second, loop))
+    return false;
+  auto a = dyn_cast<AccessOpInterface>(first.op), b = dyn_cast<AccessOpInterface>(second.op);
+  return !a || !b || a.getTensor().getType() != b.getTensor().getType() ||
+         !keepsThreads(a, b, loop);
 }
 
 bool HazardAnalysis::areDisjoint(Value first, Value second, Operation *loop) const {

@@ -12,6 +12,9 @@ struct TensorEffect {
   bool writes;
 };
 
+/// Whether two views may be of the same memory.
+bool mayAlias(ir::ViewOp a, ir::ViewOp b);
+
 /// Whether `op` is a load from a tensor that nothing writes, and so may pass any other operation.
 bool isInvariantLoad(mlir::Operation *op);
 
@@ -22,6 +25,8 @@ public:
   /// Whether two effects need a barrier between them. With `loop`, they are in different iterations
   /// of it.
   bool conflict(TensorEffect first, TensorEffect second, mlir::Operation *loop) const;
+  /// The same, for effects that are in different threads whatever their layouts.
+  bool mayMeet(TensorEffect first, TensorEffect second, mlir::Operation *loop) const;
   /// Whether no element of one index equals any of another, with `loop` as above.
   bool areDisjoint(mlir::Value first, mlir::Value second, mlir::Operation *loop) const;
 

@@ -20,7 +20,12 @@ struct ForwardingLayouts : GroupedLayouts<ForwardingLayouts> {
 
 void lowerControlFlow(Distributor &thread, Operation *op) { thread.copyControlFlow(op); }
 
-void lowerBarrier(Distributor &thread, BarrierOp op) { thread.copy(op); }
+void lowerBarrier(Distributor &thread, BarrierOp op) {
+  if (thread.apart.around(op))
+    thread.place.awaitTeam();
+  else
+    thread.place.awaitProgram();
+}
 
 /// Undoes `LaunchShape::blocksFor`.
 void lowerGrid(Distributor &thread, GridOp op) {
@@ -28,7 +33,12 @@ void lowerGrid(Distributor &thread, GridOp op) {
   const auto coordinate = [&](Coordinate kind) -> Value {
     return CoordinateOp::create(builder, kind);
   };
-  const Value block = coordinate(Coordinate::BlockX);
+  const TeamPlace &place = thread.place;
+  const Value rankBits = builder.unary(UnaryKind::Popcount, builder.sub(place.ranks, 1));
+  Value block = coordinate(Coordinate::BlockX);
+  if (place.teams.cluster != 1)
+    block = builder.binary(BinaryKind::Shr, block, rankBits);
+  block = builder.add(builder.mul(block, place.slots), place.slot);
   const auto sizeOf = [&](Value size) { return builder.cast(thread.scalarOf(size), DType::U32); };
   const auto asLaunched = [&] {
     return Values{block, coordinate(Coordinate::BlockY), coordinate(Coordinate::BlockZ)};
@@ -46,10 +56,15 @@ void lowerGrid(Distributor &thread, GridOp op) {
 
   Values ids{block, builder.word(0), builder.word(0)};
   if (constantOf(op.getSizeY()) != 1 || constantOf(op.getSizeZ()) != 1) {
-    Value fits;
+    Value fits = place.teams.slots == 1 ? Value() : builder.compare(Predicate::Eq, place.slots, 1);
     for (Value size : {op.getSizeY(), op.getSizeZ()})
       fits = builder.both(fits, builder.compare(Predicate::Le, sizeOf(size), kMaxGridYZ));
     ids = builder.branch(fits, asLaunched, unflattened);
+  }
+  if (place.teams.slots != 1) {
+    const Value plane = builder.mul(sizeOf(op.getSizeX()), sizeOf(op.getSizeY()));
+    thread.hasProgram =
+        builder.compare(Predicate::Lt, block, builder.mul(plane, sizeOf(op.getSizeZ())));
   }
   for (auto [result, id] : llvm::zip(op.getResults(), ids))
     thread.define(result, {builder.cast(id, DType::I64)});

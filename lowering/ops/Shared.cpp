@@ -43,11 +43,6 @@ ExchangeBuilder::Tiles expandMergedStore(ExchangeBuilder &builder, MergedStoreOp
   return {};
 }
 
-/// Its users read its offset.
-void lowerAlloc(Distributor &thread, SharedAllocOp op) {
-  thread.sharedBytes = std::max(thread.sharedBytes, startOf(op) + op.getType().getBytes());
-}
-
 } // namespace
 
 void attachSharedModels(MLIRContext &context) {
@@ -58,7 +53,7 @@ void attachSharedModels(MLIRContext &context) {
   attach<ExpandBy<TakeOp, expandTake>, TakeOp>(context);
   attach<ExpandBy<MergedStoreOp, expandMergedStore>, MergedStoreOp>(context);
 
-  attach<DistributeBy<lowerAlloc>, SharedAllocOp>(context);
+  attach<DistributeBy<lowerToNothing>, SharedAllocOp>(context); // Its users read its offset.
   attach<DistributeBy<lowerSharedStore>, SharedStoreOp>(context);
   attach<DistributeBy<lowerSharedLoad>, SharedLoadOp>(context);
   attach<DistributeBy<lowerSharedTake>, SharedTakeOp>(context);

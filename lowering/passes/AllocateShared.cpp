@@ -23,11 +23,14 @@ Operation *lastUserOf(SharedAllocOp alloc) {
 /// price is a barrier wherever one reuses another's bytes.
 class Allocator {
 public:
-  explicit Allocator(const Machine &machine) : machine(machine) {}
+  Allocator(const Machine &machine, Space space) : machine(machine), space(space) {}
+
+  unsigned total = 0;
 
   LogicalResult visit(Block &block) {
     for (Operation &op : block) {
-      if (auto alloc = dyn_cast<SharedAllocOp>(op); alloc && failed(place(alloc)))
+      if (auto alloc = dyn_cast<SharedAllocOp>(op);
+          alloc && alloc.getSpace() == space && failed(place(alloc)))
         return failure();
       for (Region &region : op.getRegions())
         for (Block &inner : region)
@@ -55,19 +58,45 @@ private:
              << " has";
     alloc.setOffset(start);
     endByStart[start] = start + bytes;
+    total = std::max(total, start + bytes);
     freedAfter[lastUserOf(alloc)].push_back(start);
     return success();
   }
 
   const Machine &machine;
+  const Space space;
   std::map<unsigned, unsigned> endByStart; ///< Of the live buffers.
   DenseMap<Operation *, SmallVector<unsigned, 2>> freedAfter;
 };
 
+/// Each team and each slot has buffers of its own, so a block may not hold as many as were asked.
+void shedTeams(KernelOp kernel, unsigned teamBytes, unsigned programBytes, unsigned limit) {
+  while (kernel.getTeams() > 1U && programBytes + *kernel.getTeams() * teamBytes > limit)
+    kernel.setTeams(*kernel.getTeams() / 2);
+  while (kernel.getSlots() > 1U && *kernel.getSlots() * (programBytes + teamBytes) > limit)
+    kernel.setSlots(*kernel.getSlots() / 2);
+}
+
 } // namespace
 
 LogicalResult allocateShared(KernelOp kernel, const Options &options) {
-  return Allocator(options.machine).visit(*kernel.getBody());
+  const Machine &machine = options.machine;
+  Allocator team(machine, Space::Team), program(machine, Space::Program),
+      kept(machine, Space::Kept);
+  for (Allocator *allocator : {&team, &program, &kept}) {
+    if (failed(allocator->visit(*kernel.getBody())))
+      return failure();
+    allocator->total = llvm::alignTo(allocator->total, kMaxAccessBytes);
+  }
+  if (program.total)
+    kernel.setProgramBytes(program.total);
+  if (kept.total)
+    kernel.setKeptBytes(kept.total);
+  shedTeams(kernel, team.total, program.total,
+            options.keepsRecipe ? kMaxStaticSharedBytes : machine.sharedBytes);
+  if (team.total + program.total > machine.sharedBytes)
+    return kernel.emitOpError("needs more shared memory than ") << machine.isa.name() << " has";
+  return success();
 }
 
 } // namespace kiln::lowering

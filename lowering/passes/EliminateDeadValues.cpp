@@ -13,6 +13,7 @@ namespace kiln::lowering {
 namespace {
 
 bool isTerminator(Operation *op) { return op->hasTrait<OpTrait::IsTerminator>(); }
+bool handsValuesOn(Operation *op) { return isControlFlow(op) || isa<SpreadOp>(op); }
 
 /// An operation and the terminators of its regions, which live and die together.
 SmallVector<Operation *, 3> withTerminators(Operation *op) {
@@ -31,7 +32,7 @@ public:
       for (OpOperand &use : op->getOpOperands())
         for (Value target : forwardedTo(use))
           sources[target].push_back(&use);
-      if (!isControlFlow(op) && !isTerminator(op) && !wouldOpBeTriviallyDead(op))
+      if (!handsValuesOn(op) && !isTerminator(op) && !wouldOpBeTriviallyDead(op))
         keep(op);
     });
     while (!pending.empty())
@@ -107,7 +108,7 @@ void eliminateDeadValues(KernelOp kernel) {
       deadOps.push_back(op);
       return WalkResult::skip();
     }
-    if (isControlFlow(op))
+    if (handsValuesOn(op))
       controlFlow.push_back(op);
     return WalkResult::advance();
   });

@@ -1,6 +1,8 @@
 #include "lowering/passes/Passes.h"
 
 #include "dialect/ControlFlow.h"
+#include "dialect/Teams.h"
+#include "lowering/analysis/ApartRegions.h"
 #include "lowering/analysis/Effects.h"
 
 using namespace mlir;
@@ -37,7 +39,9 @@ const Summary kBarrier{{}, {}, /*isOpen=*/false};
 /// barrier outside the loop.
 class BarrierPlacer {
 public:
-  explicit BarrierPlacer(KernelOp kernel) : hazards(kernel) {}
+  explicit BarrierPlacer(KernelOp kernel)
+      : hazards(kernel), apart(kernel),
+        hasOneTeam(kernel.getTeams().value_or(1) == 1 && kernel.getCluster().value_or(1) == 1) {}
 
   /// Places the barriers within `block`, which follows the code of `summary`, and appends it.
   void visit(Block &block, Summary &summary) {
@@ -53,6 +57,19 @@ public:
 
 private:
   Summary visit(Operation *op) {
+    const Summary summary = visitAlone(op);
+    if (hasOneTeam || !apart.startsAt(op))
+      return summary;
+    // The barriers within hold one team, and so hide nothing from the code around.
+    Effects all;
+    op->walk([&](Operation *inner) {
+      if (!isControlFlow(inner) && !isa<BarrierOp>(inner))
+        all.add(Effects::of(inner).value_or(Effects()));
+    });
+    return {all, all};
+  }
+
+  Summary visitAlone(Operation *op) {
     if (isa<scf::IfOp>(op))
       return visitBranches(op);
     if (isLoop(op))
@@ -85,11 +102,26 @@ private:
       atExit = iteration.tail;
       visit(region.front(), iteration);
     }
-    if (conflict(iteration.tail, iteration.head, loop))
+    if (conflict(isSpreadLoop(loop) ? sharedByIterations(iteration.tail) : iteration.tail,
+                 iteration.head, loop))
       insertBarrier(loop->getRegions().back().front().getTerminator(), iteration);
     iteration.tail.add(atExit);
     iteration.isOpen = true;
     return iteration;
+  }
+
+  /// Those of a spread loop have their own elements of tensors, and their own kept tiles.
+  static Effects sharedByIterations(const Effects &effects) {
+    const auto isShared = [](const SharedEffect &effect) { return effect.space != Space::Kept; };
+    return {{}, llvm::filter_to_vector<2>(effects.onShared, isShared)};
+  }
+
+  /// Whether each is run by just one team, the same for both.
+  bool areOfOneTeam(TensorEffect first, TensorEffect second, Operation *loop) const {
+    Operation *region = apart.around(first.op);
+    if (hasOneTeam || region != apart.around(second.op))
+      return hasOneTeam;
+    return region ? !loop || region->isAncestor(loop) : first.writes && second.writes;
   }
 
   template <typename Effect>
@@ -104,7 +136,8 @@ private:
   bool conflict(const Effects &before, const Effects &after, Operation *loop) const {
     return anyPair(before.onShared, after.onShared, std::mem_fn(&SharedEffect::conflictsWith)) ||
            anyPair(before.onTensors, after.onTensors, [&](TensorEffect first, TensorEffect second) {
-             return hazards.conflict(first, second, loop);
+             return areOfOneTeam(first, second, loop) ? hazards.conflict(first, second, loop)
+                                                      : hazards.mayMeet(first, second, loop);
            });
   }
 
@@ -115,6 +148,8 @@ private:
   }
 
   const HazardAnalysis hazards;
+  const ApartRegions apart;
+  const bool hasOneTeam;
 };
 
 } // namespace
@@ -123,6 +158,14 @@ LogicalResult placeBarriers(KernelOp kernel) {
   Summary summary;
   BarrierPlacer placer(kernel);
   placer.visit(*kernel.getBody(), summary);
+  // No block may end while another can still post to it.
+  const auto isPost = [](const SharedEffect &effect) {
+    return effect.writes && effect.space == Space::Program;
+  };
+  if (kernel.getCluster() && llvm::any_of(summary.tail.onShared, isPost)) {
+    OpBuilder builder = OpBuilder::atBlockEnd(kernel.getBody());
+    BarrierOp::create(builder, kernel.getLoc());
+  }
   return failure(placer.hasFailed);
 }
 

@@ -4,6 +4,7 @@
 #include "lowering/analysis/Coverage.h"
 #include "lowering/analysis/Narrowness.h"
 #include "support/Schedule.h"
+#include "support/Teams.h"
 
 #include <string>
 #include <vector>
@@ -50,7 +51,9 @@ struct PassTime {
 };
 
 struct Report {
-  support::Schedule schedule; ///< With no field open.
+  support::Schedule schedule; ///< Its open fields are those that each launch chooses.
+  /// How each launch picks its shape. It matters only if its teams are open.
+  support::ShapeChooser chooser;
   /// These two are complete only under `Options::explains`.
   std::vector<AccessReport> accesses;
   WholeTensors wholeTensors;

@@ -33,6 +33,34 @@ void eraseDeadCode(Block &block) {
   }
 }
 
+/// The size of the `team` space.
+unsigned teamBytesOf(KernelOp kernel) {
+  unsigned bytes = 0;
+  kernel.walk([&](SharedAllocOp alloc) {
+    if (alloc.getSpace() == Space::Team)
+      bytes = std::max(bytes, *alloc.getOffset() + alloc.getType().getBytes());
+  });
+  const bool isFollowed = kernel.getTeams() || kernel.getSlots() || kernel.getKeptBytes();
+  return isFollowed ? llvm::alignTo(bytes, kMaxAccessBytes) : bytes;
+}
+
+/// What follows the grid is skipped by a slot that has no program.
+void lowerBody(Distributor &thread, Block &body) {
+  const auto grids = body.getOps<GridOp>();
+  const auto rest = grids.empty() ? body.begin() : std::next((*grids.begin())->getIterator());
+  if (thread.place.teams.programBytes)
+    thread.place.awaitBlocks();
+  thread.lower({body.begin(), rest});
+  const auto lowerRest = [&] {
+    thread.lower({rest, body.end()});
+    return Values();
+  };
+  if (thread.hasProgram)
+    thread.builder.branch(thread.hasProgram, lowerRest);
+  else
+    lowerRest();
+}
+
 } // namespace
 
 LogicalResult distribute(KernelOp kernel, Report &report) {
@@ -41,10 +69,10 @@ LogicalResult distribute(KernelOp kernel, Report &report) {
   if (search.wasInterrupted())
     return failure();
 
+  kernel.setSharedBytes(teamBytesOf(kernel));
   Region body;
   Distributor distributor(kernel, &body.emplaceBlock(), report);
-  distributor.lower(*kernel.getBody());
-  kernel.setSharedBytes(distributor.sharedBytes);
+  lowerBody(distributor, *kernel.getBody());
   kernel.getRegion().takeBody(body);
   eraseDeadCode(*kernel.getBody());
   return success();

@@ -1,6 +1,7 @@
 #include "lowering/thread/Distributor.h"
 
 #include "dialect/ControlFlow.h"
+#include "dialect/Teams.h"
 #include "lowering/passes/DescribeAccesses.h"
 
 #include "lowering/thread/DistributeOpInterface.cpp.inc"
@@ -17,10 +18,16 @@ StringRef nameInSource(Operation *op) {
   return expanded ? expanded.getName().getValue() : op->getName().stripDialect();
 }
 
+/// Whether anything but the program itself can tell how often `op` runs.
+bool isSeenOutside(Operation *op) {
+  auto access = dyn_cast<AccessOpInterface>(op);
+  return access ? access.getWrittenData() != nullptr : isa<SharedCopyOp, PrintOp>(op);
+}
+
 } // namespace
 
 Distributor::Distributor(KernelOp kernel, Block *target, Report &report)
-    : analysis(kernel), builder(kernel.getLoc(), target, kernel.getWarpBits()),
+    : analysis(kernel), apart(kernel), builder(kernel, target), place(builder, teamsOf(kernel)),
       isChecked(kernel.getChecked()), decisions(report) {
   for (BlockArgument argument : kernel.getBody()->getArguments())
     define(argument, {target->addArgument(argument.getType(), argument.getLoc())});
@@ -55,13 +62,31 @@ void Distributor::define(ValueRange tiles, const Tuples &held) {
   }
 }
 
+void Distributor::lowerOne(Operation *op) {
+  builder.setLoc(op->getLoc());
+  if (auto buffer =
+          op->getNumOperands() ? op->getOperand(0).getDefiningOp<SharedAllocOp>() : nullptr)
+    builder.spaceStart = place.startOf(buffer.getSpace());
+  const auto distribute = [&] {
+    cast<DistributeOpInterface>(op).distribute(*this);
+    return Values();
+  };
+  if (place.isFirst && isSeenOutside(op) && !apart.around(op))
+    builder.branch(place.isFirst, distribute);
+  else
+    distribute();
+}
+
+void Distributor::noteIteration(Value number) {
+  NoteOp::create(builder, Effect::Load, /*tensor=*/"", number, builder.constant(DType::Bool, 1));
+}
+
 void Distributor::lower(llvm::iterator_range<Block::iterator> ops) {
   // The operations that one was expanded into share its location, and a row of the report.
   LocationAttr reported;
   for (Operation &op : ops) {
     const unsigned shufflesBefore = builder.shuffles;
-    builder.setLoc(op.getLoc());
-    cast<DistributeOpInterface>(op).distribute(*this);
+    lowerOne(&op);
 
     if (reported != LocationAttr(op.getLoc()) || !isa<NameLoc>(op.getLoc()))
       reported = nullptr;
@@ -127,6 +152,7 @@ void Distributor::unflatten(ValueRange values, ValueRange flat) {
 }
 
 void Distributor::copyControlFlow(Operation *op) {
+  const bool notesIterations = isChecked && isSpreadLoop(op);
   OperationState state(op->getLoc(), op->getName());
   state.addOperands(flatten(op->getOpOperands()));
   for (Region &region : op->getRegions()) {
@@ -137,12 +163,16 @@ void Distributor::copyControlFlow(Operation *op) {
       Block *body =
           builder.createBlock(copy, {}, types, SmallVector<Location>(types.size(), op->getLoc()));
       unflatten(block.getArguments(), body->getArguments());
+      if (notesIterations)
+        noteIteration(builder.add(body->getArgument(0), 1));
       lower(block);
     }
   }
   builder.setLoc(op->getLoc());
   state.addTypes(flatTypes(op->getResults()));
   unflatten(op->getResults(), builder.create(state)->getResults());
+  if (notesIterations)
+    noteIteration(builder.constant(DType::I64, 0));
 }
 
 } // namespace kiln::lowering

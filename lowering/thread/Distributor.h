@@ -1,9 +1,10 @@
 // Builds the program of one thread, and knows the registers of each value of the tile form.
 #pragma once
 
+#include "lowering/analysis/ApartRegions.h"
 #include "lowering/analysis/IndexAnalysis.h"
 #include "lowering/passes/Report.h"
-#include "lowering/thread/ThreadBuilder.h"
+#include "lowering/thread/TeamPlace.h"
 
 #include <deque>
 
@@ -11,13 +12,18 @@ namespace kiln::lowering {
 
 class Distributor {
 public:
-  /// Builds at the end of `target`, which gets the kernel's arguments.
+  /// Builds at the end of `target`, which gets the kernel's arguments. The kernel has its
+  /// `shared_bytes` by now.
   Distributor(ir::KernelOp kernel, mlir::Block *target, Report &report);
 
   const IndexAnalysis analysis;
+  const ApartRegions apart;
   ThreadBuilder builder;
+  const TeamPlace place;
   const bool isChecked;
-  unsigned sharedBytes = 0;
+  /// Whether this thread's slot has a program. Null if it always has, and until the grid is
+  /// lowered.
+  mlir::Value hasProgram;
 
   /// The reference stays valid while more are defined.
   const Registers &registersOf(mlir::Value value) const { return *registers.at(value); }
@@ -40,6 +46,10 @@ public:
   void report(mlir::Operation *op, AccessReport access);
 
 private:
+  void lowerOne(mlir::Operation *op);
+  /// Tells a checked run which iteration of a spread loop follows, counting from 1, or 0 for none.
+  void noteIteration(mlir::Value number);
+
   // Narrow elements that a wide load left packed in words cross branches and loops that way.
   Values flatten(llvm::MutableArrayRef<mlir::OpOperand> uses);
   llvm::SmallVector<mlir::Type> flatTypes(mlir::ValueRange values);

@@ -42,38 +42,55 @@ void forEachRun(ThreadBuilder &builder, const Layout &layout, const Part &part, 
   }
 }
 
-} // namespace
-
-void lowerSharedStore(Distributor &thread, SharedStoreOp op) {
+void writePart(Distributor &thread, const Part &part, Value tile) {
   ThreadBuilder &builder = thread.builder;
-  // Seen from the value, the bits that pick its box are unstored too.
-  const Rearrangement box = Rearrangement::ofBox(op);
-  SharedLayout shared = SharedLayout::of(op.getBuffer().getType());
-  shared.offsets = box.map.inverse(indexBits(op.getValue().getType())).then(shared.offsets);
-  const Part part{startOf(op.getBuffer()), shared, box.map(IndexBits(op.getPart())) | box.offset};
-
-  const Layout layout = builder.layoutOf(op.getValue());
-  const Registers &held = thread.registersOf(op.getValue());
+  const Layout layout = builder.layoutOf(tile);
+  const Registers &held = thread.registersOf(tile);
   forEachRun(builder, layout, part, builder.isOwner(layout),
              [&](ArrayRef<RegisterBits> run, Value offset, Value predicate) {
                builder.writeShared(offset, valuesOf(held, run), predicate);
              });
 }
 
-void lowerSharedLoad(Distributor &thread, SharedLoadOp op) {
+void readPart(Distributor &thread, const Part &part, Value result, Value other) {
   ThreadBuilder &builder = thread.builder;
-  const Part part{startOf(op.getBuffer()), SharedLayout::of(op.getBuffer().getType()),
-                  IndexBits(op.getPart())};
-  Registers results = thread.fallbacksOf(op, op.getOther());
-  forEachRun(builder, builder.layoutOf(op), part, {},
+  Registers results = thread.fallbacksOf(result, other);
+  forEachRun(builder, builder.layoutOf(result), part, {},
              [&](ArrayRef<RegisterBits> run, Value offset, Value predicate) {
                const Values read =
-                   builder.readShared(offset, op.getType().getElementType(), run.size(), predicate,
+                   builder.readShared(offset, elementOf(result.getType()), run.size(), predicate,
                                       valuesOf(results, run));
                for (auto [number, element] : llvm::zip(run, read))
                  results[number] = element;
              });
-  thread.define(op, std::move(results));
+  thread.define(result, std::move(results));
+}
+
+Part partOf(TypedValue<SharedType> buffer, unsigned unstoredValue = 0) {
+  return {startOf(buffer), SharedLayout::of(buffer.getType()), IndexBits(unstoredValue)};
+}
+
+} // namespace
+
+void writeWholeTile(Distributor &thread, TypedValue<SharedType> buffer, Value tile) {
+  writePart(thread, partOf(buffer), tile);
+}
+
+void readWholeTile(Distributor &thread, TypedValue<SharedType> buffer, Value result) {
+  readPart(thread, partOf(buffer), result, /*other=*/nullptr);
+}
+
+void lowerSharedStore(Distributor &thread, SharedStoreOp op) {
+  // Seen from the value, the bits that pick its box are unstored too.
+  const Rearrangement box = Rearrangement::ofBox(op);
+  SharedLayout shared = SharedLayout::of(op.getBuffer().getType());
+  shared.offsets = box.map.inverse(indexBits(op.getValue().getType())).then(shared.offsets);
+  const Part part{startOf(op.getBuffer()), shared, box.map(IndexBits(op.getPart())) | box.offset};
+  writePart(thread, part, op.getValue());
+}
+
+void lowerSharedLoad(Distributor &thread, SharedLoadOp op) {
+  readPart(thread, partOf(op.getBuffer(), op.getPart()), op, op.getOther());
 }
 
 void lowerSharedTake(Distributor &thread, SharedTakeOp op) {

@@ -10,6 +10,11 @@ inline unsigned startOf(mlir::Value buffer) {
   return *buffer.getDefiningOp<ir::SharedAllocOp>().getOffset();
 }
 
+/// For a buffer that leaves out no index bit.
+void writeWholeTile(Distributor &thread, mlir::TypedValue<ir::SharedType> buffer, mlir::Value tile);
+void readWholeTile(Distributor &thread, mlir::TypedValue<ir::SharedType> buffer,
+                   mlir::Value result);
+
 void lowerSharedStore(Distributor &thread, ir::SharedStoreOp op);
 void lowerSharedLoad(Distributor &thread, ir::SharedLoadOp op);
 void lowerSharedTake(Distributor &thread, ir::SharedTakeOp op);

@@ -16,10 +16,12 @@ bool isNarrowerThanByte(Type element) { return bitWidth(dtypeOf(element)) < 8; }
 
 } // namespace
 
-ThreadBuilder::ThreadBuilder(Location location, Block *entry, unsigned warpBits)
-    : TileBuilder(location, location.getContext()), warpBits(warpBits) {
+ThreadBuilder::ThreadBuilder(KernelOp kernel, Block *entry)
+    : TileBuilder(kernel.getLoc(), kernel.getContext()), warpBits(kernel.getWarpBits()) {
   setInsertionPointToEnd(entry);
   thread = CoordinateOp::create(*this, Coordinate::Thread);
+  if (kernel.getTeams())
+    thread = bitAnd(thread, (kWarpSize << warpBits) - 1);
 }
 
 Value ThreadBuilder::moveThreadBits(ArrayRef<unsigned> images) {
@@ -112,15 +114,25 @@ Values ThreadBuilder::fromWords(ValueRange words, Type element) {
   return elements;
 }
 
+/// A constant term stays outermost, where it can move into the instruction.
+Value ThreadBuilder::addressInShared(Value offset) {
+  if (constantOf(spaceStart) == 0)
+    return offset;
+  if (BinaryOp sum = definedAs(BinaryKind::Add, offset); sum && constantOf(sum.getRhs()))
+    return add(addressInShared(sum.getLhs()), Value(sum.getRhs()));
+  return add(spaceStart, offset);
+}
+
 Values ThreadBuilder::readShared(Value offset, Type element, unsigned count, Value predicate,
                                  ValueRange fallbacks) {
-  auto read = ReadOp::create(*this, wordTypes(element, count), StringAttr(), offset, predicate,
-                             predicate ? toWords(fallbacks) : Values());
+  auto read =
+      ReadOp::create(*this, wordTypes(element, count), StringAttr(), addressInShared(offset),
+                     predicate, predicate ? toWords(fallbacks) : Values());
   return fromWords(read.getValues(), element);
 }
 
 void ThreadBuilder::writeShared(Value offset, ValueRange elements, Value predicate) {
-  WriteOp::create(*this, StringAttr(), offset, predicate, toWords(elements));
+  WriteOp::create(*this, StringAttr(), addressInShared(offset), predicate, toWords(elements));
 }
 
 Values ThreadBuilder::branch(Value condition, function_ref<Values()> ifTrue,

@@ -8,14 +8,17 @@ namespace kiln::lowering {
 
 class ThreadBuilder : public ir::TileBuilder {
 public:
-  /// Starts at the end of a kernel's `entry` block.
-  ThreadBuilder(mlir::Location location, mlir::Block *entry, unsigned warpBits);
+  /// Starts at the end of `entry`, the new block of `kernel`.
+  ThreadBuilder(ir::KernelOp kernel, mlir::Block *entry);
 
   const unsigned warpBits;
   unsigned shuffles = 0; ///< A running total, for reports.
+  /// The byte of shared memory from which the current operation's offsets count.
+  mlir::Value spaceStart;
 
   Layout layoutOf(mlir::Value value) const { return Layout::of(value.getType(), warpBits); }
   mlir::Value word(int64_t value) { return constant(support::DType::U32, value); }
+  /// Its number in its team.
   mlir::Value threadId() const { return thread; }
 
   /// `map` of this thread's number, as a `ui32`.
@@ -37,6 +40,7 @@ public:
   Values fromWords(mlir::ValueRange words, mlir::Type element);
   llvm::SmallVector<mlir::Type> wordTypes(mlir::Type element, unsigned count);
 
+  mlir::Value addressInShared(mlir::Value offset);
   /// Reads `count` adjacent elements from shared memory. See `kiln.read` for the rest.
   Values readShared(mlir::Value offset, mlir::Type element, unsigned count,
                     mlir::Value predicate = {}, mlir::ValueRange fallbacks = {});

@@ -52,6 +52,13 @@ bool fromJSON(const json::Value &json, KernelInterface &kernel, json::Path path)
          fields.map("file_constants", kernel.fileConstants) && mapPaths(fields, kernel.files, path);
 }
 
+support::LaunchShape VariantInterface::largestShape() const {
+  support::LaunchShape shape = launch;
+  if (chooser && shape.asksForShared)
+    shape.sharedBytes = chooser->sharedBytes;
+  return shape;
+}
+
 json::Value toJSON(const VariantInterface &variant) {
   return json::Object{{"specialization", variant.specialization},
                       {"guards", variant.guards},
@@ -60,6 +67,7 @@ json::Value toJSON(const VariantInterface &variant) {
                       {"entry", variant.entry},
                       {"schedule", variant.schedule},
                       {"launch", variant.launch},
+                      {"chooser", variant.chooser},
                       {"files", pathsToJSON(variant.files)}};
 }
 
@@ -70,7 +78,10 @@ bool fromJSON(const json::Value &json, VariantInterface &variant, json::Path pat
          fields.map("guards", variant.guards) && fields.map("header", variant.header) &&
          fields.map("passed", variant.passed) && fields.map("entry", variant.entry) &&
          fields.map("schedule", variant.schedule) && fields.map("launch", variant.launch) &&
-         mapPaths(fields, variant.files, path) &&
+         fields.map("chooser", variant.chooser) && mapPaths(fields, variant.files, path) &&
+         support::expect(!variant.chooser ||
+                             areWellFormed(variant.chooser->trips, variant.guards.size()),
+                         path, "the steps of its loops' counts are not well formed") &&
          support::expect(areWellFormed(variant.header.steps, variant.guards.size()), path,
                          "the header's steps are not well formed") &&
          support::expect(llvm::all_of(variant.passed, isArgument), path,

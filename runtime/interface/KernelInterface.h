@@ -11,6 +11,7 @@
 #include "support/Header.h"
 #include "support/LaunchShape.h"
 #include "support/Schedule.h"
+#include "support/Teams.h"
 
 #include <string>
 #include <vector>
@@ -42,6 +43,16 @@ struct VariantInterface {
   support::LaunchShape launch;
   /// The `KernelInterface::files` that it was compiled from, by which its messages name places.
   std::vector<std::string> files = {};
+  /// If there is one, each launch takes its shape from this, and not from `launch`.
+  std::optional<support::ShapeChooser> chooser = {};
+
+  /// `arguments` has a value for each guard. It never allocates.
+  support::LaunchShape shapeFor(const support::Grid &grid,
+                                llvm::ArrayRef<uint64_t> arguments) const {
+    return chooser ? chooser->choose(grid, arguments) : launch;
+  }
+  /// No launch asks for more shared memory.
+  support::LaunchShape largestShape() const;
 };
 
 llvm::json::Value toJSON(const KernelInterface &kernel);

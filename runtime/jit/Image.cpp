@@ -48,9 +48,16 @@ llvm::Expected<Image> Image::build(const Request &request, AcceptHeader accept) 
                                                     describe(argument));
     passed.push_back(found - request.guards.begin());
   }
+  std::optional<support::ShapeChooser> chooser;
+  if (compiled.report.chooser.teams.isOpen()) {
+    chooser = std::move(compiled.report.chooser);
+    for (support::Step &step : chooser->trips)
+      if (step.opcode == support::Opcode::Argument)
+        step.immediate = passed[step.immediate];
+  }
   return Image{{request.specialization, request.guards, std::move(compiled.header),
                 std::move(passed), std::move(code.entry), compiled.report.schedule, code.launch,
-                request.source.interface().files},
+                request.source.interface().files, std::move(chooser)},
                std::move(code.contents)};
 }
 

@@ -19,7 +19,8 @@ ArgumentValues passedValues(const Variant &variant, const ArgumentValues &values
 }
 
 llvm::Error dispatch(const Plan &plan, const RawCall &call, const support::Grid &grid,
-                     const ArgumentValues &values, void *stream) {
+                     const support::LaunchShape &shape, const ArgumentValues &values,
+                     void *stream) {
   const Variant &variant = *plan.variant;
   Placement placement;
   KILN_TRY(placement.enter(plan, call, stream));
@@ -27,13 +28,13 @@ llvm::Error dispatch(const Plan &plan, const RawCall &call, const support::Grid 
   if (grid[0] == 0 || grid[1] == 0 || grid[2] == 0)
     return llvm::Error::success();
   if (variant.cpu)
-    return variant.cpu->run(grid, passedValues(variant, values).data());
+    return variant.cpu->run(grid, shape, passedValues(variant, values).data());
   llvm::SmallVector<void *, 80> parameters;
   parameters.resize_for_overwrite(variant.interface.passed.size());
   auto *first = const_cast<uint64_t *>(values.data()); // The driver only reads them.
   llvm::transform(variant.interface.passed, parameters.begin(),
                   [first](unsigned at) { return first + at; });
-  return variant.gpu->launch(grid, parameters.data(), stream);
+  return variant.gpu->launch(grid, shape, parameters.data(), stream);
 }
 
 /// Does the driver's slow work now, while the launch's context is current and a wait is expected.
@@ -72,7 +73,7 @@ llvm::Expected<Plan> makePlan(const Call &call, void *stream, Checks checks) {
   const VariantRequest request{binding.specialization, guards, call.handle.schedule(), target};
   auto evaluate = [&](const support::Header &header) { return plan.evaluate(header); };
   plan.variant = KILN_TRY(call.handle.source().find(request, evaluate));
-  KILN_TRY(plan.variant->inFilesOf(call.handle.source(), evaluate(plan.variant->interface.header)));
+  KILN_TRY(plan.evaluate(call.handle.source()));
   if (plan.variant->gpu)
     KILN_TRY(settleOnGpu(*plan.variant->gpu, stream));
   return plan;
@@ -82,17 +83,21 @@ llvm::Error run(const Plan &plan, const RawCall &call, void *stream) {
   const bool moved = !plan.hasAddressesOf(call);
   auto isGiven = [](const Plan::Scalar &scalar) { return scalar.position.has_value(); };
   if (!moved && llvm::none_of(plan.scalars, isGiven))
-    return dispatch(plan, call, plan.grid, plan.values, stream);
+    return dispatch(plan, call, plan.grid, plan.shape, plan.values, stream);
 
   ArgumentValues values = plan.values;
   const bool newScalars = KILN_TRY(plan.fillIn(call, values));
   support::Grid grid = plan.grid;
-  if (newScalars)
-    KILN_TRY(plan.variant->inFilesOf(
-        call.handle.source(), plan.variant->interface.header.evaluate(values).moveInto(grid)));
+  support::LaunchShape shape = plan.shape;
+  if (newScalars) {
+    const VariantInterface &code = plan.variant->interface;
+    KILN_TRY(
+        plan.variant->inFilesOf(call.handle.source(), code.header.evaluate(values).moveInto(grid)));
+    shape = code.shapeFor(grid, values);
+  }
   if (moved)
     KILN_TRY(checkOverlaps(plan, call));
-  return dispatch(plan, call, grid, values, stream);
+  return dispatch(plan, call, grid, shape, values, stream);
 }
 
 llvm::Error launch(const RawCall &call, void *stream) {

@@ -132,6 +132,12 @@ llvm::Error Plan::evaluate(const support::Header &header) {
   return header.evaluate(values).moveInto(grid);
 }
 
+llvm::Error Plan::evaluate(const VariantSource &source) {
+  KILN_TRY(variant->inFilesOf(source, evaluate(variant->interface.header)));
+  shape = variant->interface.shapeFor(grid, values);
+  return llvm::Error::success();
+}
+
 llvm::Error checkOverlaps(const Plan &plan, const RawCall &call) {
   struct Range {
     uintptr_t begin, end;

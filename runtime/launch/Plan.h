@@ -52,12 +52,16 @@ struct Plan {
   /// Sets the grid, or refuses a false `require`.
   llvm::Error evaluate(const support::Header &header);
 
+  /// Sets the grid and the shape, from the variant.
+  llvm::Error evaluate(const VariantSource &source);
+
   kiln_device device{};
   llvm::SmallVector<Tensor, 16> tensors;
   llvm::SmallVector<Scalar, 16> scalars;
   /// With the addresses and scalars of the call that it was made for, which gave `grid`.
   ArgumentValues values;
   support::Grid grid{};
+  support::LaunchShape shape;
   std::shared_ptr<const Variant> variant;
 
 private:

@@ -172,7 +172,7 @@ llvm::Error Prepared::replan(const Call &call, Plan &plan) const {
       value = std::get<int64_t>(*deduction.valueOf(*handle.findSlot(guard.argument.name)));
   KILN_TRY(plan.fit(call));
   KILN_TRY(checkGuards(call, plan));
-  return plan.variant->inFilesOf(handle.source(), plan.evaluate(plan.variant->interface.header));
+  return plan.evaluate(handle.source());
 }
 
 } // namespace kiln::runtime

@@ -22,7 +22,7 @@ Variant::load(VariantInterface interface, std::string code, support::Backend bac
   if (!driver)
     return driver.takeError();
   KILN_TRY(cuda::LoadedKernel::load(*driver, variant->code, variant->interface.entry,
-                                    variant->interface.launch)
+                                    variant->interface.largestShape())
                .moveInto(variant->gpu));
   return variant;
 }

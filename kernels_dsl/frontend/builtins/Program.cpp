@@ -149,6 +149,7 @@ constexpr Builtin kBuiltins[] = {
     {"len", "tuple", length},
     {"range", Builtin::kAnyNumber, sequence},
     {"unroll", Builtin::kAnyNumber, sequence},
+    {"spread", Builtin::kAnyNumber, sequence},
     {"print", Builtin::kAnyNumber, print},
 };
 

@@ -28,9 +28,9 @@ bool haveOneType(const Value &a, const Value &b) {
 
 } // namespace
 
-Carried::Carried(Loop &loop)
-    : loop(loop), context(loop.context), scope(context.scope()), bit(context.regions),
-      outside(context.builder->saveInsertionPoint()) {
+Carried::Carried(Loop &loop, Results results)
+    : loop(loop), context(loop.context), scope(context.scope()), resultTypes(results),
+      bit(context.regions), outside(context.builder->saveInsertionPoint()) {
   for (const Loop::Variable &variable : loop.variables) {
     Binding start = scope[variable.slot];
     // A use before the assignment would see the file's constant on every iteration.
@@ -86,7 +86,7 @@ llvm::Error Carried::passOn(const Loop::Variable &variable, const Value &origina
     Binding outcome(value);
     outcome.carriedBy = start.carriedBy;
     outcome.carriedBy.reset(bit);
-    if (!value.isSame(start.value))
+    if (!value.isSame(start.value) || resultTypes == Results::AreTiles)
       outcomes.push_back({variable.slot, std::move(outcome), next.size()});
     appendTyped(value, next);
     return llvm::Error::success();

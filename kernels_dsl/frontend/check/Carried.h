@@ -11,8 +11,11 @@ namespace kiln::frontend {
 /// gives it another, that is an error only where the next iteration, or later code, uses it.
 class Carried {
 public:
+  /// Whether the loop's results have the types that it carries, or hold one for each way.
+  enum class Results : uint8_t { AsCarried, AreTiles };
+
   /// Emits the constants that variables start from.
-  explicit Carried(Loop &loop);
+  explicit Carried(Loop &loop, Results results = Results::AsCarried);
 
   /// Adds an argument to `block` for each of `initial`, and binds the variables to them.
   void bindTo(mlir::Block &block);
@@ -42,6 +45,7 @@ private:
   Loop &loop;
   Context &context;
   Scope &scope;
+  const Results resultTypes;
   const unsigned bit;
   const mlir::OpBuilder::InsertPoint outside;
   /// For each of the loop's variables: its value before the loop, and as an iteration starts.

@@ -1,9 +1,9 @@
 #include "kernels_dsl/frontend/check/ExtractHeader.h"
 
+#include "dialect/HostSteps.h"
 #include "dialect/Ops.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "llvm/ADT/TypeSwitch.h"
 
 namespace kiln::frontend {
 namespace {
@@ -30,106 +30,6 @@ std::string placeOf(mlir::Operation *op) {
   return (place.getFilename().strref() + ":" + llvm::Twine(place.getLine()) + ":" +
           llvm::Twine(place.getColumn()))
       .str();
-}
-
-// The host has no step for an inexact function, nor for anything else that is not named here.
-
-std::optional<Opcode> opcodeOf(ir::UnaryKind kind) {
-  switch (kind) {
-  case ir::UnaryKind::Neg:
-    return Opcode::Neg;
-  case ir::UnaryKind::Abs:
-    return Opcode::Abs;
-  case ir::UnaryKind::Not:
-    return Opcode::Not;
-  case ir::UnaryKind::Popcount:
-    return Opcode::Popcount;
-  case ir::UnaryKind::Clz:
-    return Opcode::Clz;
-  case ir::UnaryKind::Floor:
-    return Opcode::Floor;
-  case ir::UnaryKind::Ceil:
-    return Opcode::Ceil;
-  case ir::UnaryKind::Trunc:
-    return Opcode::Trunc;
-  case ir::UnaryKind::RoundEven:
-    return Opcode::RoundEven;
-  case ir::UnaryKind::RoundAway:
-    return Opcode::RoundAway;
-  case ir::UnaryKind::Sqrt:
-    return Opcode::Sqrt;
-  default:
-    return std::nullopt;
-  }
-}
-
-std::optional<Opcode> opcodeOf(ir::BinaryKind kind) {
-  switch (kind) {
-  case ir::BinaryKind::Add:
-    return Opcode::Add;
-  case ir::BinaryKind::Sub:
-    return Opcode::Sub;
-  case ir::BinaryKind::Mul:
-    return Opcode::Mul;
-  case ir::BinaryKind::Min:
-    return Opcode::Min;
-  case ir::BinaryKind::Max:
-    return Opcode::Max;
-  case ir::BinaryKind::And:
-    return Opcode::And;
-  case ir::BinaryKind::Or:
-    return Opcode::Or;
-  case ir::BinaryKind::Xor:
-    return Opcode::Xor;
-  case ir::BinaryKind::FloorDiv:
-    return Opcode::FloorDiv;
-  case ir::BinaryKind::Mod:
-    return Opcode::Mod;
-  case ir::BinaryKind::Shl:
-    return Opcode::Shl;
-  case ir::BinaryKind::Shr:
-    return Opcode::Shr;
-  case ir::BinaryKind::MulHi:
-    return Opcode::MulHi;
-  case ir::BinaryKind::Div:
-    return Opcode::Div;
-  case ir::BinaryKind::CopySign:
-    return Opcode::CopySign;
-  default:
-    return std::nullopt;
-  }
-}
-
-std::optional<Opcode> opcodeOf(ir::Predicate predicate) {
-  switch (predicate) {
-  case ir::Predicate::Eq:
-    return Opcode::Eq;
-  case ir::Predicate::Ne:
-    return Opcode::Ne;
-  case ir::Predicate::Lt:
-    return Opcode::Lt;
-  case ir::Predicate::Le:
-    return Opcode::Le;
-  case ir::Predicate::Gt:
-    return Opcode::Gt;
-  case ir::Predicate::Ge:
-    return Opcode::Ge;
-  }
-  llvm_unreachable("not a predicate");
-}
-
-std::optional<Opcode> opcodeOf(mlir::Operation *op) {
-  return llvm::TypeSwitch<mlir::Operation *, std::optional<Opcode>>(op)
-      .Case<ir::UnaryOp, ir::BinaryOp>([](auto typed) { return opcodeOf(typed.getKind()); })
-      .Case([](ir::CompareOp typed) { return opcodeOf(typed.getPredicate()); })
-      .Case([](ir::ConstantOp) { return Opcode::Constant; })
-      .Case([](ir::SelectOp) { return Opcode::Select; })
-      .Case([](ir::CastOp) { return Opcode::Cast; })
-      .Case([](ir::BitcastOp) { return Opcode::Bitcast; })
-      .Case([](ir::FmaOp) { return Opcode::Fma; })
-      .Case([](ir::RequireOp) { return Opcode::Require; })
-      .Case([](ir::GridOp) { return Opcode::Grid; })
-      .Default(std::nullopt);
 }
 
 class Extractor {
@@ -193,8 +93,8 @@ private:
   }
 
   void translate(mlir::Operation *op, unsigned path) {
-    std::optional<Opcode> opcode = opcodeOf(op);
-    if (!opcode) {
+    const std::optional<Step> step = ir::stepFor(op);
+    if (!step) {
       for (mlir::Value result : op->getResults())
         obstacles[result] = op;
       return;
@@ -202,21 +102,10 @@ private:
     if (blame(op->getOperands(), op->getResults()))
       return;
 
-    Node node{*opcode};
-    node.op = op;
+    Node node{.opcode = step->opcode, .dtype = step->dtype, .immediate = step->immediate, .op = op};
     for (auto [slot, operand] : llvm::zip(node.operands, op->getOperands()))
       slot = known[operand];
-    if (auto constant = llvm::dyn_cast<ir::ConstantOp>(op)) {
-      node.dtype = dtypeOf(constant);
-      auto number = llvm::dyn_cast<mlir::FloatAttr>(constant.getValue());
-      node.immediate =
-          number ? number.getValue().bitcastToAPInt().getZExtValue() : *ir::constantOf(constant);
-    } else {
-      node.dtype = dtypeOf(op->getOperands().back());
-    }
-    if (llvm::isa<ir::CastOp, ir::BitcastOp>(op))
-      node.immediate = static_cast<uint64_t>(dtypeOf(op->getResult(0)));
-    const bool mayOverflow = Step{node.opcode, node.dtype}.mayOverflow();
+    const bool mayOverflow = step->mayOverflow();
     if (mayOverflow)
       node.operands[2] = path;
     node.isNeeded = llvm::isa<ir::RequireOp, ir::GridOp>(op) || (isPastSignature && mayOverflow);

@@ -1,4 +1,4 @@
-// `for` and `while`. A loop is an `scf.for` unless something but its count can end it.
+// `for` and `while`. A `range` is an `scf.for` unless something but its count can end it.
 
 #include "dialect/TileBuilder.h"
 #include "kernels_dsl/frontend/check/Branch.h"
@@ -21,9 +21,12 @@ using support::DType;
 using Guard = mlir::OpBuilder::InsertionGuard;
 using BlockPtr = std::unique_ptr<mlir::Block>;
 
-/// `range(start, stop, step)` or `unroll(start, stop, step)`.
+/// Each takes shared memory for all of the ways, up to 1 KB.
+constexpr size_t kMaxSpreadScalars = 32;
+
+/// `range(start, stop, step)`, or the same with `unroll` or `spread`.
 struct Sequence {
-  bool isUnrolled;
+  llvm::StringRef kind;
   Operand start;
   Operand stop;
   Operand step;
@@ -34,9 +37,11 @@ llvm::Expected<Sequence> evaluateSequence(Context &context, const ast::Expr &exp
   Operand callee;
   if (call)
     callee = KILN_TRY(evaluateOperand(context, *call->callee));
-  bool isUnrolled = callee.value.isSame(findBuiltin("unroll"));
-  if ((!isUnrolled && !callee.value.isSame(findBuiltin("range"))) || call->arguments.empty() ||
-      call->arguments.size() > 3 || !call->arguments.back().keyword.empty())
+  static constexpr llvm::StringRef kKinds[] = {"range", "unroll", "spread"};
+  const auto *kind = llvm::find_if(
+      kKinds, [&](llvm::StringRef name) { return callee.value.isSame(findBuiltin(name)); });
+  if (kind == std::end(kKinds) || call->arguments.empty() || call->arguments.size() > 3 ||
+      !call->arguments.back().keyword.empty())
     return context.error(expr.text, Diag::NotASequence, {excerpt(expr.text)});
 
   std::array bounds = {Operand{Value::integer(0), expr.text}, Operand{},
@@ -46,7 +51,7 @@ llvm::Expected<Sequence> evaluateSequence(Context &context, const ast::Expr &exp
     bounds[position++] = KILN_TRY(evaluateOperand(context, *argument.value));
   if (bounds[2].value.isSame(Value::integer(0)))
     return context.error(bounds[2].text, Diag::ZeroStep);
-  return Sequence{isUnrolled, bounds[0], bounds[1], bounds[2]};
+  return Sequence{*kind, bounds[0], bounds[1], bounds[2]};
 }
 
 llvm::Error unroll(Loop &loop, llvm::StringRef counter, const Sequence &sequence) {
@@ -127,6 +132,20 @@ void emitFor(TileBuilder &builder, const Count &count, Carried &carried, BlockPt
   carried.finish(llvm::to_vector_of<mlir::Value>(op.getResults()));
 }
 
+/// Checks the body of a loop over `range`, in a block that takes the counter and what is carried.
+llvm::Expected<BlockPtr> checkBody(Loop &loop, llvm::StringRef counter, const Range &range,
+                                   Carried &carried) {
+  TileBuilder &builder = *loop.context.builder;
+  auto body = std::make_unique<mlir::Block>();
+  KILN_TRY(checkInBlock(loop.context, loop.place, *body, [&] {
+    mlir::Value index = body->addArgument(builder.getI64Type(), builder.getLoc());
+    carried.bindTo(*body);
+    loop.context.scope().assign(counter, range.variableAt(builder, index));
+    return carried.iterate();
+  }));
+  return body;
+}
+
 llvm::Error emitRange(Loop &loop, llvm::StringRef counter, const Sequence &sequence) {
   Context &context = loop.context;
   KILN_TRY(context.needRunTime(loop.place));
@@ -135,14 +154,51 @@ llvm::Error emitRange(Loop &loop, llvm::StringRef counter, const Sequence &seque
   const Range range = KILN_TRY(Range::emit(context, sequence.start, sequence.stop, sequence.step));
 
   auto carried = std::make_unique<Carried>(loop);
-  auto body = std::make_unique<mlir::Block>();
-  KILN_TRY(checkInBlock(context, loop.place, *body, [&] {
-    mlir::Value index = body->addArgument(builder.getI64Type(), builder.getLoc());
-    carried->bindTo(*body);
-    context.scope().assign(counter, range.variableAt(builder, index));
-    return carried->iterate();
-  }));
+  BlockPtr body = KILN_TRY(checkBody(loop, counter, range, *carried));
   (carried->again ? emitBreakableFor : emitFor)(builder, range.count(), *carried, std::move(body));
+  return llvm::Error::success();
+}
+
+/// Only scalars can pass between the teams that share a spread loop.
+llvm::Error checkSpreadable(const Loop &loop) {
+  llvm::SmallVector<mlir::Value> carried;
+  for (const Loop::Variable &variable : loop.variables) {
+    const size_t first = carried.size();
+    appendTyped(loop.context.scope()[variable.slot].value, carried);
+    if (llvm::any_of(llvm::drop_begin(carried, first), ir::isTile))
+      return loop.context.error(variable.name, Diag::SpreadCarriesTile, {variable.name});
+  }
+  return llvm::Error::success();
+}
+
+llvm::Error emitSpread(Loop &loop, llvm::StringRef counter, const Sequence &sequence) {
+  Context &context = loop.context;
+  KILN_TRY(context.needBody(loop.place));
+  KILN_TRY(checkSpreadable(loop));
+  TileBuilder &builder = *context.builder;
+  context.moveTo(loop.place);
+  const Range range =
+      KILN_TRY(Range::emit(context, sequence.start, sequence.stop, sequence.step)).counted(builder);
+
+  auto carried = std::make_unique<Carried>(loop, Carried::Results::AreTiles);
+  if (carried->initial.size() > kMaxSpreadScalars)
+    return context.error(loop.place, Diag::SpreadCarriesTooMany,
+                         {carried->initial.size(), kMaxSpreadScalars});
+  BlockPtr body = KILN_TRY(checkBody(loop, counter, range, *carried));
+  if (carried->again)
+    return context.error(loop.place, Diag::SpreadEndsEarly);
+  if (body->walk([](ir::SpreadOp) { return mlir::WalkResult::interrupt(); }).wasInterrupted())
+    return context.error(loop.place, Diag::SpreadWithinSpread);
+
+  llvm::SmallVector<mlir::Type> types;
+  for (mlir::Value value : carried->initial)
+    types.push_back(ir::TileType::get(support::kWays, value.getType()));
+  auto op = ir::SpreadOp::create(builder, types, range.count().stop, carried->initial);
+  op.getRegion().push_back(body.release());
+  Guard guard(builder);
+  builder.setInsertionPointToEnd(op.getBody());
+  ir::YieldOp::create(builder, carried->next);
+  carried->finish(llvm::to_vector_of<mlir::Value>(op.getResults()));
   return llvm::Error::success();
 }
 
@@ -166,7 +222,9 @@ mlir::Value testOnlyIf(TileBuilder &builder, mlir::Block &test, mlir::Value goes
 llvm::Error execute(Context &context, const ast::For &node, llvm::StringRef text) {
   Sequence sequence = KILN_TRY(evaluateSequence(context, *node.sequence));
   Loop loop(context, text, node.body, node.variable);
-  return (sequence.isUnrolled ? unroll : emitRange)(loop, node.variable, sequence);
+  if (sequence.kind == "unroll")
+    return unroll(loop, node.variable, sequence);
+  return (sequence.kind == "spread" ? emitSpread : emitRange)(loop, node.variable, sequence);
 }
 
 llvm::Error execute(Context &context, const ast::While &node, llvm::StringRef text) {

@@ -113,6 +113,25 @@ llvm::Expected<Range> Range::emit(Context &context, const Operand &start, const 
   return range;
 }
 
+Range Range::counted(TileBuilder &builder) const {
+  if (first)
+    return *this;
+  mlir::Value trips;
+  if (ir::constantOf(loop.start) >=
+      0) { // The usual case cannot overflow, and analyses can read it.
+    mlir::Value span =
+        builder.sub(builder.binary(BinaryKind::Max, loop.stop, loop.start), loop.start);
+    trips = builder.add(builder.binary(BinaryKind::FloorDiv, builder.sub(span, 1), loop.step), 1);
+  } else {
+    trips = tripCount(builder, loop.start, loop.stop, loop.step);
+  }
+  Range range;
+  range.loop = {builder.constant(DType::I64, 0), trips, builder.constant(DType::I64, 1)};
+  range.first = loop.start;
+  range.step = loop.step;
+  return range;
+}
+
 mlir::Value Range::variableAt(TileBuilder &builder, mlir::Value counter) const {
   return first ? builder.add(first, builder.mul(counter, step)) : counter;
 }

@@ -19,6 +19,9 @@ public:
   static llvm::Expected<Range> emit(Context &context, const Operand &start, const Operand &stop,
                                     const Operand &step);
 
+  /// The same values, from a loop that counts its trips from 0.
+  Range counted(ir::TileBuilder &builder) const;
+
   const Count &count() const { return loop; }
   /// The loop's variable, from the counter of `count`. As an `i64`, it wraps from 2^63 up.
   mlir::Value variableAt(ir::TileBuilder &builder, mlir::Value counter) const;

@@ -25,7 +25,14 @@ llvm::Expected<std::unique_ptr<CpuKernel>> CpuKernel::load(llvm::StringRef objec
 }
 
 llvm::Error CpuKernel::run(const Grid &grid, const uint64_t *arguments, uint64_t seed) const {
-  return cpu::spread({loaded->object.kernel(), grid, arguments, seed}, loaded->programNanoseconds);
+  return run(grid, loaded->object.kernel().launch, arguments, seed);
+}
+
+llvm::Error CpuKernel::run(const Grid &grid, const support::LaunchShape &shape,
+                           const uint64_t *arguments, uint64_t seed) const {
+  support::host::Kernel kernel = loaded->object.kernel();
+  kernel.launch = shape;
+  return cpu::spread({kernel, grid, arguments, seed}, loaded->programNanoseconds);
 }
 
 llvm::Expected<std::vector<std::string>>

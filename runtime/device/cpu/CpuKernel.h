@@ -42,6 +42,9 @@ public:
   /// ignored. `seed` orders the threads of each program. It fails only on a deadlock, a
   /// `CompilerBug`, or when this thread's stop check says so.
   llvm::Error run(const Grid &grid, const uint64_t *arguments, uint64_t seed = 0) const;
+  /// The same, in a shape that a `ShapeChooser` picked.
+  llvm::Error run(const Grid &grid, const support::LaunchShape &shape, const uint64_t *arguments,
+                  uint64_t seed = 0) const;
 
   /// Runs a kernel that was compiled as `checked`, given every tensor that is present. Returns the
   /// warnings, or the first failure; both read `file:line:column: warning|error: ...`. An access

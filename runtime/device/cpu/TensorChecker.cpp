@@ -50,7 +50,7 @@ llvm::Error TensorChecker::allocate() {
 
 void TensorChecker::beginProgram() {
   const support::LaunchShape &shape = reporter.job.kernel.launch;
-  notesPassed.assign(size_t{shape.cluster} * shape.threads, 0);
+  progresses.assign(size_t{shape.cluster} * shape.threads, {});
   visitCount = 0;
 }
 
@@ -85,8 +85,13 @@ llvm::Error TensorChecker::checkInstruction(const Touch &touch, uint64_t address
 
 llvm::Error TensorChecker::checkNote(const Touch &touch, const uint64_t *addresses) {
   const Site &site = *touch.site;
-  const uint64_t note =
-      ++notesPassed[touch.block * reporter.job.kernel.launch.threads + touch.thread];
+  Progress &progress = progresses[touch.block * reporter.job.kernel.launch.threads + touch.thread];
+  const uint64_t note = ++progress.notes;
+  if (!*site.text) {
+    progress.iteration = addresses[0];
+    progress.loops += progress.iteration == 0 ? 1 : 0;
+    return llvm::Error::success();
+  }
   const uint32_t number = numberOf(site);
   Tensor *tensor = sites[number].tensor;
   if (!tensor || !tensor->owner)
@@ -101,36 +106,56 @@ llvm::Error TensorChecker::checkNote(const Touch &touch, const uint64_t *address
       return reporter.bug(touch, "an element", formatv("which '{0}' lacks", site.text));
     // A store's note comes before its instructions, so a repeat is laid at the author's door.
     KILN_TRY(checkPrograms(number, *element));
+    KILN_TRY(checkIterations(number, *element, progress));
     KILN_TRY(site.kind == Kind::Store ? checkRepeat(site, note, *tensor, *element)
                                       : checkThreads(touch, *tensor, *element));
   }
   return llvm::Error::success();
 }
 
-llvm::Error TensorChecker::checkPrograms(uint32_t siteNumber, int64_t element) {
-  const auto [site, tensor] = sites[siteNumber];
-  History &history = tensor->owner->histories[element];
+uint32_t TensorChecker::findRival(Claim &claim, uint32_t by, uint32_t siteNumber) const {
   const auto kindOf = [&](uint32_t number) { return sites[number].site->kind; };
+  if (claim.latest && claim.by != by)
+    return commute(kindOf(claim.latest), kindOf(siteNumber)) ? claim.earlier : claim.latest;
+  if (claim.latest && kindOf(claim.latest) != kindOf(siteNumber))
+    claim.earlier = claim.latest;
+  claim.latest = siteNumber;
+  claim.by = by;
+  return 0;
+}
 
-  if (!history.latest || history.program == reporter.program) {
-    if (history.latest && kindOf(history.latest) != site->kind)
-      history.earlier = history.latest;
-    history.latest = siteNumber;
-    history.program = reporter.program;
-    return llvm::Error::success();
-  }
-
-  const uint32_t rival =
-      commute(kindOf(history.latest), site->kind) ? history.earlier : history.latest;
-  if (!rival)
-    return llvm::Error::success();
+llvm::Error TensorChecker::reportRace(uint32_t siteNumber, int64_t element, uint32_t rival,
+                                      const llvm::Twine &by) const {
+  const auto [site, tensor] = sites[siteNumber];
   const Site &other = *sites[rival].site;
   const std::string alias =
       sites[rival].tensor == tensor ? "" : formatv(" of '{0}'", other.text).str();
   return reporter.fault(*site, formatv("this {0} of {1} races with the {2}{3} at {4} by {5}",
                                        wordingOf(*site).noun, tensor->index.describe(element),
-                                       wordingOf(other).noun, alias, other.position,
-                                       reporter.job.describeProgram(history.program)));
+                                       wordingOf(other).noun, alias, other.position, by));
+}
+
+llvm::Error TensorChecker::checkPrograms(uint32_t siteNumber, int64_t element) {
+  Claim &claim = sites[siteNumber].tensor->owner->histories[element].ofPrograms;
+  if (const uint32_t rival = findRival(claim, reporter.program, siteNumber))
+    return reportRace(siteNumber, element, rival, reporter.job.describeProgram(claim.by));
+  return llvm::Error::success();
+}
+
+llvm::Error TensorChecker::checkIterations(uint32_t siteNumber, int64_t element,
+                                           const Progress &progress) {
+  if (!progress.iteration)
+    return llvm::Error::success();
+  llvm::Expected<Visit &> found = visit(*sites[siteNumber].tensor, element);
+  if (!found)
+    return found.takeError();
+  Claim &claim = found->ofIterations;
+  if (std::exchange(found->loop, progress.loops) != progress.loops)
+    claim = {};
+  if (const uint32_t rival = findRival(claim, progress.iteration - 1, siteNumber))
+    return reportRace(siteNumber, element, rival,
+                      "iteration " + llvm::Twine(claim.by) + " of the same 'spread' loop");
+  return llvm::Error::success();
 }
 
 llvm::Error TensorChecker::checkThreads(const Touch &touch, const Tensor &tensor, int64_t element) {
@@ -170,7 +195,7 @@ llvm::Expected<TensorChecker::Visit &> TensorChecker::visit(const Tensor &tensor
     visitCapacity = capacity;
   }
   history.visit = visitCount++;
-  return visits[history.visit] = {&history, 0, {}};
+  return visits[history.visit] = {&history, 0, {}, 0, {}};
 }
 
 uint32_t TensorChecker::numberOf(const Site &site) {
@@ -193,8 +218,8 @@ std::vector<std::string> TensorChecker::findUnwritten() const {
       continue;
     int64_t count = 0, first = 0;
     for (int64_t element = 0; element < tensor.index.size(); ++element) {
-      const History &history = tensor.owner->histories[element];
-      if (!writes(history.latest) && !writes(history.earlier) && count++ == 0)
+      const Claim &claim = tensor.owner->histories[element].ofPrograms;
+      if (!writes(claim.latest) && !writes(claim.earlier) && count++ == 0)
         first = element;
     }
     if (count)

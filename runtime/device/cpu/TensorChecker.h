@@ -40,13 +40,19 @@ private:
   template <typename T>
   using Allocation = std::unique_ptr<T[], Free>;
 
-  /// What the launch has done to an element. Until there is a race, either one program has touched
-  /// it, or all did the same thing: so the first program's deeds are all that need keeping.
-  struct History {
-    uint32_t program;
+  /// What some things that must not race, programs or iterations, have done to an element. Until
+  /// there is a race, either one has touched it, or all did the same thing: so the first one's
+  /// deeds are all that need keeping.
+  struct Claim {
+    uint32_t by;
     uint32_t latest;  ///< A site's number, or 0 for none.
     uint32_t earlier; ///< The latest site of another kind.
-    uint32_t visit;   ///< Its place in `visits`, if the `Visit` there points back.
+  };
+
+  /// What the launch has done to an element.
+  struct History {
+    Claim ofPrograms;
+    uint32_t visit; ///< Its place in `visits`, if the `Visit` there points back.
   };
 
   /// What the running program has done to an element.
@@ -54,6 +60,15 @@ private:
     const History *history;
     uint64_t store; ///< How many notes the program had passed at its latest store.
     Trail trail;
+    uint64_t loop; ///< The spread loop that `ofIterations` is of.
+    Claim ofIterations;
+  };
+
+  /// How far one thread of the running program has come.
+  struct Progress {
+    uint64_t notes = 0;
+    uint64_t loops = 0;     ///< The spread loops that it has ended.
+    uint64_t iteration = 0; ///< Of the one that it is in, counting from 1.
   };
 
   struct Tensor {
@@ -70,6 +85,11 @@ private:
     Tensor *tensor;
   };
 
+  /// Records a site's deed, or gives the number of another's site that it races with.
+  uint32_t findRival(Claim &claim, uint32_t by, uint32_t siteNumber) const;
+  llvm::Error reportRace(uint32_t siteNumber, int64_t element, uint32_t rival,
+                         const llvm::Twine &by) const;
+  llvm::Error checkIterations(uint32_t siteNumber, int64_t element, const Progress &progress);
   llvm::Error checkPrograms(uint32_t siteNumber, int64_t element);
   llvm::Error checkThreads(const Touch &touch, const Tensor &tensor, int64_t element);
   llvm::Error checkRepeat(const Site &store, uint64_t note, const Tensor &tensor, int64_t element);
@@ -86,7 +106,7 @@ private:
   Allocation<Visit> visits;
   size_t visitCount = 0;
   size_t visitCapacity = 0;
-  std::vector<uint64_t> notesPassed; ///< By each thread of each block.
+  std::vector<Progress> progresses; ///< Of each thread of each block.
 };
 
 } // namespace kiln::runtime::cpu

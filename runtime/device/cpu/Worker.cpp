@@ -32,6 +32,7 @@ std::string describe(const Pause &pause) {
   case Pause::Kind::Shuffle:
     return std::string("at the shuffle at ") + pause.position;
   case Pause::Kind::Barrier:
+  case Pause::Kind::ClusterBarrier:
     return std::string("at the barrier at ") + pause.position;
   case Pause::Kind::End:
     return "at the end";
@@ -77,6 +78,8 @@ void Worker::prepare(const Job &job) {
   runnable.clear();
   divergence.reset();
   stop = &job.stop;
+  clusterBarrier.expected = warps.size();
+  clusterBarrier.waiting.clear();
 
   const size_t shuffleSize = size_t{job.kernel.shuffleWords} * kWarpSize;
   uint32_t *words = atLeast(shuffled, 2 * shuffleSize * warps.size());
@@ -85,7 +88,13 @@ void Worker::prepare(const Job &job) {
     block.arguments = job.arguments;
     block.shared =
         atLeast(block.sharedMemory, shape.sharedBytes / sizeof(Block::Line) + 1)->bytes.data();
+    block.slotThreads = shape.threads / shape.slots;
+    block.slots = shape.slots;
     block.rank = rank;
+    block.ranks = shape.cluster;
+    block.sharedBytes = shape.sharedBytes;
+    for (Block &peer : blocks)
+      peer.peers[rank] = block.shared;
     block.threads = shape.threads;
     block.barrier.expected = shape.warps();
     block.barrier.waiting.clear();
@@ -159,6 +168,9 @@ bool Worker::runTogether(const Kernel &kernel, ThreadOrder &order) {
       break;
     case Pause::Kind::Barrier:
       arrive(warp, warp.block->barrier);
+      break;
+    case Pause::Kind::ClusterBarrier:
+      arrive(warp, clusterBarrier);
       break;
     case Pause::Kind::End:
       ++ended;

@@ -38,7 +38,6 @@ struct Block : support::host::Block {
     std::array<std::byte, 16> bytes;
   };
 
-  uint32_t rank = 0; ///< In its program's cluster.
   uint32_t threads = 0;
   Barrier barrier;
   Worker *worker = nullptr;
@@ -90,6 +89,7 @@ private:
   Checker *checker;
   std::vector<Block> blocks;
   std::vector<Warp> warps;
+  Barrier clusterBarrier;
   std::vector<uint32_t> shuffled;
   std::vector<Warp *> runnable; ///< In the plain order, the last goes first.
   std::optional<Divergence> divergence;

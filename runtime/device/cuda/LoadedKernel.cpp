@@ -72,32 +72,33 @@ llvm::Error LoadedKernel::loadIntoContext() const {
   RelaxedCapture relaxed(driver);
   Handle function = nullptr;
   KILN_TRY(driver.check(driver.kernelGetFunction(&function, kernel), "load the kernel"));
-  if (shape.dynamicSharedBytes() == 0)
+  if (mostDynamicBytes <= support::kMaxStaticSharedBytes)
     return llvm::Error::success();
   // Set on the kernel and not on the function, it holds in every context of the GPU.
   const char *doing = "give the kernel its shared memory";
   int device = 0;
   KILN_TRY(driver.check(driver.contextGetDevice(&device), doing));
   return driver.check(driver.kernelSetAttribute(kMaxDynamicSharedBytes,
-                                                static_cast<int>(shape.dynamicSharedBytes()),
-                                                kernel, device),
+                                                static_cast<int>(mostDynamicBytes), kernel, device),
                       doing);
 }
 
-llvm::Error LoadedKernel::launch(const support::Grid &grid, void **parameters,
-                                 Handle stream) const {
+llvm::Error LoadedKernel::launch(const support::Grid &grid, const support::LaunchShape &shape,
+                                 void **parameters, Handle stream) const {
   if (!wasCaptured() && isCapturing(driver, stream))
     captured = true;
   const auto [x, y, z] = shape.blocksFor(grid);
   if (shape.cluster > 1) [[unlikely]]
-    return launchClusters({x, y, z}, parameters, stream);
+    return launchClusters({x, y, z}, shape, parameters, stream);
   // The driver takes a context-free kernel in place of a function, and finds the right one.
-  return driver.check(driver.launchKernel(kernel, x, y, z, shape.threads, 1, 1,
-                                          shape.dynamicSharedBytes(), stream, parameters, nullptr),
+  return driver.check(driver.launchKernel(kernel, x, y, z, shape.threads / shape.slots, shape.slots,
+                                          1, shape.dynamicSharedBytes(), stream, parameters,
+                                          nullptr),
                       "launch the kernel");
 }
 
-llvm::Error LoadedKernel::launchClusters(const support::Grid &blocks, void **parameters,
+llvm::Error LoadedKernel::launchClusters(const support::Grid &blocks,
+                                         const support::LaunchShape &shape, void **parameters,
                                          Handle stream) const {
   const auto [x, y, z] = blocks;
   if (x > std::numeric_limits<int32_t>::max())

@@ -11,6 +11,7 @@ namespace kiln::runtime::cuda {
 
 class LoadedKernel {
 public:
+  /// No launch may ask for more shared memory than `shape` does.
   static llvm::Expected<std::unique_ptr<LoadedKernel>> load(const Driver &driver,
                                                             const std::string &cubin,
                                                             const std::string &entry,
@@ -26,20 +27,22 @@ public:
   llvm::Error loadIntoContext() const;
 
   /// In the current context. `parameters` point at the values.
-  llvm::Error launch(const support::Grid &grid, void **parameters, Handle stream) const;
+  llvm::Error launch(const support::Grid &grid, const support::LaunchShape &shape,
+                     void **parameters, Handle stream) const;
 
   bool wasCaptured() const { return captured.load(std::memory_order_relaxed); }
 
 private:
   LoadedKernel(const Driver &driver, Handle library, const support::LaunchShape &shape)
-      : driver(driver), library(library), shape(shape) {}
+      : driver(driver), library(library), mostDynamicBytes(shape.dynamicSharedBytes()) {}
 
-  llvm::Error launchClusters(const support::Grid &blocks, void **parameters, Handle stream) const;
+  llvm::Error launchClusters(const support::Grid &blocks, const support::LaunchShape &shape,
+                             void **parameters, Handle stream) const;
 
   const Driver &driver;
   Handle library;
   Handle kernel = nullptr;
-  support::LaunchShape shape;
+  unsigned mostDynamicBytes;
   mutable std::atomic<bool> captured = false;
 };
 
