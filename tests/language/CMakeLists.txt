@@ -1,6 +1,6 @@
 kiln_add_test(language_test
   SOURCES ArithmeticTest.cpp CasesTest.cpp ExamplesTest.cpp IndicesTest.cpp MemoryTest.cpp
-          RecordsTest.cpp Snippet.cpp StatementsTest.cpp TilesTest.cpp
+          RecordsTest.cpp Snippet.cpp SpreadTest.cpp StatementsTest.cpp TilesTest.cpp
   LINKS kiln_test_harness)
 
 file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/kernels/*.kiln)

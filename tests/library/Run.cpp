@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
+#include <regex>
 #include <sstream>
 
 namespace kiln::test {
@@ -146,17 +147,18 @@ void expectRowAloneAgrees(const Kernel &kernel, Call call, const How &how, Devic
   }
 }
 
-void expectWarpCountsAgree(const Module &module, const std::string &name, const Call &call,
+void expectSchedulesAgree(const Module &module, const std::string &name, const Call &call,
                            const How &how, const Outputs &expected) {
-  const char *counts = std::getenv("KILN_TEST_WARPS");
-  std::istringstream stream(counts ? counts : "");
-  for (int warps = 0; stream >> warps;) {
+  const char *schedules = std::getenv("KILN_TEST_SCHEDULES");
+  std::istringstream stream(schedules ? schedules : "");
+  for (std::string schedule; stream >> schedule;) {
     try {
-      Outputs outputs = launch(module.kernel(name, {.warps = warps}), call, how, Device::best());
-      EXPECT_TRUE(sameBits(outputs, expected)) << "at " << warps << " warps";
+      const Kernel kernel = module.kernel(name, {.schedule = schedule});
+      EXPECT_TRUE(sameBits(launch(kernel, call, how, Device::best()), expected)) << schedule;
     } catch (const Error &error) {
       // Every kernel of the library fits 4 warps.
-      if (warps >= 4 || !std::strstr(error.what(), "warps") || error.status() == Status::Bug)
+      const bool hasFewWarps = std::regex_search(schedule, std::regex("warps=[12]\\b"));
+      if (!hasFewWarps || !std::strstr(error.what(), "warps") || error.status() == Status::Bug)
         throw;
     }
   }
@@ -182,15 +184,17 @@ Call operator+(Call first, const Call &second) {
 
 Outputs run(const Module &module, const std::string &name, const Call &call, const How &how) {
   SCOPED_TRACE(name);
-  Kernel kernel = module.kernel(name, {.warps = how.warps});
+  Kernel kernel = module.kernel(name, {.warps = how.warps, .schedule = how.schedule});
   Device best = Device::best();
   Outputs outputs = launch(kernel, call, how, best);
-  bool isFast = std::ranges::any_of(call, [](const Given &given) { return given.name == "FAST"; });
-  if (best.isCuda() && !isFast) {
+  const auto gives = [&](const char *ending) {
+    return std::ranges::any_of(call, [&](const Given &given) { return given.name.ends_with(ending); });
+  };
+  if (best.isCuda() && !(gives("FAST") && gives("softcap"))) {
     EXPECT_TRUE(sameBits(outputs, launch(kernel, call, how, Device::cpu()))) << "against the CPU";
   }
   expectRowAloneAgrees(kernel, call, how, best, outputs);
-  expectWarpCountsAgree(module, name, call, how, outputs);
+  expectSchedulesAgree(module, name, call, how, outputs);
   return outputs;
 }
 

@@ -1,7 +1,7 @@
 // Runs a kernel for a test, and holds every launch to the promises that all kernels make.
 //
 // KILN_TEST_FULL=1 tries every dtype in every layout, where the default gives each dtype one.
-// KILN_TEST_WARPS="4 8 16" repeats each launch at those of the warp counts that fit.
+// KILN_TEST_SCHEDULES="warps=4 warps=2,cluster=8" repeats each launch at those schedules that fit.
 #pragma once
 
 #include "tests/library/Array.h"
@@ -41,13 +41,15 @@ struct How {
   int warps = 0;
   bool checked = false;                         ///< Under `--check`, with no warning allowed.
   std::map<std::string, std::string> inPlace{}; ///< Outputs, each with the input that it replaces.
+  std::string schedule{};
 };
 
 using Outputs = std::map<std::string, Array>;
 
 /// Allocates the outputs and launches `kernel`, such as "q8_0.pack". The test fails if a byte
-/// outside the outputs changes, or if the bits differ on a GPU, at another warp count, or for a row
-/// that is launched alone. With FAST, which differs between devices, only the best device runs.
+/// outside the outputs changes, or if the bits differ on a GPU, at another schedule, or for a row
+/// that is launched alone. With FAST and a softcap, which differ between devices, only the best
+/// device runs.
 Outputs run(const std::string &kernel, const Call &call, const How &how = {});
 Outputs run(const Module &module, const std::string &kernel, const Call &call, const How &how = {});
 
