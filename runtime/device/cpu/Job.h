@@ -21,7 +21,11 @@ struct Job {
   std::optional<uint64_t> seed; ///< Of each program's `ThreadOrder`.
   mutable StopFlag stop = {};
 
-  int64_t programs() const { return grid[0] && grid[1] ? grid[0] * grid[1] * grid[2] : 0; }
+  /// Programs that share a block are run, counted and numbered as one.
+  int64_t programs() const {
+    const int64_t all = grid[0] && grid[1] ? grid[0] * grid[1] * grid[2] : 0;
+    return (all + kernel.launch.pack - 1) / kernel.launch.pack;
+  }
 
   /// Such as "program (3, 1)".
   std::string describeProgram(int64_t number) const;
