@@ -2,6 +2,7 @@
 
 #include "kernels_dsl/frontend/ReadSignature.h"
 #include "kernels_dsl/frontend/source/Diagnostics.h"
+#include "kernels_dsl/frontend/syntax/Lexer.h"
 #include "kernels_dsl/frontend/syntax/SourceFile.h"
 #include "support/Try.h"
 
@@ -65,6 +66,20 @@ Module::Module(std::vector<std::unique_ptr<SourceFile>> loaded) : files(std::mov
 Module::~Module() = default;
 
 llvm::StringRef Module::name() const { return llvm::sys::path::stem(mainFile().source->path()); }
+
+std::string Module::tokenDigest() const {
+  using Kind = Token::Kind;
+  std::string spelling;
+  for (const std::unique_ptr<SourceFile> &file : files) {
+    for (const Token &token : llvm::cantFail(lex(*file->source))) {
+      spelling += static_cast<char>(token.kind);
+      if (!llvm::is_contained({Kind::String, Kind::Newline, Kind::Indent, Kind::Dedent},
+                              token.kind))
+        spelling += token.text;
+    }
+  }
+  return llvm::toHex(llvm::BLAKE3::hash(llvm::arrayRefFromStringRef(spelling)), /*LowerCase=*/true);
+}
 
 std::vector<std::string> Module::sourcePaths() const {
   std::vector<std::string> all;

@@ -38,6 +38,9 @@ public:
   llvm::StringRef doc() const;
   /// 64 hex digits that cover the text of this file and of all that it imports, and no path.
   llvm::StringRef digest() const { return hash; }
+  /// The same of their tokens alone. It outlives an edit to a comment, a string or the spacing,
+  /// which can move the places in messages but never changes what a kernel computes.
+  std::string tokenDigest() const;
   /// Of those files, as IR locations name them. Modules with one digest have them in one order.
   std::vector<std::string> sourcePaths() const;
 

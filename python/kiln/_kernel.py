@@ -128,8 +128,8 @@ class Kernel:
         return output.decode(errors="replace")
 
     def tune(self, /, *positional: object, **named: object) -> dict[str, Any]:
-        """Times each schedule on copies of the arguments, and keeps the fastest for later launches
-        of this class of shapes. Returns the timings."""
+        """Times schedules on copies of the arguments, and keeps the fastest for later launches of
+        this class of shapes. Returns the timings, and under "schedule" the fastest as text."""
         return dict(json.loads(self._native.tune(positional, named)))
 
     def _option(self, named: dict[str, object], name: str) -> Any:

@@ -38,6 +38,7 @@ class Module:
         self,
         name: str | None = None,
         *,
+        schedule: str | None = None,
         warps: int | None = None,
         unroll: int | None = None,
         prefetch: bool | None = None,
@@ -45,10 +46,15 @@ class Module:
     ) -> Kernel:
         """The kernel of this name, or else the module's only one.
 
-        `warps`, `unroll` and `prefetch` override its schedule, and change no result.
+        `schedule`, such as "warps=4, stages=2", overrides those fields of the kernel's own, and
+        changes no result. `warps`, `unroll` and `prefetch`, which is two stages, each set one.
         `fixed_extents` are compiled in, so each new value compiles.
         """
         options = Options().updated(
-            warps=warps, unroll=unroll, prefetch=prefetch, fixed_extents=fixed_extents
+            schedule=schedule,
+            warps=warps,
+            unroll=unroll,
+            prefetch=prefetch,
+            fixed_extents=fixed_extents,
         )
         return Kernel(self._native, name or "", options)

@@ -58,6 +58,7 @@ class Module:
         fixed_extents: Sequence[str],
         unroll: int,
         prefetch: bool | None,
+        schedule: str,
         /,
     ) -> Kernel: ...
 

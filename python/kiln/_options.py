@@ -12,6 +12,7 @@ class Options(NamedTuple):
     warps: int = 0
     unroll: int = 0
     prefetch: bool | None = None
+    schedule: str = ""
     fixed_extents: tuple[str, ...] = ()
     stream: int | None = None
     emit: str = "ptx"
@@ -21,9 +22,9 @@ class Options(NamedTuple):
     def updated(self, **given: object) -> "Options":
         return self._replace(**{name: checked(name, value) for name, value in given.items()})
 
-    def of_code(self) -> tuple[int, tuple[str, ...], int, bool | None]:
+    def of_code(self) -> tuple[int, tuple[str, ...], int, bool | None, str]:
         """Those that the runtime takes when it opens a kernel."""
-        return self.warps, self.fixed_extents, self.unroll, self.prefetch
+        return self.warps, self.fixed_extents, self.unroll, self.prefetch, self.schedule
 
 
 def names(given: Iterable[str]) -> tuple[str, ...]:
@@ -41,6 +42,12 @@ def _integer_below(limit: int) -> Callable[[Any], int]:
     return read
 
 
+def _text(value: Any) -> str:
+    if not isinstance(value, str) or "\0" in value or not value.isascii():
+        raise TypeError
+    return value
+
+
 def _stage(value: Any) -> str:
     return _native.Emit[value].name
 
@@ -50,6 +57,7 @@ _READERS: dict[str, tuple[str, Callable[[Any], object]]] = {
     "warps": ("a number of warps", _integer_below(2**31)),
     "unroll": ("a number of trips", _integer_below(2**31)),
     "prefetch": ("true or false", bool),
+    "schedule": ("text such as 'warps=4, unroll=2'", _text),
     "fixed_extents": ("the names of extents", names),
     "stream": ("a CUDA handle", _integer_below(2**64)),
     "emit": (f"one of {', '.join(_native.Emit.__members__)}", _stage),

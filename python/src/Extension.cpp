@@ -152,10 +152,12 @@ void bindModule(nb::module_ &module) {
       .def(
           "kernel",
           [](const Module &source, const std::string &name, int warps,
-             std::vector<std::string> fixedExtents, int unroll, std::optional<bool> prefetch) {
-            return source.kernel(name, {warps, std::move(fixedExtents), unroll, prefetch});
+             std::vector<std::string> fixedExtents, int unroll, std::optional<bool> prefetch,
+             std::string schedule) {
+            return source.kernel(
+                name, {warps, std::move(fixedExtents), unroll, prefetch, std::move(schedule)});
           },
-          "name"_a, "warps"_a, "fixed_extents"_a, "unroll"_a, "prefetch"_a.none());
+          "name"_a, "warps"_a, "fixed_extents"_a, "unroll"_a, "prefetch"_a.none(), "schedule"_a);
 }
 
 nb::tuple statistics() {

@@ -49,11 +49,23 @@ llvm::Expected<kiln_compile_options> readOptions(const kiln_compile_options *giv
                    offsetof(kiln_compile_options, target) + sizeof(char *));
 }
 
-support::Schedule scheduleOf(const kiln_kernel_options &options) {
-  return {static_cast<unsigned>(options.warps), static_cast<unsigned>(options.unroll),
-          options.prefetch == 0  ? 0U
-          : options.prefetch > 0 ? 2U
-                                 : 1U};
+/// The text's fields, with those that have members of their own.
+llvm::Expected<support::Schedule> scheduleOf(const kiln_kernel_options &options) {
+  support::Schedule members{static_cast<unsigned>(options.warps),
+                            static_cast<unsigned>(options.unroll)};
+  if (options.prefetch != 0)
+    members.stages = options.prefetch > 0 ? 2 : 1;
+  KILN_TRY(members.validate());
+  const support::Schedule text = KILN_TRY(support::Schedule::parse(options.schedule));
+  for (const support::ScheduleField &field : support::kScheduleFields) {
+    const unsigned apart = members.*field.member, within = text.*field.member;
+    if (apart != 0 && within != 0 && apart != within)
+      return refuse(llvm::formatv(
+          "the option '{0}' asks for {1}={2}, but the schedule has {1}={3}; give only one of them",
+          field.member == &support::Schedule::stages ? "prefetch" : field.name.str(), field.name,
+          apart, within));
+  }
+  return text.orElse(members);
 }
 
 /// Matches the arguments, and gives the call to `use`, which returns an `llvm::Error`.
@@ -129,8 +141,9 @@ kiln_status kiln_module_check(const kiln_module *module, const kiln_argument *de
   if (llvm::Error error = checkList(__func__, definitions, count))
     return fail(std::move(error));
   llvm::Expected<kiln_kernel_options> chosen = readOptions(options);
-  return finish(chosen ? module->source.check({definitions, count}, scheduleOf(*chosen))
-                       : chosen.takeError());
+  llvm::Expected<support::Schedule> schedule = chosen ? scheduleOf(*chosen) : chosen.takeError();
+  return finish(schedule ? module->source.check({definitions, count}, *schedule)
+                         : schedule.takeError());
 }
 
 kiln_status kiln_module_kernel(const kiln_module *module, const char *name,
@@ -146,8 +159,11 @@ kiln_status kiln_module_kernel(const kiln_module *module, const char *name,
   llvm::Expected<std::shared_ptr<const JitSource>> source = module->source.kernel(name);
   if (!source)
     return fail(source.takeError());
+  llvm::Expected<support::Schedule> schedule = scheduleOf(*chosen);
+  if (!schedule)
+    return fail(schedule.takeError());
   llvm::Expected<KernelHandle> handle =
-      KernelHandle::make(*source, scheduleOf(*chosen), {extents.begin(), extents.end()});
+      KernelHandle::make(*source, *schedule, {extents.begin(), extents.end()});
   if (!handle)
     return fail(handle.takeError());
   *kernel = new kiln_kernel{std::move(*source), std::move(*handle)};

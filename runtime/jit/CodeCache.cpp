@@ -52,7 +52,8 @@ llvm::Expected<CodeCache::Shared> CodeCache::get(const Request &request, AcceptH
     underway.insert(key);
   }
 
-  llvm::Expected<Shared> variant = loadOrCompile(key, request, accept);
+  const support::Schedule schedule = scheduleOf(request);
+  llvm::Expected<Shared> variant = loadOrCompile(request.with(schedule), accept);
   if (variant)
     insert(key, *variant);
   std::lock_guard lock(mutex);
@@ -61,8 +62,9 @@ llvm::Expected<CodeCache::Shared> CodeCache::get(const Request &request, AcceptH
   return variant;
 }
 
-llvm::Expected<CodeCache::Shared>
-CodeCache::loadOrCompile(const std::string &key, const Request &request, AcceptHeader accept) {
+llvm::Expected<CodeCache::Shared> CodeCache::loadOrCompile(const Request &request,
+                                                           AcceptHeader accept) {
+  const std::string key = keyOf(request);
   DiskCache disk;
   DiskCache::Found found = disk.read(key);
   if (found.state == DiskCache::Found::State::Hit) {
@@ -121,26 +123,29 @@ void CodeCache::insert(const std::string &key, const Shared &variant) {
     PlanCache::instance().dropPlansOf(gone.get());
 }
 
-std::optional<support::Schedule> CodeCache::scheduleOf(const Request &request) {
+support::Schedule CodeCache::scheduleOf(const Request &request) {
+  if (request.schedule != support::Schedule{})
+    return request.schedule;
   support::ForkGuard guard;
-  const std::string key = keyOf(request);
+  const std::string key = tuningKeyOf(request);
   {
     std::lock_guard lock(mutex);
-    if (auto found = variants.find(key); found != variants.end())
-      return found->second->interface.schedule;
+    if (auto found = tuned.find(key); found != tuned.end())
+      return found->second;
   }
-  const DiskCache::Found found = DiskCache().read(key);
-  if (found.state != DiskCache::Found::State::Hit)
-    return std::nullopt;
-  const std::optional<Image> image = llvm::expectedToOptional(Image::parse(found.value));
-  return image ? std::optional(image->interface.schedule) : std::nullopt;
+  // An entry that is missing or damaged has no text, which is the open schedule.
+  return llvm::expectedToOptional(support::Schedule::parse(DiskCache().read(key).value))
+      .value_or(request.schedule);
 }
 
-void CodeCache::replace(const Request &request, const Shared &better) {
+void CodeCache::keepTuned(const Request &request, const support::Schedule &schedule,
+                          const Shared &variant) {
   support::ForkGuard guard;
-  const std::string key = keyOf(request);
-  DiskCache().write(key, Image{better->interface, better->code}.bytes());
-  insert(key, better);
+  const std::string key = tuningKeyOf(request);
+  DiskCache().write(key, schedule.text());
+  insert(keyOf(request), variant);
+  std::lock_guard lock(mutex);
+  tuned[key] = schedule;
 }
 
 void CodeCache::clear() {
@@ -149,6 +154,7 @@ void CodeCache::clear() {
   {
     std::lock_guard lock(mutex);
     dropped.swap(variants);
+    tuned.clear();
   }
   PlanCache::instance().dropPlansOf(nullptr);
 }

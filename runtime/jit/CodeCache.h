@@ -21,19 +21,18 @@ public:
   /// nobody else. For a GPU, its context must be current. `accept` is as for `compile`.
   llvm::Expected<Shared> get(const Request &request, AcceptHeader accept);
 
-  /// That of the code which is kept for a request, if any is. It loads and counts nothing.
-  std::optional<support::Schedule> scheduleOf(const Request &request);
+  /// The schedule that `get` compiles with: the request's, or if that is all open, the tuned one.
+  support::Schedule scheduleOf(const Request &request);
 
-  /// Makes `better` the code for a request, here and on disk.
-  void replace(const Request &request, const Shared &better);
+  /// Makes `schedule`, whose code is `variant`, the tuned one, here and on disk.
+  void keepTuned(const Request &request, const support::Schedule &schedule, const Shared &variant);
 
   /// Forgets what is in memory.
   void clear();
   size_t size();
 
 private:
-  llvm::Expected<Shared> loadOrCompile(const std::string &key, const Request &request,
-                                       AcceptHeader accept);
+  llvm::Expected<Shared> loadOrCompile(const Request &request, AcceptHeader accept);
   std::string whyNew(const std::string &key);
   void insert(const std::string &key, const Shared &variant);
 
@@ -41,6 +40,7 @@ private:
   std::condition_variable finished;
   std::map<std::string, Shared, std::less<>> variants;
   std::set<std::string> underway;
+  std::map<std::string, support::Schedule> tuned; ///< By `tuningKeyOf`.
 };
 
 } // namespace kiln::runtime

@@ -94,8 +94,11 @@ llvm::Expected<Compiled> compile(const Request &request, Product product, Accept
   std::vector<support::Assumption> assumptions;
   for (const Guard &guard : request.guards)
     assumptions.push_back(guard.assumption);
-  const lowering::Options options{request.target.machine, part.schedule, assumptions,
-                                  purpose == Purpose::Explain};
+  const lowering::Options options{.machine = request.target.machine,
+                                  .schedule = part.schedule,
+                                  .assumptions = assumptions,
+                                  .explains = purpose == Purpose::Explain,
+                                  .keepsRecipe = purpose == Purpose::Output};
   compiled.report = KILN_TRY(lowering::lower(workspace.module(), options, stageFor(product)));
 
   support::Stopwatch codegenTime;

@@ -11,8 +11,8 @@ enum class Product : uint8_t { Ir, Layout, Thread, Llvm, Code };
 
 enum class Purpose : uint8_t {
   Launch,  ///< The code is cached, so a GPU's line information has paths that hold in any folder.
-  Output,  ///< It has the paths that the caller gave.
-  Explain, ///< Likewise, and the report covers each access.
+  Output,  ///< Someone else launches the code. It has the paths that the caller gave.
+  Explain, ///< The code of a launch, with the caller's paths, and a report of each access.
 };
 
 struct Compiled {

@@ -82,7 +82,7 @@ llvm::Expected<support::Schedule> scheduleInUse(const JitSource &source, const C
                                                 llvm::ArrayRef<Guard> guards) {
   const support::Target target = KILN_TRY(targetOf(call.device()));
   const Request launch{{binding.specialization, guards, call.handle.schedule(), target}, source};
-  return CodeCache::instance().scheduleOf(launch).value_or(launch.schedule);
+  return CodeCache::instance().scheduleOf(launch);
 }
 
 llvm::Expected<std::string> present(const Request &request, const Call &call,

@@ -89,18 +89,30 @@ std::string interleave(const frontend::Module &module, llvm::StringRef ptx) {
   return result;
 }
 
+json::Value launchOf(const support::LaunchShape &shape) {
+  return json::Object{{"block", json::Array{shape.threads / shape.slots, shape.slots, 1}},
+                      {"cluster", shape.cluster},
+                      {"pack", shape.pack},
+                      {"dynamic_shared_bytes", shape.dynamicSharedBytes()}};
+}
+
 } // namespace
 
 std::string describeLaunch(llvm::StringRef grid, const support::LaunchShape &shape) {
   std::string lines;
   llvm::raw_string_ostream out(lines);
-  out << "Grid: " << grid << "\n"
-      << "  If its second or third size is above " << support::kMaxGridYZ
-      << ", launch (x * y * z, 1, 1) instead.\n";
+  out << "Grid: " << grid << "\n";
+  if (shape.pack > 1)
+    out << "  A block runs " << shape.pack << " programs, so launch (cdiv(x * y * z, " << shape.pack
+        << "), 1, 1) instead.\n";
+  else
+    out << "  If its second or third size is above " << support::kMaxGridYZ
+        << ", launch (x * y * z, 1, 1) instead.\n";
   if (shape.cluster > 1)
     out << "Cluster: " << shape.cluster << " blocks (" << shape.cluster
         << ", 1, 1); multiply the first size of the grid by " << shape.cluster << "\n";
-  out << "Block: " << shape.threads << " threads (" << shape.threads << ", 1, 1)\n"
+  out << "Block: " << shape.threads << " threads (" << shape.threads / shape.slots << ", "
+      << shape.slots << ", 1)\n"
       << "Shared memory: " << shape.sharedBytes << " bytes, "
       << (shape.dynamicSharedBytes() == 0 ? "static; ask for none\n"
                                           : "dynamic; ask for them, and allow them with "
@@ -178,10 +190,12 @@ std::string Explanation::report(const Widths &widths,
     stages.push_back(json::Object{{"name", time.pass}, {"milliseconds", time.milliseconds}});
 
   const llvm::StringRef ptx = target.isGpu() ? llvm::StringRef(compiled.code.contents) : "";
-  json::Value whole = json::Object{
+  const json::Value whole = json::Object{
       {"kernel", text(request.source.interface().label())},
       {"target", target.name()},
-      {"warps", shape.warps()},
+      {"warps", lowered.schedule.warps},
+      {"schedule", lowered.schedule},
+      {"launch", lowered.chooser.teams.isOpen() ? nullptr : launchOf(shape)},
       {"shared_bytes", shape.sharedBytes},
       {"grid", text(compiled.header.gridText)},
       {"same_bits", lowered.inexactBuiltins.empty()},
@@ -199,8 +213,6 @@ std::string Explanation::report(const Widths &widths,
       {"ptx_bytes", ptx.size()},
       {"annotated_ptx", text(ptx.empty() ? "" : interleave(module, ptx))},
   };
-  if (shape.cluster > 1)
-    (*whole.getAsObject())["cluster"] = shape.cluster;
   return llvm::formatv("{0:2}\n", whole);
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/jit/Request.h"
 
 #include "codegen/Codegen.h"
+#include "kernels_dsl/frontend/Module.h"
 #include "runtime/launch/Scalar.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -21,11 +22,11 @@ std::vector<std::string> describeSpecialization(const Request &request) {
   return lines;
 }
 
-std::string keyOf(const Request &request) {
+static std::string keyOf(const Request &request, const std::string &digest) {
   const support::Target &target = request.target;
   std::vector<std::string> lines = {
-      request.source.interface().digest + " " + request.signature().name,
-      "the target is " + target.name(), target.isGpu() ? target.toolchain : codegen::hostKey(),
+      digest + " " + request.signature().name, "the target is " + target.name(),
+      target.isGpu() ? target.toolchain : codegen::hostKey(),
       // A machine's other figures follow from its instruction set and the toolchain.
       llvm::formatv("the machine is {0} with {1} SMs and {2} bytes of shared memory",
                     target.machine.isa.name(), target.machine.smCount, target.machine.sharedBytes)};
@@ -39,6 +40,14 @@ std::string keyOf(const Request &request) {
     if (guard.argument.role != support::Argument::Role::Scalar)
       lines.push_back(describe(guard));
   return llvm::join(lines, "\n");
+}
+
+std::string keyOf(const Request &request) {
+  return keyOf(request, request.source.interface().digest);
+}
+
+std::string tuningKeyOf(const Request &request) {
+  return keyOf(request, "tuned " + request.source.kernel().module().tokenDigest());
 }
 
 } // namespace kiln::runtime

@@ -12,6 +12,10 @@ struct Request : VariantRequest {
   const JitSource &source;
 
   const support::Signature &signature() const { return source.interface().signature; }
+  /// The result borrows `other`.
+  Request with(const support::Schedule &other) const {
+    return {{specialization, guards, other, target}, source};
+  }
 };
 
 /// The lines that say what is chosen, such as "T = bf16" and "bias is absent".
@@ -20,5 +24,9 @@ std::vector<std::string> describeSpecialization(const Request &request);
 /// Text that is equal only where the code is. Its first line names the kernel, and each other line
 /// is one choice, in words that can explain a miss.
 std::string keyOf(const Request &request);
+
+/// Text that is equal where the code has the same speed, though its places in the source may
+/// differ.
+std::string tuningKeyOf(const Request &request);
 
 } // namespace kiln::runtime

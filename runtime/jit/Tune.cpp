@@ -15,8 +15,6 @@
 #include "llvm/Support/xxhash.h"
 
 #include <deque>
-#include <set>
-#include <utility>
 
 namespace kiln::runtime {
 namespace {
@@ -24,9 +22,12 @@ namespace {
 constexpr size_t kFewestRuns = 3;
 constexpr size_t kMostRuns = 15;
 constexpr double kSecondsForRuns = 0.1;
-/// A schedule must beat the current one by more than the noise.
+/// A schedule must beat the best so far by more than the noise.
 constexpr double kWorthwhile = 0.98;
-constexpr double kPromising = 1.5;
+/// And by much more to fix a field that each launch would choose, since it then holds for every
+/// batch size, and only one is timed.
+constexpr double kWorthFixing = 0.9;
+constexpr unsigned kMostRounds = 2;
 /// More than any GPU's L2 cache.
 constexpr size_t kFlushBytes = size_t{256} << 20;
 constexpr size_t kChunkBytes = size_t{16} << 20;
@@ -119,23 +120,18 @@ private:
 };
 
 struct Timing {
+  support::Schedule asked;
   std::shared_ptr<const Variant> variant;
   double seconds = 0; ///< The median.
   bool sameBits = true;
 
+  /// What lowering did. A field of 0 is left to each launch.
   const support::Schedule &schedule() const { return variant->interface.schedule; }
 };
 
-/// Every schedule that gives each of `fields` one of its choices.
-std::vector<support::Schedule> combinationsOf(llvm::ArrayRef<support::ScheduleField> fields) {
-  std::vector<support::Schedule> schedules(1);
-  for (const support::ScheduleField &field : fields)
-    for (support::Schedule schedule : std::exchange(schedules, {}))
-      for (unsigned choice : field.choices()) {
-        schedule.*field.member = choice;
-        schedules.push_back(schedule);
-      }
-  return schedules;
+/// Whether `schedule` fixes a field that `other` leaves to each launch.
+bool fixesMore(const support::Schedule &schedule, const support::Schedule &other) {
+  return other.orElse(schedule) != other;
 }
 
 llvm::Error ignoreTooFewWarps(llvm::Error error) {
@@ -144,67 +140,79 @@ llvm::Error ignoreTooFewWarps(llvm::Error error) {
   });
 }
 
-/// The first field of a schedule, the warp count, matters most. So this tries each of its choices
-/// alone, and then every combination of the other fields with those that came near the best.
+/// Coordinate descent: each field in turn takes each of its choices, beside what the best trial so
+/// far asked for. A field that has gained nothing stays open, so lowering suits it to the others.
 class Search {
 public:
   Search(const KernelHandle &handle, const Sandbox &sandbox) : handle(handle), sandbox(sandbox) {}
 
-  llvm::Error run() {
-    KILN_TRY(attempt({}));
-    const llvm::ArrayRef<support::ScheduleField> fields = support::kScheduleFields;
-    for (const support::Schedule &schedule : combinationsOf(fields.take_front()))
-      KILN_TRY(ignoreTooFewWarps(attempt(schedule)));
-
-    unsigned support::Schedule::*const first = fields.front().member;
-    std::set<unsigned> promising;
-    for (const Timing &timing : trials)
-      if (timing.seconds < kPromising * best().seconds)
-        promising.insert(timing.schedule().*first);
-    for (unsigned choice : promising) {
-      for (support::Schedule schedule : combinationsOf(fields.drop_front())) {
-        schedule.*first = choice;
-        if (llvm::none_of(trials,
-                          [&](const Timing &timing) { return timing.schedule() == schedule; }))
-          KILN_TRY(attempt(schedule));
-      }
+  llvm::Error run(const support::Schedule &inUse) {
+    KILN_TRY(attempt(inUse).takeError());
+    for (unsigned round = 0; round < kMostRounds; ++round) {
+      const size_t before = bestIndex;
+      for (const support::ScheduleField &field : support::kScheduleFields)
+        KILN_TRY(vary(field));
+      if (bestIndex == before)
+        break;
     }
     return llvm::Error::success();
   }
 
-  const Timing &current() const { return trials.front(); }
-
-  const Timing &best() const {
-    const Timing *best = &current();
-    for (const Timing &timing : trials)
-      if (timing.sameBits &&
-          timing.seconds < std::min(best->seconds, kWorthwhile * current().seconds))
-        best = &timing;
-    return *best;
-  }
+  const Timing &best() const { return trials[bestIndex]; }
 
   std::vector<Timing> trials;
+  size_t bestIndex = 0;
 
 private:
-  llvm::Error attempt(support::Schedule schedule) {
+  llvm::Error vary(const support::ScheduleField &field) {
+    support::Schedule asked = best().asked;
+    for (unsigned choice : field.choices()) {
+      asked.*field.member = choice;
+      llvm::Expected<const Timing &> timing = attempt(asked);
+      if (!timing) {
+        KILN_TRY(ignoreTooFewWarps(timing.takeError()));
+        continue;
+      }
+      // Where lowering did less than was asked, there is no use in asking for more.
+      if (timing->schedule().*field.member < choice)
+        break;
+    }
+    return llvm::Error::success();
+  }
+
+  /// The trial that had the same code and launched it alike, if there has been one.
+  const Timing *findTwin(const Variant &variant) const {
+    const support::Schedule &schedule = variant.interface.schedule;
+    const auto found = llvm::find_if(trials, [&](const Timing &trial) {
+      return !fixesMore(schedule, trial.schedule()) && !fixesMore(trial.schedule(), schedule) &&
+             trial.variant->interface.launch == variant.interface.launch &&
+             trial.variant->code == variant.code;
+    });
+    return found == trials.end() ? nullptr : &*found;
+  }
+
+  /// Times a schedule, unless it comes to one that was timed already.
+  llvm::Expected<const Timing &> attempt(const support::Schedule &asked) {
     if (isAskedToStop())
       return stopped();
-    const KernelHandle scheduled = handle.with(schedule);
+    const KernelHandle scheduled = handle.with(asked);
     Call call(scheduled);
     KILN_TRY(call.match(sandbox.arguments));
     const Plan plan = KILN_TRY(makePlan(call, nullptr));
-    if (llvm::any_of(trials, [&](const Timing &earlier) {
-          return earlier.variant->interface.launch == plan.variant->interface.launch &&
-                 earlier.variant->code == plan.variant->code;
-        }))
-      return llvm::Error::success();
+    if (const Timing *twin = findTwin(*plan.variant))
+      return *twin;
 
     const double seconds = KILN_TRY(medianSeconds(plan, call));
     const std::vector<uint64_t> fingerprint = KILN_TRY(sandbox.fingerprint());
     if (trials.empty())
       expected = fingerprint;
-    trials.push_back({plan.variant, seconds, fingerprint == expected});
-    return llvm::Error::success();
+    const Timing &timing =
+        trials.emplace_back(asked, plan.variant, seconds, fingerprint == expected);
+    const double margin =
+        fixesMore(timing.schedule(), best().schedule()) ? kWorthFixing : kWorthwhile;
+    if (timing.sameBits && seconds < margin * best().seconds)
+      bestIndex = trials.size() - 1;
+    return timing;
   }
 
   llvm::Expected<double> medianSeconds(const Plan &plan, const Call &call) const {
@@ -251,15 +259,14 @@ llvm::Expected<std::string> tune(const JitSource &source, const Call &call) {
   Sandbox sandbox(device);
   KILN_TRY(synchronize(device));
   KILN_TRY(sandbox.fill(plan, original));
+  const VariantInterface &code = plan.variant->interface;
+  const support::Target target = KILN_TRY(targetOf(device));
+  const Request request{{code.specialization, code.guards, unscheduled.schedule(), target}, source};
   Search search(unscheduled, sandbox);
-  KILN_TRY(search.run());
-  if (&search.best() != &search.current()) {
-    const VariantInterface &code = plan.variant->interface;
-    const support::Target target = KILN_TRY(targetOf(device));
-    const Request request{{code.specialization, code.guards, unscheduled.schedule(), target},
-                          source};
-    CodeCache::instance().replace(request, search.best().variant);
-  }
+  KILN_TRY(search.run(CodeCache::instance().scheduleOf(request)));
+  const Timing &best = search.best();
+  if (search.bestIndex != 0)
+    CodeCache::instance().keepTuned(request, best.asked, best.variant);
 
   llvm::json::Array trials;
   for (const Timing &timing : search.trials)
@@ -267,7 +274,8 @@ llvm::Expected<std::string> tune(const JitSource &source, const Call &call) {
   const llvm::json::Value report =
       llvm::json::Object{{"kernel", llvm::json::fixUTF8(source.interface().label())},
                          {"device", labelOf(device)},
-                         {"best", &search.best() - search.trials.data()},
+                         {"best", search.bestIndex},
+                         {"schedule", best.schedule().text()},
                          {"trials", std::move(trials)}};
   return llvm::formatv("{0:2}\n", report).str();
 }

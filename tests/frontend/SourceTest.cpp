@@ -90,6 +90,18 @@ TEST(Imports, AreReadBesideTheFileAndCoveredByTheDigest) {
   EXPECT_NE(digest(), before);
 }
 
+TEST(TokenDigest, OutlivesCommentsAndSpacingAlone) {
+  auto digest = [](llvm::StringRef text) {
+    return llvm::cantFail(Module::fromSource(text, "k.kiln"))->tokenDigest();
+  };
+  const std::string before = digest("def f(v):\n  'Doc'\n  if v: v = 1\n  return v\n");
+  EXPECT_EQ(digest("# New\n\ndef f( v ):\n    'Other'\n    if v: v=1  # too\n    return v"),
+            before);
+  EXPECT_NE(digest("def f(v):\n  'Doc'\n  if v: v = 2\n  return v\n"), before);
+  EXPECT_NE(digest("def f(v):\n  if v:\n    v = 1\n    v = 2\n  return v\n"),
+            digest("def f(v):\n  if v:\n    v = 1\n  v = 2\n  return v\n"));
+}
+
 TEST(Signature, DescribesEachParameter) {
   auto module = llvm::cantFail(Module::fromSource(
       "const PAIR = 2\n"

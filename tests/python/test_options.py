@@ -46,6 +46,13 @@ def test_options_add_up_and_leave_the_first_kernel_alone():
     assert ".target sm_90" in first.compile() and ".reqntid 64" in first.compile()
 
 
+def test_a_schedule_as_text_joins_the_other_options():
+    first = MODULE.kernel("echo", schedule="warps=2", prefetch=False)
+    assert ".reqntid 64" in first.compile()
+    assert ".reqntid 256" in first.with_options(schedule="stages=1, warps=8").compile()
+    assert ".reqntid 128" in first.with_options(schedule=None, warps=4).compile()
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -54,6 +61,10 @@ def test_options_add_up_and_leave_the_first_kernel_alone():
         ({"stream": -1}, "'stream' is -1"),
         ({"warps": 2.5}, "'warps' is 2.5"),
         ({"warps": 3}, "warp count is 3"),
+        ({"schedule": {"warps": 2}}, "'schedule' is {'warps': 2}, but it must be text"),
+        ({"schedule": "warps=2\0, pack=3"}, "it must be text"),
+        ({"schedule": "warps=2, warps=2"}, "gives 'warps' twice"),
+        ({"schedule": "stages=3", "prefetch": True}, "'prefetch' asks for stages=2, but"),
         ({"fixed_extents": "M"}, "'M'"),
     ],
 )

@@ -33,13 +33,15 @@ int main(void) {
   newer.later = 4;
   EXPECT(kiln_module_check(module, NULL, 0, &newer.known) == KILN_ERROR_ARGUMENT);
   EXPECT(kiln_module_kernel(module, NULL, &newer.known, &kernel) == KILN_ERROR_ARGUMENT);
-  EXPECT(strstr(kiln_last_error(), "kiln_kernel_options sets a member at byte 40") != NULL);
+  EXPECT(strstr(kiln_last_error(), "kiln_kernel_options sets a member at byte 48") != NULL);
   newer.known.size = (size_t)-1;
   EXPECT(kiln_module_kernel(module, NULL, &newer.known, &kernel) == KILN_ERROR_ARGUMENT);
 
   /* An older caller's struct ends early, and what follows it must not be read. */
-  const kiln_kernel_options older = {
-      .size = offsetof(kiln_kernel_options, fixed_extents), .warps = 2, .unroll = 99};
+  const kiln_kernel_options older = {.size = offsetof(kiln_kernel_options, fixed_extents),
+                                     .warps = 2,
+                                     .unroll = 99,
+                                     .schedule = "?"};
   EXPECT(kiln_module_kernel(module, NULL, &older, &kernel) == KILN_OK);
   kiln_module_free(module);
 

@@ -117,11 +117,20 @@ TEST_F(CarelessCallerTest, Options) {
   };
   constexpr size_t kSize = sizeof(kiln_kernel_options);
   const std::array<const char *, 2> names = {"V", nullptr};
-  EXPECT_THAT(refusalOf({kSize, -4, nullptr, 0, 0, 0}), HasSubstr("is -4, but it must be"));
-  EXPECT_THAT(refusalOf({kSize, 0, nullptr, 0, INT_MAX, 0}), HasSubstr("unroll is 2147483647"));
-  EXPECT_THAT(refusalOf({kSize, 0, nullptr, 1, 0, 0}), HasSubstr("a null pointer"));
-  EXPECT_THAT(refusalOf({kSize, 0, names.data(), 2, 0, 0}), HasSubstr("a null pointer"));
-  EXPECT_THAT(refusalOf({kSize, 0, names.data(), kMinusOne, 0, 0}), HasSubstr("a count of"));
+  EXPECT_THAT(refusalOf({kSize, -4, nullptr, 0, 0, 0, nullptr}),
+              HasSubstr("is -4, but it must be"));
+  EXPECT_THAT(refusalOf({kSize, 0, nullptr, 0, INT_MAX, 0, nullptr}),
+              HasSubstr("unroll is 2147483647"));
+  EXPECT_THAT(refusalOf({kSize, 0, nullptr, 1, 0, 0, nullptr}), HasSubstr("a null pointer"));
+  EXPECT_THAT(refusalOf({kSize, 0, names.data(), 2, 0, 0, nullptr}), HasSubstr("a null pointer"));
+  EXPECT_THAT(refusalOf({kSize, 0, names.data(), kMinusOne, 0, 0, nullptr}),
+              HasSubstr("a count of"));
+  EXPECT_THAT(refusalOf({kSize, 0, nullptr, 0, 0, 0, "warps"}), HasSubstr("'warps=NUMBER'"));
+  EXPECT_THAT(refusalOf({kSize, 0, nullptr, 0, 0, 0, "pack=0"}), HasSubstr("pack is 0, but"));
+  EXPECT_THAT(refusalOf({kSize, 0, nullptr, 0, 2, 0, "unroll=4"}),
+              HasSubstr("'unroll' asks for unroll=2, but the schedule has unroll=4"));
+  EXPECT_THAT(refusalOf({kSize, 0, nullptr, 0, 0, -1, "stages=3"}),
+              HasSubstr("'prefetch' asks for stages=1, but the schedule has stages=3"));
 
   auto compile = [&](const kiln_compile_options &options) {
     return kiln_compile(kernel, nullptr, 0, &options, nullptr);
@@ -139,7 +148,8 @@ TEST_F(CarelessCallerTest, Options) {
   EXPECT_THAT(messageOf(compile(newer.known)), HasSubstr("built for a later Kiln"));
 
   // With no size, an option would be dropped. A struct of zeros asks for none.
-  EXPECT_THAT(refusalOf({0, 0, nullptr, 0, 0, 1}), HasSubstr("kiln_kernel_options has the size 0"));
+  EXPECT_THAT(refusalOf({0, 0, nullptr, 0, 0, 1, nullptr}),
+              HasSubstr("kiln_kernel_options has the size 0"));
   EXPECT_THAT(messageOf(compile({0, 0, 0, "sm_80"})), HasSubstr("set it to the struct's sizeof"));
   EXPECT_EQ(compile({}), KILN_OK);
   kiln_cache_statistics statistics{};

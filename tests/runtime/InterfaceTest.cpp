@@ -104,5 +104,18 @@ TEST(LaunchRecipe, NamesAClusterAndDynamicSharedMemoryOnlyWhereThereAreAny) {
                 "CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES\n");
 }
 
+TEST(LaunchRecipe, SaysHowProgramsShareABlock) {
+  const std::string grid = "Grid: grid(M)\n  A block runs 4 programs, so launch "
+                           "(cdiv(x * y * z, 4), 1, 1) instead.\n";
+  EXPECT_EQ(describeLaunch("grid(M)", {.threads = 128, .sharedBytes = 0, .pack = 4}),
+            grid +
+                "Block: 128 threads (128, 1, 1)\nShared memory: 0 bytes, static; ask for none\n");
+  EXPECT_EQ(describeLaunch(
+                "grid(M)",
+                {.threads = 128, .sharedBytes = 64, .pack = 4, .slots = 4, .asksForShared = true}),
+            grid + "Block: 128 threads (32, 4, 1)\nShared memory: 64 bytes, dynamic; ask for them, "
+                   "and allow them with CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES\n");
+}
+
 } // namespace
 } // namespace kiln::runtime::test

@@ -8,6 +8,8 @@ namespace kiln::tool {
 inline constexpr Option kKernel = {"--kernel", "NAME", "the kernel, where the file has several"};
 inline constexpr Option kDefine = {"-D", "NAME=VALUE", "set a constant or a type parameter"};
 inline constexpr Option kWarps = {"--warps", "N", "warps in a program: a power of two up to 32"};
+inline constexpr Option kSchedule = {"--schedule", "FIELDS",
+                                     "any of warps=N,unroll=N,stages=N,cluster=N,pack=N"};
 inline constexpr Option kShape = {"--shape", "NAME=N", "give an extent"};
 inline constexpr Option kWith = {"--with", "NAME", "make an optional input present"};
 inline constexpr Option kWithout = {"--without", "NAME", "leave out an optional output"};

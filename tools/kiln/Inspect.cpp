@@ -64,10 +64,39 @@ Table describeExchange(const Object &exchange) {
            isSet(exchange, "in_tail") ? "in the tail" : usually}};
 }
 
+std::string describeSchedule(const Object &schedule) {
+  std::vector<std::string> fixed, open;
+  for (const std::string field : kScheduleFields) {
+    if (schedule.getInteger(field) == 0)
+      open.push_back(field);
+    else
+      fixed.push_back(field + "=" + textOf(schedule, field));
+  }
+  return llvm::join(fixed, ", ") +
+         (open.empty() ? "" : "; " + llvm::join(open, ", ") + " chosen at each launch");
+}
+
+std::string describeBlock(const Object *launch) {
+  if (!launch)
+    return "chosen at each launch";
+  std::vector<std::string> sizes;
+  for (const llvm::json::Value &size : *launch->getArray("block"))
+    sizes.push_back(std::to_string(size.getAsInteger().value_or(0)));
+  const std::string threads = "(" + llvm::join(sizes, ", ") + ") threads";
+  if (launch->getInteger("cluster") > 1)
+    return threads + ", in clusters of " + textOf(*launch, "cluster") + " that each run a program";
+  return threads + ", for " + counted(launch->getInteger("pack").value_or(1), "program");
+}
+
 void printResources(const Object &report) {
   const std::string registers = textOf(report, "registers");
-  printTable({{"warps", textOf(report, "warps")},
-              {"shared memory", textOf(report, "shared_bytes") + " bytes"},
+  const Object *launch = report.getObject("launch");
+  const bool isDynamic = launch && launch->getInteger("dynamic_shared_bytes") > 0;
+  printTable({{"schedule", describeSchedule(*report.getObject("schedule"))},
+              {"block", describeBlock(launch)},
+              {"shared memory",
+               launch ? textOf(report, "shared_bytes") + (isDynamic ? " bytes, dynamic" : " bytes")
+                      : "chosen at each launch"},
               {"registers", registers.empty() ? "unknown without the driver or ptxas" : registers},
               {"spills", registers.empty() ? "unknown" : textOf(report, "spill_bytes") + " bytes"},
               {"PTX", formatBytes(report.getInteger("ptx_bytes").value_or(0))},

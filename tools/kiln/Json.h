@@ -5,6 +5,8 @@
 
 #include <kiln/kiln.h>
 
+#include <array>
+
 namespace kiln::tool {
 
 inline void printJson(const llvm::json::Value &value) {
@@ -29,6 +31,9 @@ inline std::string textOf(const llvm::json::Object &object, llvm::StringRef key)
     return std::to_string(*integer);
   return object.getString(key).value_or("").str();
 }
+
+/// The fields of a schedule in a report, in the order that the source has them.
+inline constexpr std::array kScheduleFields = {"warps", "unroll", "stages", "cluster", "pack"};
 
 /// The strings of the array under `key`.
 inline std::vector<std::string> stringsOf(const llvm::json::Object &object, llvm::StringRef key) {

@@ -63,7 +63,7 @@ KernelSource KernelSource::open(const std::string &operand) {
 }
 
 ChosenKernel ChosenKernel::from(const CommandLine &line, Extents extents) {
-  KernelOptions options = {.warps = warpsOf(line)};
+  KernelOptions options = optionsOf(line);
   const KernelSource source = KernelSource::open(line.operands().front());
   const std::string name = chooseAmong(source.kernels, line);
 
@@ -123,13 +123,13 @@ std::string ChosenKernel::compile(const CommandLine &line, Emit emit) const {
   return kernel.compile(arguments, {emit, line.text(kTarget).value_or(""), line.has(kGeneric)});
 }
 
-int warpsOf(const CommandLine &line) {
+KernelOptions optionsOf(const CommandLine &line) {
   // The runtime knows which counts are valid, but takes 0 to mean that none is given.
   const std::optional<std::string> text = line.text(kWarps);
   int warps = 0;
   if (text && (StringRef(*text).getAsInteger(10, warps) || warps <= 0))
     throw UsageError("--warps is " + quote(*text) + ", not a power of two up to 32");
-  return warps;
+  return {.warps = warps, .schedule = line.text(kSchedule).value_or("")};
 }
 
 Argument argumentOf(const std::string &name, Number number) {

@@ -17,7 +17,7 @@ struct KernelSource {
   static KernelSource open(const std::string &operand);
 };
 
-/// The kernel of the first operand, `--kernel` and `--warps`.
+/// The kernel of the first operand, `--kernel`, `--warps` and `--schedule`.
 struct ChosenKernel {
   std::string name; ///< With its library module.
   Module module;
@@ -39,8 +39,8 @@ struct ChosenKernel {
   std::string compile(const CommandLine &line, Emit emit) const;
 };
 
-/// 0 without `--warps`.
-int warpsOf(const CommandLine &line);
+/// Those of `--warps` and `--schedule`.
+KernelOptions optionsOf(const CommandLine &line);
 
 Argument argumentOf(const std::string &name, Number number);
 /// A number or a dtype.

@@ -50,13 +50,14 @@ A VALUE is one of:
 std::vector<Command> allCommands() {
   using Options = std::vector<const Option *>;
   const auto compiling = [](const Options &own) {
-    Options options = {&kKernel, &kDefine,  &kWarps,  &kShape,
+    Options options = {&kKernel, &kDefine,  &kWarps,  &kSchedule, &kShape,
                        &kWith,   &kWithout, &kTarget, &kGeneric};
     options.insert(options.end(), own.begin(), own.end());
     return options;
   };
   const auto running = [](const Options &own) {
-    Options options = {&kKernel, &kDefine, &kWarps, &kShape, &kWithout, &kInputs, &kSeed, &kDevice};
+    Options options = {&kKernel,  &kDefine, &kWarps, &kSchedule, &kShape,
+                       &kWithout, &kInputs, &kSeed,  &kDevice};
     options.insert(options.end(), own.begin(), own.end());
     return options;
   };
@@ -68,7 +69,7 @@ std::vector<Command> allCommands() {
        kAny,
        "Report the errors in source files",
        "\nEach kernel is tried with its default types and constants. Success prints nothing.\n",
-       {&kDefine, &kWarps},
+       {&kDefine, &kWarps, &kSchedule},
        check},
       {"compile", "KERNEL", 1, 1, "Print a kernel's PTX, or another stage", kAssumptions,
        compiling({&kEmit, &kOutput}), compile},

@@ -171,20 +171,29 @@ ExitStatus tune(const CommandLine &line) {
   }
   llvm::outs() << call.chosen().name << " on " << call.describeDevice() << "\n";
   const int64_t best = report.getInteger("best").value_or(0);
-  Table rows = {{"warps", "unroll", "prefetch", "time", "bits"}};
+  Table rows(1);
+  llvm::append_range(rows.front(), kScheduleFields);
+  llvm::append_values(rows.front(), "time", "bits");
+  bool hasOpenField = false;
   for (const json::Object &trial : objectsOf(report, "trials")) {
     const int64_t index = std::ssize(rows) - 1;
-    rows.push_back({textOf(trial, "warps"), textOf(trial, "unroll"),
-                    isSet(trial, "prefetch") ? "yes" : "no",
-                    formatSeconds(trial.getNumber("seconds").value_or(0)),
-                    isSet(trial, "same_bits") ? "same" : "different",
-                    index == best ? "best"
-                    : index == 0  ? "was in use"
-                                  : ""});
+    Table::value_type &row = rows.emplace_back();
+    for (const char *field : kScheduleFields) {
+      const bool isOpen = trial.getInteger(field) == 0;
+      row.push_back(isOpen ? "-" : textOf(trial, field));
+      hasOpenField |= isOpen;
+    }
+    row.push_back(formatSeconds(trial.getNumber("seconds").value_or(0)));
+    row.emplace_back(isSet(trial, "same_bits") ? "same" : "different");
+    row.emplace_back(index == best ? "best" : index == 0 ? "was in use" : "");
   }
   printTable(rows, 2);
-  llvm::outs() << (best == 0 ? "The best schedule is already in use.\n"
-                             : "Later launches of this shape class use the best schedule.\n");
+  if (hasOpenField)
+    llvm::outs() << "A field marked - is chosen at each launch.\n";
+  llvm::outs() << (best == 0 ? "The best schedule is already in use."
+                             : "Later launches of this shape class use the best schedule.")
+               << " To fix it in the kernel's header:\n    schedule(" << textOf(report, "schedule")
+               << ")\n";
   return kSuccess;
 }
 

@@ -34,7 +34,7 @@ void printWarnings(llvm::StringRef comment) {
 
 ExitStatus check(const CommandLine &line) {
   const std::vector<Argument> definitions = definitionsOf(line);
-  const KernelOptions options = {.warps = warpsOf(line)};
+  const KernelOptions options = optionsOf(line);
   ExitStatus worst = kSuccess;
   for (const std::string &operand : line.operands()) {
     try {

@@ -57,6 +57,9 @@ struct KernelOptions {
   std::vector<std::string> fixedExtents = {}; ///< Extents to compile in: each new value compiles.
   int unroll = 0; ///< Of loops: 1, 2 or 4. 0 leaves it to the tuner or the compiler.
   std::optional<bool> prefetch = {}; ///< Whether loops load ahead. Unset leaves it likewise.
+  /// Any of the fields of "warps=4, unroll=2, stages=3, cluster=8, pack=1". It must agree with the
+  /// three members above that say the same; `prefetch` is two stages.
+  std::string schedule = {};
 };
 
 enum class Emit : int32_t {
@@ -136,8 +139,8 @@ public:
     return detail::bytesFrom(kiln_compile, handle.get(), list.data, list.size, &raw);
   }
 
-  /// Times each schedule on copies of the arguments, and stores the fastest for later launches of
-  /// this shape class. Returns a report in JSON.
+  /// Times schedules on copies of the arguments, and stores the fastest for later launches of this
+  /// shape class. Returns a report in JSON.
   std::string tune(Arguments arguments) const {
     detail::CArguments list(arguments);
     return detail::bytesFrom(kiln_tune, handle.get(), list.data, list.size);
@@ -257,11 +260,7 @@ public:
     extents.reserve(options.fixedExtents.size());
     for (const std::string &extent : options.fixedExtents)
       extents.push_back(extent.c_str());
-    auto raw = detail::sized<kiln_kernel_options>();
-    raw.warps = options.warps;
-    raw.unroll = options.unroll;
-    if (options.prefetch)
-      raw.prefetch = *options.prefetch ? 1 : -1;
+    kiln_kernel_options raw = scheduleOf(options);
     raw.fixed_extents = extents.data();
     raw.fixed_extent_count = extents.size();
     kiln_kernel *kernel = nullptr;
@@ -288,13 +287,23 @@ public:
   /// `definitions` that it has.
   void check(Arguments definitions = {}, const KernelOptions &options = {}) const {
     detail::CArguments list(definitions);
-    auto raw = detail::sized<kiln_kernel_options>();
-    raw.warps = options.warps;
+    const kiln_kernel_options raw = scheduleOf(options);
     detail::check(kiln_module_check(handle.get(), list.data, list.size, &raw));
   }
 
 private:
   explicit Module(kiln_module *module) : handle(module, kiln_module_free) {}
+
+  /// The result borrows from `options`.
+  static kiln_kernel_options scheduleOf(const KernelOptions &options) {
+    auto raw = detail::sized<kiln_kernel_options>();
+    raw.warps = options.warps;
+    raw.unroll = options.unroll;
+    if (options.prefetch)
+      raw.prefetch = *options.prefetch ? 1 : -1;
+    raw.schedule = options.schedule.empty() ? nullptr : options.schedule.c_str();
+    return raw;
+  }
 
   template <typename Function, typename... Inputs>
   static Module open(Function function, Inputs... inputs) {

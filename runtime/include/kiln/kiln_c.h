@@ -168,6 +168,9 @@ typedef struct kiln_kernel_options {
   size_t fixed_extent_count;
   int32_t unroll;   /* Of loops: 1, 2 or 4. 0 leaves it to the tuner or the compiler. */
   int32_t prefetch; /* In loops: 1 is on, and -1 off. 0 leaves it likewise. */
+  /* Or NULL. Any of the fields of "warps=4, unroll=2, stages=3, cluster=8, pack=1". It must agree
+   * with the three members above that say the same; `prefetch` is two stages. */
+  const char *schedule;
 } kiln_kernel_options;
 
 /* A NULL or empty `name` means the module's only kernel, and NULL `options` the defaults. The
@@ -177,7 +180,7 @@ KILN_API kiln_status kiln_module_kernel(const kiln_module *module, const char *n
 KILN_API void kiln_kernel_free(kiln_kernel *kernel);
 
 /* Tries each kernel with its default types and constants, or with those of the named `definitions`
- * that it has. Of the `options`, which may be NULL, the warp count matters. */
+ * that it has. Of the `options`, which may be NULL, the schedule matters. */
 KILN_API kiln_status kiln_module_check(const kiln_module *module, const kiln_argument *definitions,
                                        size_t count, const kiln_kernel_options *options);
 
@@ -257,9 +260,9 @@ KILN_API kiln_status kiln_launch_on_streams(const kiln_kernel *kernel,
 KILN_API kiln_status kiln_launch_checked(const kiln_kernel *kernel, const kiln_argument *arguments,
                                          size_t count, kiln_bytes *warnings);
 
-/* Times each schedule on copies of the arguments, and stores the fastest for later launches of
- * this shape class. `report`, which may be NULL, gets JSON: `trials`, of which the first is the
- * schedule that was in use, and the index of the `best`. */
+/* Times schedules on copies of the arguments, and stores the fastest for later launches of this
+ * shape class. `report`, which may be NULL, gets JSON: `trials`, of which the first is the schedule
+ * that was in use, the index of the `best`, and that one's `schedule` as text. */
 KILN_API kiln_status kiln_tune(const kiln_kernel *kernel, const kiln_argument *arguments,
                                size_t count, kiln_bytes *report);
 
