@@ -1,5 +1,6 @@
-"""The benchmark's verdicts, tables and chart, on made-up results. Needs no GPU and no PyTorch."""
+"""The benchmark's tables and pictures, on made-up results. Needs no GPU and no PyTorch."""
 
+import math
 import subprocess
 import sys
 import tempfile
@@ -8,9 +9,11 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from benchmark.chart import chart
-from benchmark.results import ROOT, Measurement, Results, RowResult, Target
+from benchmark.headline import headline
+from benchmark.plots import plots
+from benchmark.results import ROOT, Measurement, Results, RowResult
 from benchmark.tables import document, refreshed, sections
-from benchmark.verdicts import duration, judge
+from benchmark.wording import duration
 
 MIB = 2**20
 SVG = "{http://www.w3.org/2000/svg}"
@@ -24,108 +27,162 @@ def example():
     """The copy moves 2,000 GB/s, so 1 GB in 1 ms is 50% of it."""
     scale = {
         "Kiln": timed(1e-3),
-        "Kiln FAST": timed(0.625e-3),
         "Slow": timed(2e-3),
         "Gone": Measurement("missing", note="no module named 'gone'"),
         "A<B": timed(0.8e-3),
         "Cheat": timed(1e-4, status="wrong", note="9 elements differ"),
     }
-    shares = [Target("share", 0.6), Target("share", 0.75, contender="Kiln FAST")]
     loss = {"Kiln": timed(0.02, peak_bytes=1000 * MIB), "TRL": timed(0.03, peak_bytes=4000 * MIB)}
-    ratios = [Target("speedup", 1.1, "TRL"), Target("memory", 0.5, "TRL")]
     launch = {"Kiln": timed(4.5e-6), "bare": timed(3.8e-6)}
     return Results(
         {"GPU": "Some GPU"},
         [
-            RowResult("copy", "copy", "", 2 * 10**9, [], {"copy": timed(1e-3)}),
-            RowResult("scale", "kernels", "4 x 8", 10**9, shares, scale),
-            RowResult("loss", "operators", "1 x 2 x 3", None, ratios, loss),
-            RowResult(
-                "launch", "latency", "A launch", None, [Target("extra", 5e-7, "bare")], launch
-            ),
-            RowResult("not yet run", "kernels", "1 x 1", 1, shares),
+            RowResult("copy", "copy", "", 2 * 10**9, {"copy": timed(1e-3)}),
+            RowResult("scale", "kernels", "4 x 8", 10**9, scale),
+            RowResult("loss", "operators", "1 x 2 x 3", None, loss),
+            RowResult("launch", "latency", "A launch", None, launch),
+            RowResult("not yet run", "kernels", "1 x 1", 1),
         ],
     )
 
 
-class VerdictTest(unittest.TestCase):
-    def test_each_kind_on_both_sides_of_its_bound(self):
-        results = example()
-        _, scale, loss, launch, _ = results.rows
-        for row, kind, peer, meets, misses in [
-            (scale, "share", "", 0.49, 0.51),
-            (loss, "speedup", "TRL", 1.49, 1.51),
-            (loss, "memory", "TRL", 0.26, 0.24),
-            (loss, "seconds", "", 0.021, 0.019),
-            (launch, "extra", "bare", 0.71e-6, 0.69e-6),
-        ]:
-            with self.subTest(kind):
-                self.assertIs(judge(results, row, Target(kind, meets, peer)).met, True)
-                self.assertIs(judge(results, row, Target(kind, misses, peer)).met, False)
+def swept():
+    """Every point moves 1 GB. Kiln reaches 25%, 100% and 50%; Even refuses the odd width."""
 
-    def test_a_missing_or_wrong_peer_leaves_the_target_open(self):
-        results = example()
-        for peer in ("Gone", "Cheat", "Left out"):
-            self.assertIsNone(judge(results, results.rows[1], Target("speedup", 1, peer)).met)
+    def point(name, group, shape, **seconds):
+        found = {who: timed(time) for who, time in seconds.items()}
+        found["Gone"] = Measurement("missing", note="no module named 'gone'")
+        return RowResult(name, group, shape, 10**9, found)
 
-    def test_a_wrong_result_misses_however_fast(self):
-        results = example()
-        results.rows[1].measurements["Kiln"] = timed(1e-6, status="wrong")
-        self.assertIs(judge(results, results.rows[1], Target("share", 0.1)).met, False)
-
-    def test_durations_keep_three_digits(self):
-        found = [duration(seconds) for seconds in (2.051, 0.9996, 0.035, 148.4e-6, 9.996e-6, -2e-7)]
-        self.assertEqual(found, ["2.05 s", "1.00 s", "35.0 ms", "148 µs", "10.0 µs", "-0.20 µs"])
+    results = example()
+    results.rows[1:] = [
+        point("logprob.forward", "kernels", "10 x 1000", Kiln=0.5e-3, Even=0.625e-3),
+        point("logprob.forward", "widths", "1000 x 10", Kiln=2e-3, Even=1e-3),
+        point("logprob.forward", "widths", "10 x 1000", Kiln=0.5e-3, Even=0.625e-3),
+        point("logprob.forward", "widths", "1 x 100001", Kiln=1e-3),
+        point("pack", "widths", "64 x 16", Kiln=1e-3),
+        point("logprob.forward", "rows", "1 x 1000", Kiln=2e-6),
+        point("logprob.forward", "rows", "2000 x 1000", Kiln=2e-4),
+    ]
+    return results
 
 
 class TableTest(unittest.TestCase):
+    def test_durations_keep_three_digits(self):
+        found = [duration(seconds) for seconds in (2.051, 0.9996, 0.035, 148.4e-6, 9.996e-6, 2e-7)]
+        self.assertEqual(found, ["2.05 s", "1.00 s", "35.0 ms", "148 µs", "10.0 µs", "0.20 µs"])
+
     def test_a_kernel_row(self):
         self.assertEqual(
-            sections(example())["kernels"].splitlines()[2:],
+            sections(example(), "r")["kernels"].splitlines()[2:],
             [
-                "| `scale` | 4 x 8 | 1.00 ms (50%) | 625 µs (80%) | A<B 800 µs (62%), "
-                "Slow 2.00 ms (25%), Gone missing, Cheat wrong result (100 µs) "
-                "| 60%: **missed**; FAST 75%: met |"
+                "| `scale` | 4 x 8 | 1.00 ms (50%) | A<B 800 µs (62%), "
+                "Slow 2.00 ms (25%), Gone missing, Cheat wrong result (100 µs) |"
             ],
         )
 
-    def test_an_operator_row_has_memory_and_no_fast_column(self):
+    def test_an_operator_row_has_memory(self):
         self.assertEqual(
-            sections(example())["operators"].splitlines()[2],
-            "| `loss` | 1 x 2 x 3 | 20.0 ms (1,000 MiB) | TRL 30.0 ms (4,000 MiB) "
-            "| 1.1x TRL: met (1.50x); 0.5x TRL's memory: met (0.25x) |",
+            sections(example(), "r")["operators"].splitlines()[2],
+            "| `loss` | 1 x 2 x 3 | 20.0 ms (1,000 MiB) | TRL 30.0 ms (4,000 MiB) |",
         )
 
     def test_losses_and_faults_are_named(self):
-        text = document(example())
-        self.assertIn("Of 5 targets, Kiln meets 3 and misses 2.", text)
-        self.assertIn("`scale`: Kiln takes 1.25x the time of A<B, and 0.78x with `FAST`.", text)
+        text = document(example(), "r")
+        self.assertIn("`scale`: Kiln takes 1.25x the time of A<B.", text)
         self.assertIn("- Gone, missing: no module named 'gone' (`scale`)", text)
         self.assertIn("Copy bandwidth: 2,000 GB/s", text)
+        self.assertNotIn(".svg", text)
+
+    def test_a_sweep_has_a_table_for_each_set_of_shapes(self):
+        texts = sections(swept(), "r")
+        self.assertEqual(
+            [line for line in texts["widths"].splitlines() if "---" not in line],
+            [
+                "![Speed against width](r-widths.svg)",
+                "",
+                "| Row | By | 1000 x 10 | 10 x 1000 | 1 x 100001 |",
+                "| `logprob.forward` | Kiln | 25% | 100% | 50% |",
+                "|  | Even | 50% | 80% |  |",
+                "",
+                "| Row | By | 64 x 16 |",
+                "| `pack` | Kiln | 50% |",
+            ],
+        )
+        self.assertIn("| `logprob.forward` | Kiln | 2.00 µs | 200 µs |", texts["rows"])
+        self.assertIn(
+            "on 1 of 2 shapes. At worst Kiln takes 2.00x the time of Even, on 1000 x 10.",
+            texts["summary"],
+        )
+
+    def test_the_headline_gives_ranges(self):
+        self.assertEqual(
+            headline(swept()).splitlines()[2:],
+            [
+                "| Logprob and entropy | 10 to 100,001 wide | 25% to 100% "
+                "| Even 50% to 80%, on 2 of 3 shapes |",
+                "| The same, by batch | 1 to 2,000 rows of 1,000 | 2.00 µs to 200 µs |  |",
+            ],
+        )
+
+    def test_a_wrong_result_counts_for_nothing(self):
+        results = swept()
+        results.rows[2].measurements["Kiln"] = timed(1e-6, status="wrong", note="no")
+        self.assertIn("| 50% to 100%, on 2 of 3 shapes |", headline(results))
+        self.assertIn("- Kiln, wrong: no (`logprob.forward` on 1000 x 10)", document(results, "r"))
+
+    def test_the_manual_and_the_readme_are_those_of_the_saved_results(self):
+        results = Results.load(ROOT / "docs" / "performance.json")
+        for page in (ROOT / "docs" / "performance.md", ROOT / "README.md"):
+            text = page.read_text(encoding="utf-8")
+            self.assertEqual(refreshed(text, results, "performance"), text, page)
 
     def test_refreshing_replaces_only_the_marked_text(self):
         page = "before\n<!-- benchmark: environment -->\nold\n<!-- end -->\nafter\n"
         new = "\n- GPU: Some GPU\n- Copy bandwidth: 2,000 GB/s\n\n"
-        self.assertEqual(refreshed(page, example()), page.replace("old\n", new))
+        self.assertEqual(refreshed(page, example(), "r"), page.replace("old\n", new))
         with self.assertRaisesRegex(ValueError, "found no section 'nonsense'"):
-            refreshed(page.replace("environment", "nonsense"), example())
+            refreshed(page.replace("environment", "nonsense"), example(), "r")
 
 
 class ChartTest(unittest.TestCase):
     def test_bars_are_to_scale_and_show_the_fastest_valid_peer(self):
         root = ElementTree.fromstring(chart(example()))
         labels = [text.text for text in root.iter(f"{SVG}text")]
-        self.assertEqual(labels[1:5], ["scale", "50% Kiln", "80% Kiln FAST", "62% A<B"])
+        self.assertEqual(labels[1:4], ["scale", "50% Kiln", "62% A<B"])
         self.assertIn("30.0 ms, 3.9 GiB TRL", labels)
         widths = [float(bar.get("width")) for bar in root.iter(f"{SVG}rect")][1:]
-        self.assertEqual(len(widths), 5)
-        self.assertAlmostEqual(widths[0] / widths[1], 50 / 80, places=2)
-        self.assertAlmostEqual(widths[3] / widths[4], 20 / 30, places=2)
+        self.assertEqual(len(widths), 4)
+        self.assertAlmostEqual(widths[0] / widths[1], 50 / 62.5, places=2)
+        self.assertAlmostEqual(widths[2] / widths[3], 20 / 30, places=2)
 
     def test_shares_need_the_copy(self):
-        results = example()
-        results.rows[0].measurements["copy"] = Measurement("failed")
-        self.assertNotIn("50%", chart(results) + document(results))
+        for results in (example(), swept()):
+            results.rows[0].measurements["copy"] = Measurement("failed")
+            texts = chart(results) + plots(results, "widths") + document(results, "r")
+            self.assertNotIn("50%", texts)
+
+
+class PlotTest(unittest.TestCase):
+    def lines(self, sweep):
+        """Of the first panel, with Kiln's last."""
+        panel = ElementTree.fromstring(plots(swept(), sweep)).find(f"{SVG}g")
+        return [
+            [tuple(map(float, point.split(","))) for point in line.get("points").split()]
+            for line in panel.iter(f"{SVG}polyline")
+        ]
+
+    def test_widths_are_logarithmic_and_shares_linear(self):
+        even, ((x0, y25), (x1, y100), (x2, y50)) = self.lines("widths")
+        self.assertAlmostEqual((x1 - x0) / (x2 - x0), 0.5, places=2)
+        self.assertLess(y100, y25)
+        self.assertAlmostEqual((y50 - y25) / (y100 - y25), 1 / 3, places=2)
+        self.assertEqual([even[0], even[1][0], len(even)], [(x0, y50), x1, 2])
+
+    def test_times_are_logarithmic(self):
+        (((_, y2), (_, y200)),) = self.lines("rows")
+        # The axis runs from 1 µs to 1 ms, and ends at 0.
+        self.assertAlmostEqual(y200 / y2, math.log(1000 / 200) / math.log(1000 / 2), places=2)
 
 
 class CommandTest(unittest.TestCase):
@@ -140,11 +197,12 @@ class CommandTest(unittest.TestCase):
         return subprocess.run([*command, "--out", self.folder], capture_output=True, text=True)
 
     def test_saved_results_are_reported_again(self):
-        example().save(self.saved)
+        swept().save(self.saved)
         self.assertEqual(self.report().returncode, 0)
-        self.assertEqual(Results.load(self.folder / "results.json"), example())
-        self.assertEqual((self.folder / "results.md").read_text(), document(example()))
-        self.assertEqual((self.folder / "results.svg").read_text(), chart(example()))
+        self.assertEqual(Results.load(self.folder / "results.json"), swept())
+        self.assertEqual((self.folder / "results.md").read_text(), document(swept(), "results"))
+        self.assertEqual((self.folder / "results.svg").read_text(), chart(swept()))
+        self.assertEqual((self.folder / "results-rows.svg").read_text(), plots(swept(), "rows"))
 
     def test_other_json_is_refused(self):
         self.saved.write_text('{"rows": [{"colour": 1}]}')

@@ -3,15 +3,14 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from html import escape
 
-from .results import KILN, KILN_FAST, Results, RowResult
-from .verdicts import duration
+from . import svg
+from .results import KILN, Results, RowResult
+from .wording import duration
 
-_COLOURS = {KILN: "#d9480f", KILN_FAST: "#f7a35c"}
 _PEER_COLOUR = "#8c97a3"
-_BAR, _GAP, _HEADING, _MARGIN = 12, 9, 34, 16
-_NAME_WIDTH, _BARS_WIDTH, _PANEL_WIDTH = 160, 190, 500
+_BAR, _GAP, _HEADING = 12, 9, 34
+_NAME_WIDTH, _BARS_WIDTH, _PANEL_WIDTH = 180, 180, 510
 
 
 # A bar's length and its label, or None where a figure is lacking.
@@ -42,34 +41,27 @@ def _cost(row: RowResult, contender: str) -> _Bar:
     return found.seconds, f"{duration(found.seconds)}, {found.peak_bytes / 2**30:.1f} GiB"
 
 
-def _shown(row: RowResult) -> list[str]:
-    named = {target.peer for target in row.targets}
-    return [KILN, KILN_FAST, *(p for i, p in enumerate(row.peers()) if i == 0 or p in named)]
-
-
-def _text(x: float, y: float, text: str, attributes: str = "") -> str:
-    return f'<text x="{x:.0f}" y="{y:.0f}"{attributes}>{escape(text)}</text>'
-
-
 def _draw(panel: _Panel, left: int, top: int) -> tuple[list[str], int]:
     """Returns the panel's elements and its bottom edge."""
     groups = {}
     for row in panel.rows:
-        if bars := {name: bar for name in _shown(row) if (bar := panel.bar(row, name))}:
+        if bars := {
+            name: bar for name in (KILN, *row.peers()[:1]) if (bar := panel.bar(row, name))
+        }:
             groups[row.name] = bars
     if not groups:
         return [], top
     scale = _BARS_WIDTH / max(value for bars in groups.values() for value, _ in bars.values())
-    elements = [_text(left, top + 14, panel.title, ' font-size="13" font-weight="bold"')]
+    elements = [svg.heading(left, top + 14, panel.title)]
     x, y = left + _NAME_WIDTH, top + _HEADING - _GAP
     for name, bars in groups.items():
         middle = y + _BAR * len(bars) / 2 + 3
-        elements.append(_text(x - 8, middle, name, ' font-size="11" text-anchor="end"'))
+        elements.append(svg.text(x - 8, middle, name, ' font-size="11" text-anchor="end"'))
         for contender, (value, label) in bars.items():
-            colour, width = _COLOURS.get(contender, _PEER_COLOUR), value * scale
+            colour, width = svg.KILN_COLOUR if contender == KILN else _PEER_COLOUR, value * scale
             elements += [
                 f'<rect x="{x}" y="{y}" width="{width:.1f}" height="{_BAR - 1}" fill="{colour}"/>',
-                _text(x + width + 4, y + _BAR - 3, f"{label} {contender}"),
+                svg.text(x + width + 4, y + _BAR - 3, f"{label} {contender}"),
             ]
             y += _BAR
         y += _GAP
@@ -89,21 +81,10 @@ def chart(results: Results) -> str:
     ]
     elements, height = [], 0
     for index, panels in enumerate(columns):
-        y = _MARGIN
+        y = svg.MARGIN
         for panel in panels:
-            drawn, y = _draw(panel, _MARGIN + index * _PANEL_WIDTH, y)
+            drawn, y = _draw(panel, svg.MARGIN + index * _PANEL_WIDTH, y)
             elements += drawn
-        height = max(height, y + _MARGIN)
-    gpu = results.environment.get("GPU", "GPU")
-    caption = f"{gpu}, bf16. In grey: each row's fastest peer, and the one that its target names."
-    width = _MARGIN + len(columns) * _PANEL_WIDTH
-    return "\n".join(
-        [
-            f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" '
-            f'width="{width}" font-family="Helvetica, Arial, sans-serif" font-size="10">',
-            f'<rect width="{width}" height="{height}" fill="white"/>',
-            *elements,
-            _text(_MARGIN, height - 12, caption, ' font-size="11"'),
-            "</svg>\n",
-        ]
-    )
+        height = max(height, y + svg.MARGIN)
+    caption = f"{results.gpu()}, bf16. In grey: each row's fastest peer."
+    return svg.picture(svg.MARGIN + len(columns) * _PANEL_WIDTH, height, elements, caption)

@@ -9,8 +9,9 @@ from typing import Any
 
 import torch
 
-from .results import KILN, KILN_FAST, ROOT
+from .results import KILN, ROOT
 
+QUACK = "QuACK"
 TRL = "TRL"
 LIGER = "Liger"
 MODEL_OPTIMIZER = "Model Optimizer"
@@ -19,9 +20,9 @@ PYTORCH = "PyTorch"
 TRITON = "Triton"
 
 # Processes that share a contender's compiles. One is enough for the rest.
-PROCESSES = {KILN: 2, TRL: 2, MODEL_OPTIMIZER: 2, COMPILED: 9, TRITON: 4}
+PROCESSES = {KILN: 4, QUACK: 3, TRL: 2, MODEL_OPTIMIZER: 2, COMPILED: 9, TRITON: 4}
 
-_SCHEDULE = ("warps", "unroll", "prefetch")
+_SCHEDULE = ("warps", "unroll", "stages", "cluster", "pack")
 _COMPILE_MODES = ("default", "max-autotune-no-cudagraphs")
 
 # A call for each of a contender's settings. The fastest is its result.
@@ -89,13 +90,11 @@ class Kiln:
     choices: Mapping[str, Sequence[object]]
     library: Path | None  # A folder of sources that stand in for the embedded ones.
 
-    def library_kernel(self, name: str, call: KilnCall, fast: bool = False) -> dict[str, Setup]:
+    def library_kernel(self, name: str, call: KilnCall, **fixed: object) -> dict[str, Setup]:
+        """`fixed` are scalars and constants of every launch."""
         module, kernel = name.split(".")
         source = self.library / f"{module}.kiln" if self.library else module
-        setups = {KILN: self._setup(source, kernel, call)}
-        if fast:
-            setups[KILN_FAST] = self._setup(source, kernel, call, FAST=True)
-        return setups
+        return {KILN: self._setup(source, kernel, call, **fixed)}
 
     def example(self, file: str, kernel: str, call: KilnCall) -> dict[str, Setup]:
         return {KILN: self._setup(ROOT / "examples" / "kernels" / f"{file}.kiln", kernel, call)}
@@ -104,10 +103,9 @@ class Kiln:
         def setup(*inputs: object) -> Settings:
             settings = {}
             for label, options in _combinations(self.choices).items():
-                schedule = {key: options.pop(key) for key in _SCHEDULE if key in options}
-                launch = functools.partial(
-                    load_kernel(source, name, **schedule), **fixed, **options
-                )
+                fields = {key: options.pop(key) for key in _SCHEDULE if key in options}
+                schedule = ", ".join(f"{key}={value}" for key, value in fields.items() if value)
+                launch = functools.partial(load_kernel(source, name, schedule), **fixed | options)
                 settings[label] = functools.partial(call, launch, *inputs)
             return settings
 
@@ -115,10 +113,10 @@ class Kiln:
 
 
 @functools.cache
-def load_kernel(source: str | Path, name: str, **schedule: Any) -> Callable[..., Any]:
+def load_kernel(source: str | Path, name: str, schedule: str = "") -> Callable[..., Any]:
     """A kernel's `launch`, from a file or from the library module of that name."""
     import kiln
 
     load = kiln.Module.from_file if isinstance(source, Path) else kiln.Module.from_library
-    launch: Callable[..., Any] = load(str(source)).kernel(name, **schedule).launch
+    launch: Callable[..., Any] = load(str(source)).kernel(name, schedule=schedule).launch
     return launch

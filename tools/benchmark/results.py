@@ -1,4 +1,4 @@
-"""What a run measured, and its JSON form. Tables and the chart need nothing else."""
+"""What a run measured, and its JSON form. Tables and pictures need nothing else."""
 
 import json
 import os
@@ -9,27 +9,12 @@ from typing import Literal
 ROOT = Path(__file__).resolve().parents[2]
 
 KILN = "Kiln"
-KILN_FAST = "Kiln FAST"
 COPY = "copy"
 
-Group = Literal["copy", "kernels", "plain", "operators", "latency"]
-
-
-@dataclass(frozen=True)
-class Target:
-    """A bound on one of Kiln's figures.
-
-    share    at least this part of the copy bandwidth
-    speedup  at least this many times as fast as `peer`
-    memory   at most this part of `peer`'s peak memory
-    seconds  at most this long
-    extra    at most this many seconds more than `peer`
-    """
-
-    kind: Literal["share", "speedup", "memory", "seconds", "extra"]
-    bound: float
-    peer: str = ""
-    contender: str = KILN
+# A sweep repeats rows of "kernels", under their own names, on shapes that differ in this.
+Sweep = Literal["widths", "rows"]
+SWEEPS: tuple[Sweep, ...] = ("widths", "rows")
+Group = Literal["copy", "kernels", Sweep, "plain", "operators", "latency"]
 
 
 @dataclass
@@ -51,8 +36,18 @@ class RowResult:
     group: Group
     shape: str
     traffic: int | None = None
-    targets: list[Target] = field(default_factory=list)
     measurements: dict[str, Measurement] = field(default_factory=dict)
+
+    def sizes(self) -> list[int]:
+        return [int(size) for size in self.shape.split(" x ")]
+
+    def swept(self) -> int:
+        """The size that the row's sweep varies."""
+        return self.sizes()[0 if self.group == "rows" else -1]
+
+    def is_by_share(self) -> bool:
+        """Whether bandwidth is the measure of its speed. A few rows cannot use much of it."""
+        return self.traffic is not None and self.group != "rows"
 
     def valid(self, contender: str) -> Measurement | None:
         found = self.measurements.get(contender)
@@ -64,7 +59,7 @@ class RowResult:
 
     def peers(self) -> list[str]:
         """Fastest first, then those with no valid time."""
-        names = [name for name in self.measurements if name not in (KILN, KILN_FAST)]
+        names = [name for name in self.measurements if name != KILN]
         return sorted(names, key=lambda name: self.seconds(name) or float("inf"))
 
 
@@ -75,6 +70,16 @@ class Results:
 
     def group(self, group: Group) -> list[RowResult]:
         return [row for row in self.rows if row.group == group and row.measurements]
+
+    def by_name(self, *groups: Group) -> dict[str, list[RowResult]]:
+        named: dict[str, list[RowResult]] = {}
+        for group in groups:
+            for row in self.group(group):
+                named.setdefault(row.name, []).append(row)
+        return named
+
+    def gpu(self) -> str:
+        return self.environment.get("GPU", "GPU")
 
     def copy_rate(self) -> float | None:
         """In bytes a second, read and written."""
@@ -97,7 +102,6 @@ class Results:
             data = json.loads(path.read_text())
             rows = [RowResult(**row) for row in data["rows"]]
             for row, fields in zip(rows, data["rows"], strict=True):
-                row.targets = [Target(**target) for target in fields["targets"]]
                 row.measurements = {k: Measurement(**v) for k, v in fields["measurements"].items()}
             return Results(data["environment"], rows)
         except (KeyError, TypeError, ValueError) as error:

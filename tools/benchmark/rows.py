@@ -8,19 +8,12 @@ import torch
 from torch import Tensor
 
 from .contenders import Settings, Setup
-from .results import KILN, KILN_FAST, Group, Measurement, RowResult, Target
+from .results import KILN, SWEEPS, Group, Measurement, RowResult
 from .tensors import Check, WrongResult, as_tuple
 from .timing import device_seconds, with_peak_bytes
 
 _TRIAL_RUNS = 3
-
-
-def shares(default: float, fast: float | None = None) -> list[Target]:
-    """Targets for the share of copy bandwidth."""
-    return [
-        Target("share", default),
-        *([Target("share", fast, contender=KILN_FAST)] if fast else []),
-    ]
+_ROWS_TO_COMPILE = 16
 
 
 def _working(settings: Settings) -> Settings:
@@ -41,25 +34,30 @@ def _working(settings: Settings) -> Settings:
 class DeviceRow:
     name: str
     shape: Sequence[int]
-    inputs: Callable[[], Sequence[Tensor]]
+    inputs: Callable[..., Sequence[Tensor]]  # Takes the sizes of `shape`.
     check: Check
     contenders: Mapping[str, Setup]
-    targets: Sequence[Target] = ()
     bytes_per_element: float = 0  # The least traffic, where that is what bounds the row.
     group: Group = "kernels"
+    # For peers that do the same work, but give another function of it.
+    own_checks: Mapping[str, Check] = field(default_factory=dict)
 
     def blank(self) -> RowResult:
         traffic = round(self.bytes_per_element * math.prod(self.shape)) or None
         shape = " x ".join(map(str, self.shape))
-        return RowResult(self.name, self.group, shape, traffic, list(self.targets))
+        return RowResult(self.name, self.group, shape, traffic)
 
     def prepare(self, contender: str) -> None:
         """Imports and compiles, while other processes do the same."""
-        _working(self.contenders[contender](*self.inputs()))
+        rows, *others = self.shape
+        # The peers of a sweep compile once for any batch, so it can leave the GPU's memory free.
+        if self.group in SWEEPS:
+            rows = min(rows, _ROWS_TO_COMPILE)
+        _working(self.contenders[contender](*self.inputs(rows, *others)))
 
     def measure(self, contender: str) -> Measurement:
         torch.manual_seed(0)
-        inputs = self.inputs()
+        inputs = self.inputs(*self.shape)
         settings = _working(self.contenders[contender](*inputs))
         result = Measurement(setting=next(iter(settings)))
         if len(settings) > 1:
@@ -72,7 +70,7 @@ class DeviceRow:
         torch.cuda.empty_cache()
         outputs, result.peak_bytes = with_peak_bytes(call)
         try:
-            self.check(inputs, as_tuple(outputs), contender in (KILN, KILN_FAST))
+            self.own_checks.get(contender, self.check)(inputs, as_tuple(outputs), contender == KILN)
         except WrongResult as error:
             result.status, result.note = "wrong", str(error)
         del outputs
@@ -91,12 +89,11 @@ class HostRow:
     name: str
     what: str
     contenders: Mapping[str, Probe]
-    targets: Sequence[Target]
     group: Group = "latency"
     _ready: dict[str, Callable[[], Measurement]] = field(default_factory=dict)
 
     def blank(self) -> RowResult:
-        return RowResult(self.name, self.group, self.what, None, list(self.targets))
+        return RowResult(self.name, self.group, self.what)
 
     def prepare(self, contender: str) -> None:
         self._ready[contender] = self.contenders[contender]()

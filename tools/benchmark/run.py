@@ -1,6 +1,7 @@
-"""One run on the GPU: picks the rows, measures them, and saves after each result."""
+"""One run on the GPU: picks the rows, measures them, and saves as it goes."""
 
 import argparse
+import contextlib
 import fnmatch
 import importlib.metadata
 import os
@@ -12,13 +13,22 @@ from collections.abc import Callable, Sequence
 
 from .contenders import Kiln
 from .families import all_rows
-from .results import COPY, KILN, KILN_FAST, Measurement, Results
+from .results import COPY, KILN, SWEEPS, Measurement, Results, RowResult
 from .rows import Row
-from .tables import figures
-from .verdicts import duration
+from .wording import duration, figures
 from .workers import Entry, measure_all
 
-_PACKAGES = ("torch", "triton", "trl", "liger-kernel", "nvidia-modelopt", "gguf")
+_SECONDS_BETWEEN_SAVES = 2
+_PACKAGES = (
+    "torch",
+    "triton",
+    "quack-kernels",
+    "nvidia-cutlass-dsl",
+    "trl",
+    "liger-kernel",
+    "nvidia-modelopt",
+    "gguf",
+)
 
 
 def _environment() -> dict[str, str]:
@@ -53,40 +63,62 @@ def _matching(patterns: Sequence[str], kind: str, names: set[str]) -> set[str]:
     return found
 
 
+def _names(row: Row) -> set[str]:
+    return {row.name, row.group, f"{row.group}:{row.name}"}
+
+
 def select(options: argparse.Namespace) -> list[Entry]:
     rows = all_rows(Kiln(dict(options.choices), options.library), options.build)
-    names = {name for row in rows for name in (row.name, row.group)}
-    default = ["kernels", "plain"] if options.quick else ["*"]
+    names = {name for row in rows for name in _names(row)}
+    default = ["kernels", *SWEEPS, "plain"] if options.quick else ["*"]
     wanted = _matching(options.rows or default, "row or group", names) | {COPY}
-    peers = {name for row in rows for name in row.contenders} - {KILN, KILN_FAST, COPY}
+    peers = {name for row in rows for name in row.contenders} - {KILN, COPY}
     left_out = peers if options.quick else _matching(options.without, "peer", peers)
     return [
         (row, contender)
         for row in rows
-        if wanted & {row.name, row.group}
+        if wanted & _names(row)
         for contender in row.contenders
         if contender not in left_out
     ]
 
 
+def listing(entries: Sequence[Entry]) -> str:
+    contenders: dict[tuple[str, str], dict[str, None]] = {}
+    for row, contender in entries:
+        contenders.setdefault((row.group, row.name), {})[contender] = None
+    return "".join(
+        f"{name:32}{group:11}{', '.join(names)}\n" for (group, name), names in contenders.items()
+    )
+
+
+def _progress(results: Results, row: RowResult, contender: str) -> str:
+    found = row.measurements[contender]
+    trials = ", ".join(f"{label} {duration(seconds)}" for label, seconds in found.trials.items())
+    remark = found.note or (trials if contender == KILN else found.setting)
+    shape = "" if row.group == "latency" else row.shape
+    return f"{row.name:32}{shape:22}{contender:17}{figures(results, row, contender):22}{remark}"
+
+
 def run(entries: Sequence[Entry], limit: float, save: Callable[[Results], None]) -> Results:
-    rows: dict[str, Row] = {row.name: row for row, _ in entries}
-    blanks = {name: row.blank() for name, row in rows.items()}
-    results = Results(_environment(), list(blanks.values()))
+    records = {id(row): row.blank() for row, _ in entries}
+    results = Results(_environment(), list(records.values()))
     # The workers fill the cores already.
     os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
-    start = time.monotonic()
+    start = saved = time.monotonic()
     print(f"compiling for {len(entries)} measurements", file=sys.stderr, flush=True)
-    for row, contender, found in measure_all(entries, limit):
-        blanks[row.name].measurements[contender] = found
-        for peer, seconds in found.alongside.items():
-            blanks[row.name].measurements[peer] = Measurement(seconds=seconds)
+    try:
+        with contextlib.closing(measure_all(entries, limit)) as measurements:
+            for row, contender, found in measurements:
+                record, now = records[id(row)], time.monotonic()
+                record.measurements[contender] = found
+                for peer, seconds in found.alongside.items():
+                    record.measurements[peer] = Measurement(seconds=seconds)
+                line = f"{now - start:4.0f} s  {_progress(results, record, contender)}"
+                print(line.rstrip(), file=sys.stderr, flush=True)
+                if now - saved > _SECONDS_BETWEEN_SAVES:
+                    save(results)
+                    saved = now
+    finally:
         save(results)
-        trials = ", ".join(
-            f"{label} {duration(seconds)}" for label, seconds in found.trials.items()
-        )
-        remark = found.note or (trials if contender in (KILN, KILN_FAST) else found.setting)
-        text = figures(results, blanks[row.name], contender)
-        line = f"{time.monotonic() - start:4.0f} s  {row.name:28}{contender:17}{text:22}{remark}"
-        print(line.rstrip(), file=sys.stderr, flush=True)
     return results

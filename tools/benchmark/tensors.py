@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+DEVICE = "cuda"
 BF16_ROUNDING = 2**-7
 _CHUNK_ELEMENTS = 1 << 25
 _PEER_SLACK = 10
@@ -20,7 +21,7 @@ class WrongResult(Exception):
 
 
 def empty(*shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
-    return torch.empty(shape, dtype=dtype, device="cuda")
+    return torch.empty(shape, dtype=dtype, device=DEVICE)
 
 
 def randn(*shape: int, std: float = 1.0, dtype: torch.dtype = torch.bfloat16) -> Tensor:

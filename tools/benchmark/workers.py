@@ -11,7 +11,7 @@ import os
 import sys
 import time
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from multiprocessing.connection import Connection, wait
 from typing import Literal
 
@@ -46,6 +46,7 @@ def _attempt(step: _Step, row: Row, contender: str) -> Measurement:
 def _release_memory() -> bool:
     """False if the CUDA context is broken."""
     gc.collect()
+    gc.freeze()  # Or each collection would go through all that a peer has imported.
     try:
         if torch.cuda.is_initialized():
             torch.cuda.synchronize()
@@ -132,7 +133,9 @@ def _prepare_all(workers: list[_Worker], limit: float) -> dict[int, Measurement]
     return {index: late for queue in queues.values() for index in queue}
 
 
-def measure_all(entries: Sequence[Entry], limit: float) -> Iterator[tuple[Row, str, Measurement]]:
+def measure_all(
+    entries: Sequence[Entry], limit: float
+) -> Generator[tuple[Row, str, Measurement], None, None]:
     """`limit` is in seconds, for all the compiles together and then for each measurement."""
     workers = _assign(entries)
     try:

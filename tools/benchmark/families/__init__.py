@@ -5,7 +5,7 @@ from pathlib import Path
 import torch
 
 from ..contenders import Kiln, eager
-from ..results import COPY
+from ..results import COPY, SWEEPS
 from ..rows import DeviceRow, Row
 from ..tensors import exactly, randn
 from . import divergence, latency, logprob, nvfp4, operators, plain, q8_0, sampling, softmax
@@ -17,16 +17,13 @@ def all_rows(kiln: Kiln, build: Path) -> list[Row]:
     copy = DeviceRow(
         COPY,
         (_COPY_ELEMENTS,),
-        inputs=lambda: [randn(_COPY_ELEMENTS)],
+        inputs=lambda elements: [randn(elements)],
         check=exactly(lambda x: x),
         contenders={COPY: eager(torch.clone)},
         bytes_per_element=4,
         group="copy",
     )
     kernels = (logprob, divergence, softmax, nvfp4, q8_0, sampling, plain)
-    return [
-        copy,
-        *(row for family in kernels for row in family.rows(kiln)),
-        *operators.rows(),
-        *latency.rows(build),
-    ]
+    rows: list[Row] = [copy, *(row for family in kernels for row in family.rows(kiln))]
+    # The sweeps are the most of a run, so they go last in case it is cut short.
+    return sorted([*rows, *operators.rows(), *latency.rows(build)], key=lambda r: r.group in SWEEPS)

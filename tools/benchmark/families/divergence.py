@@ -3,14 +3,16 @@
 import functools
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import torch
 from torch import Tensor
 
+from .. import sweeps
 from ..contenders import TRL, Kiln, Settings, pytorch_peers
-from ..results import KILN_FAST, Target
-from ..rows import DeviceRow, shares
-from ..tensors import RowWise, empty, random_logits, widen
+from ..results import KILN
+from ..rows import DeviceRow
+from ..tensors import RowWise, empty, randn, random_logits, widen
 
 _SHAPE = (2048, 151936)
 _SAVED = 5
@@ -67,26 +69,30 @@ def _trl(student: Tensor, teacher: Tensor, beta: float) -> Settings:
     return {"": call}
 
 
+def _near_logits(*shape: int) -> list[Tensor]:
+    """With a KL of about 3e-4, as late in distillation."""
+    student = random_logits(*shape)
+    return [student, student + randn(*shape, std=0.02)]
+
+
 def rows(kiln: Kiln) -> list[DeviceRow]:
-    def row(name: str, beta: float, targets: list[Target]) -> DeviceRow:
+    def rows_of(name: str, beta: float) -> list[DeviceRow]:
         reference = functools.partial(forward, beta=beta)
-        return DeviceRow(
+        far = DeviceRow(
             f"divergence.forward/{name}",
             _SHAPE,
-            inputs=lambda: [random_logits(*_SHAPE), random_logits(*_SHAPE)],
+            inputs=lambda *shape: [random_logits(*shape), random_logits(*shape)],
             check=RowWise(reference, absolute=1e-4),
             contenders={
-                **kiln.library_kernel(
-                    "divergence.forward", functools.partial(_kiln, beta=beta), fast=True
-                ),
+                **kiln.library_kernel("divergence.forward", functools.partial(_kiln, beta=beta)),
                 TRL: functools.partial(_trl, beta=beta),
                 **pytorch_peers(reference),
             },
-            targets=targets,
             bytes_per_element=4,
         )
+        # No peer here pays for the precision that so small a divergence needs.
+        alone = {KILN: far.contenders[KILN]}
+        near = replace(far, name=f"{far.name}-near", inputs=_near_logits, contenders=alone)
+        return [far, near, *sweeps.over_logits(far, TRL)]
 
-    return [
-        row("kl", 0.0, shares(0.80, fast=0.95)),
-        row("jsd", 0.5, [Target("speedup", 1.35, TRL), Target("speedup", 1.8, TRL, KILN_FAST)]),
-    ]
+    return rows_of("kl", 0.0) + rows_of("jsd", 0.5)

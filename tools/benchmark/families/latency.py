@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from ..contenders import TRITON, load_kernel
-from ..results import KILN, Measurement, Target
+from ..results import KILN, Measurement
 from ..rows import HostRow
 from ..tensors import RowWise, as_tuple, empty, exactly, randn, random_logits, random_tokens
 from ..timing import RUNS, host_seconds
@@ -197,37 +197,31 @@ def rows(build: Path) -> list[HostRow]:
             "launch/c++",
             "A cached launch from C++",
             {KILN: lambda: functools.partial(_cpp_launch, build)},
-            [Target("extra", 0.5e-6, _DRIVER)],
         ),
         HostRow(
             "launch/python",
             "A cached launch of a vector add from Python",
             {name: functools.partial(_python_launch, adder) for name, adder in adders.items()},
-            [Target("speedup", 2, TRITON)],
         ),
         HostRow(
             "compile/ptx",
             "`logprob.forward`, from source to PTX",
             {KILN: _source_to_ptx},
-            [Target("seconds", 60e-3)],
         ),
         HostRow(
             "compile/result",
             "The same to a first result, cold",
             {KILN: _kiln_cold_logprob, TRITON: _triton_cold_logprob},
-            [Target("speedup", 1, TRITON)],
         ),
         HostRow(
             "compile/first",
             "A process's first kernel, a vector add, cold",
             {name: functools.partial(_first_add, adder) for name, adder in adders.items()},
-            [Target("speedup", 5, TRITON)],
         ),
         HostRow(
             "compile/disk",
             "`logprob.forward` from the disk cache, in a new process",
             {KILN: _disk_hit},
-            [Target("seconds", 5e-3)],
         ),
         HostRow(
             "cpu/q8_0.pack",
@@ -236,6 +230,5 @@ def rows(build: Path) -> list[HostRow]:
                 KILN: functools.partial(_cpu_pack, _kiln_pack),
                 _GGUF: functools.partial(_cpu_pack, _gguf_pack),
             },
-            [Target("speedup", 1, _GGUF)],
         ),
     ]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import torch
 from torch import Tensor
 
+from .. import sweeps
 from ..contenders import (
     MODEL_OPTIMIZER,
     Kiln,
@@ -16,29 +17,27 @@ from ..contenders import (
     pytorch_peers,
     sweep,
 )
-from ..results import Target
-from ..rows import DeviceRow, shares
+from ..rows import DeviceRow
 from ..tensors import Check, RowWise, WrongResult, empty, exactly, randn
 from . import nvfp4_format as nvfp4
 from .nvfp4_format import BLOCK
 
-_ROWS, _COLUMNS = 14336, 8192
 _PACKED_BYTES = 1 / 2 + 1 / BLOCK
 _SWEEP_CHECK_STRIDE = 97  # An exhaustive search of every row would take seconds.
 
 
-def _weights() -> list[Tensor]:
-    x = randn(_ROWS, _COLUMNS, std=0.02)
+def _weights(*shape: int) -> list[Tensor]:
+    x = randn(*shape, std=0.02)
     return [x, nvfp4.amax(x)]
 
 
-def _calibrated_weights() -> list[Tensor]:
-    x, global_amax = _weights()
+def _calibrated_weights(*shape: int) -> list[Tensor]:
+    x, global_amax = _weights(*shape)
     return [x, 0.9 * nvfp4.block_amax(x), global_amax]
 
 
-def _packed_weights() -> list[Tensor]:
-    x, global_amax = _weights()
+def _packed_weights(*shape: int) -> list[Tensor]:
+    x, global_amax = _weights(*shape)
     return [*nvfp4.pack(x, global_amax), nvfp4.global_scale(global_amax)]
 
 
@@ -48,21 +47,21 @@ def _kiln_amax(launch: Callable[..., object], x: Tensor, running: Tensor) -> Ten
 
 
 def _kiln_pack(launch: Callable[..., object], x: Tensor, global_amax: Tensor) -> object:
-    packed = empty(_ROWS, _COLUMNS // 2, dtype=torch.uint8)
-    scale = empty(_ROWS, _COLUMNS // BLOCK, dtype=torch.float8_e4m3fn)
+    packed = empty(len(x), x.shape[1] // 2, dtype=torch.uint8)
+    scale = empty(len(x), x.shape[1] // BLOCK, dtype=torch.float8_e4m3fn)
     launch(x, global_amax, packed=packed, scale=scale, global_scale=empty())
     return packed, scale
 
 
-def _kiln_unpack(launch: Callable[..., object], *inputs: Tensor) -> Tensor:
-    y = empty(_ROWS, _COLUMNS, dtype=torch.bfloat16)
-    launch(*inputs, y=y)
+def _kiln_unpack(launch: Callable[..., object], packed: Tensor, *scales: Tensor) -> Tensor:
+    y = empty(len(packed), 2 * packed.shape[1], dtype=torch.bfloat16)
+    launch(packed, *scales, y=y)
     return y
 
 
-def _kiln_sweep(launch: Callable[..., object], *inputs: Tensor) -> Tensor:
-    block_amax = empty(_ROWS, _COLUMNS // BLOCK)
-    launch(*inputs, block_amax=block_amax)
+def _kiln_sweep(launch: Callable[..., object], x: Tensor, global_amax: Tensor) -> Tensor:
+    block_amax = empty(len(x), x.shape[1] // BLOCK)
+    launch(x, global_amax, block_amax=block_amax)
     return block_amax
 
 
@@ -83,7 +82,7 @@ def _optimizer_static(x: Tensor, block_amax: Tensor, global_amax: Tensor) -> Set
 def _optimizer_sweep(x: Tensor, global_amax: Tensor) -> object:
     from modelopt.torch.kernels.quantization.gemm.nvfp4_fp8_sweep import nvfp4_fp8_scale_sweep
 
-    return nvfp4_fp8_scale_sweep(x, global_amax).view(_ROWS, -1)
+    return nvfp4_fp8_scale_sweep(x, global_amax).view(len(x), -1)
 
 
 def _check_sweep(inputs: Sequence[Tensor], outputs: Sequence[Tensor], _: bool) -> None:
@@ -102,21 +101,18 @@ def _check_sweep(inputs: Sequence[Tensor], outputs: Sequence[Tensor], _: bool) -
 def rows(kiln: Kiln) -> list[DeviceRow]:
     def row(
         kernel: str,
-        inputs: Callable[[], Sequence[Tensor]],
+        inputs: Callable[..., Sequence[Tensor]],
         call: KilnCall,
         check: Check,
         peers: Mapping[str, Setup],
-        targets: list[Target],
         bytes_per_element: float = 0,
     ) -> DeviceRow:
         name = f"nvfp4.{kernel}"
         contenders = {**kiln.library_kernel(name, call), **peers}
-        return DeviceRow(
-            name, (_ROWS, _COLUMNS), inputs, check, contenders, targets, bytes_per_element
-        )
+        return DeviceRow(name, sweeps.WEIGHT, inputs, check, contenders, bytes_per_element)
 
     tiles = ((16, 64), (32, 128), (16, 256), (8, 512), (4, 1024), (1, 2048))
-    return [
+    kernels = [
         row(
             "fake_quant",
             _weights,
@@ -126,7 +122,6 @@ def rows(kiln: Kiln) -> list[DeviceRow]:
                 MODEL_OPTIMIZER: sweep(_optimizer_fake_quant, tile=tiles),
                 **pytorch_peers(nvfp4.fake_quant),
             },
-            shares(0.95),
             bytes_per_element=4,
         ),
         row(
@@ -135,7 +130,6 @@ def rows(kiln: Kiln) -> list[DeviceRow]:
             like_first_input,
             RowWise(nvfp4.fake_quant_static, peer_outliers=0.02, shared=1),
             {MODEL_OPTIMIZER: _optimizer_static, **pytorch_peers(nvfp4.fake_quant_static)},
-            shares(0.95),
             bytes_per_element=4 + 4 / BLOCK,
         ),
         row(
@@ -144,15 +138,13 @@ def rows(kiln: Kiln) -> list[DeviceRow]:
             _kiln_sweep,
             _check_sweep,
             {MODEL_OPTIMIZER: eager(_optimizer_sweep)},
-            [Target("speedup", 25, MODEL_OPTIMIZER)],
         ),
         row(
             "amax",
-            lambda: [_weights()[0], empty().zero_()],
+            lambda *shape: [_weights(*shape)[0], empty().zero_()],
             _kiln_amax,
             exactly(lambda x, _: x.abs().max().float()),
             pytorch_peers(lambda x, _: nvfp4.amax(x)),
-            shares(0.90),
             bytes_per_element=2,
         ),
         row(
@@ -161,7 +153,6 @@ def rows(kiln: Kiln) -> list[DeviceRow]:
             _kiln_pack,
             RowWise(nvfp4.pack, peer_outliers=0.02, shared=1),
             pytorch_peers(nvfp4.pack),
-            shares(0.90),
             bytes_per_element=2 + _PACKED_BYTES,
         ),
         row(
@@ -170,7 +161,13 @@ def rows(kiln: Kiln) -> list[DeviceRow]:
             _kiln_unpack,
             RowWise(nvfp4.unpack, peer_outliers=0.02, shared=1),
             pytorch_peers(nvfp4.unpack),
-            shares(0.90),
             bytes_per_element=2 + _PACKED_BYTES,
         ),
+    ]
+    return kernels + [
+        point
+        for kernel in kernels
+        for point in sweeps.over(
+            kernel, "widths", sweeps.WEIGHTS, *kernel.contenders.keys() & {MODEL_OPTIMIZER}
+        )
     ]

@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 
 from ..contenders import COMPILED, LIGER, PYTORCH, TRL, Settings, Setup, eager, sweep
-from ..results import KILN, Target
+from ..results import KILN
 from ..rows import DeviceRow
 from ..tensors import WrongResult, randn, random_tokens
 from . import divergence, logprob
 
-_TOKENS, _HIDDEN, _VOCABULARY = 4096, 4096, 151936
+_SHAPE = (4096, 4096, 151936)
 _CHECK_ROWS = 512
 _TOLERANCE = 0.03  # Of each result's norm: most contenders round the logits to bf16.
 
@@ -20,8 +20,8 @@ _TOLERANCE = 0.03  # Of each result's norm: most contenders round the logits to 
 Loss = Callable[..., Tensor]
 
 
-def _model() -> list[Tensor]:
-    return [randn(_TOKENS, _HIDDEN), randn(_VOCABULARY, _HIDDEN, std=0.02)]
+def _model(tokens: int, hidden: int, vocabulary: int) -> list[Tensor]:
+    return [randn(tokens, hidden), randn(vocabulary, hidden, std=0.02)]
 
 
 def _with_gradients(loss: Loss) -> Callable[..., Sequence[Tensor]]:
@@ -124,11 +124,7 @@ def _liger_divergence(*inputs: Tensor, beta: float) -> Tensor:
 
 
 def _row(
-    name: str,
-    inputs: Callable[[], list[Tensor]],
-    plain: Loss,
-    fused: dict[str, Setup],
-    speedup: float,
+    name: str, inputs: Callable[..., list[Tensor]], plain: Loss, fused: dict[str, Setup]
 ) -> DeviceRow:
     def compiled(*tensors: Tensor) -> Settings:
         # Not the autotuning mode, which compiles and times many candidates for each projection.
@@ -137,26 +133,24 @@ def _row(
 
     return DeviceRow(
         name,
-        (_TOKENS, _HIDDEN, _VOCABULARY),
+        _SHAPE,
         inputs,
         check=functools.partial(_check, loss=plain),
         contenders={**fused, COMPILED: compiled, PYTORCH: eager(_with_gradients(plain))},
-        targets=[Target("speedup", speedup, TRL), Target("memory", 0.5, TRL)],
         group="operators",
     )
 
 
-def _divergence_row(name: str, beta: float, speedup: float) -> DeviceRow:
+def _divergence_row(name: str, beta: float) -> DeviceRow:
     losses = {KILN: _kiln_divergence, TRL: _trl_divergence, LIGER: _liger_divergence}
     return _row(
         f"linear_divergence/{name}",
-        lambda: _model() + _model(),
+        lambda *shape: _model(*shape) + _model(*shape),
         functools.partial(_plain_divergence, beta=beta),
         {
             who: eager(_with_gradients(functools.partial(loss, beta=beta)))
             for who, loss in losses.items()
         },
-        speedup,
     )
 
 
@@ -169,11 +163,10 @@ def rows() -> list[DeviceRow]:
     return [
         _row(
             "linear_logprob",
-            lambda: [*_model(), random_tokens(_TOKENS, _VOCABULARY)],
+            lambda *shape: [*_model(*shape), random_tokens(shape[0], shape[2])],
             _plain_logprob,
             fused,
-            1.1,
         ),
-        _divergence_row("kl", 0.0, 1.15),
-        _divergence_row("jsd", 0.5, 1.5),
+        _divergence_row("kl", 0.0),
+        _divergence_row("jsd", 0.5),
     ]

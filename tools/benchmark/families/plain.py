@@ -7,8 +7,7 @@ import torch
 from torch import Tensor
 
 from ..contenders import LIGER, TRITON, Kiln, eager, like_first_input, pytorch_peers, triton_sweep
-from ..results import Target
-from ..rows import DeviceRow, shares
+from ..rows import DeviceRow
 from ..tensors import BF16_ROUNDING, RowWise, exactly, randn
 
 _EPS = 1e-6
@@ -48,16 +47,12 @@ def _liger_swiglu(gate: Tensor, up: Tensor) -> object:
     return LigerSiLUMulFunction.apply(gate, up)
 
 
-def _rows_of(
-    kiln: Kiln, suffix: str, shape: tuple[int, int], floor: list[Target]
-) -> list[DeviceRow]:
-    row = functools.partial(
-        DeviceRow, shape=shape, targets=[*floor, Target("speedup", 0.95, TRITON)], group="plain"
-    )
+def _rows_of(kiln: Kiln, suffix: str, shape: tuple[int, int]) -> list[DeviceRow]:
+    row = functools.partial(DeviceRow, shape=shape, group="plain")
     return [
         row(
             f"rmsnorm{suffix}",
-            inputs=lambda: [randn(*shape), randn(shape[1])],
+            inputs=lambda *shape: [randn(*shape), randn(shape[1])],
             check=RowWise(_rmsnorm, relative=BF16_ROUNDING, shared=1),
             contenders={
                 **kiln.example("rmsnorm", "forward", _kiln_rmsnorm),
@@ -71,7 +66,7 @@ def _rows_of(
         ),
         row(
             f"swiglu{suffix}",
-            inputs=lambda: [randn(*shape), randn(*shape)],
+            inputs=lambda *shape: [randn(*shape), randn(*shape)],
             check=RowWise(_swiglu, relative=BF16_ROUNDING),
             contenders={
                 **kiln.example("swiglu", "swiglu", like_first_input),
@@ -85,7 +80,7 @@ def _rows_of(
         ),
         row(
             f"transpose{suffix}",
-            inputs=lambda: [randn(*shape)],
+            inputs=lambda *shape: [randn(*shape)],
             check=exactly(Tensor.t),
             contenders={
                 **kiln.example("transpose", "transpose", _kiln_transpose),
@@ -100,6 +95,6 @@ def _rows_of(
 
 
 def rows(kiln: Kiln) -> list[DeviceRow]:
-    aligned = _rows_of(kiln, "", (16384, 8192), shares(0.80))
-    odd = _rows_of(kiln, "/odd", (16383, 8191), [])
+    aligned = _rows_of(kiln, "", (16384, 8192))
+    odd = _rows_of(kiln, "/odd", (16383, 8191))
     return [row for pair in zip(aligned, odd, strict=True) for row in pair]

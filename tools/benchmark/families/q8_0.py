@@ -5,11 +5,11 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from .. import sweeps
 from ..contenders import TRITON, Kiln, pytorch_peers, triton_sweep
-from ..rows import DeviceRow, shares
+from ..rows import DeviceRow
 from ..tensors import RowWise, divide, empty, randn
 
-_SHAPE = (14336, 8192)
 _BYTES_PER_ELEMENT = 2 + 34 / 32
 
 
@@ -35,36 +35,36 @@ def kiln_pack(launch: Callable[..., object], x: Tensor) -> Tensor:
 
 
 def _kiln_unpack(launch: Callable[..., object], packed: Tensor) -> Tensor:
-    y = empty(*_SHAPE, dtype=torch.bfloat16)
+    y = empty(len(packed), 32 * packed.shape[1], dtype=torch.bfloat16)
     launch(packed, y)
     return y
 
 
 def rows(kiln: Kiln) -> list[DeviceRow]:
+    packing = DeviceRow(
+        "q8_0.pack",
+        sweeps.WEIGHT,
+        inputs=lambda *shape: [randn(*shape, std=0.02)],
+        check=RowWise(pack, peer_outliers=0.02),
+        contenders={
+            **kiln.library_kernel("q8_0.pack", kiln_pack),
+            TRITON: triton_sweep("q8_0_pack", blocks=(16, 32, 64, 128), warps=(2, 4, 8)),
+            **pytorch_peers(pack),
+        },
+        bytes_per_element=_BYTES_PER_ELEMENT,
+    )
+    unpacking = DeviceRow(
+        "q8_0.unpack",
+        sweeps.WEIGHT,
+        inputs=lambda *shape: [pack(randn(*shape, std=0.02))],
+        check=RowWise(_unpack),
+        contenders={**kiln.library_kernel("q8_0.unpack", _kiln_unpack), **pytorch_peers(_unpack)},
+        bytes_per_element=_BYTES_PER_ELEMENT,
+    )
+    shapes = [shape for shape in sweeps.WEIGHTS if shape[1] % 32 == 0]
     return [
-        DeviceRow(
-            "q8_0.pack",
-            _SHAPE,
-            inputs=lambda: [randn(*_SHAPE, std=0.02)],
-            check=RowWise(pack, peer_outliers=0.02),
-            contenders={
-                **kiln.library_kernel("q8_0.pack", kiln_pack),
-                TRITON: triton_sweep("q8_0_pack", blocks=(16, 32, 64, 128), warps=(2, 4, 8)),
-                **pytorch_peers(pack),
-            },
-            targets=shares(0.95),
-            bytes_per_element=_BYTES_PER_ELEMENT,
-        ),
-        DeviceRow(
-            "q8_0.unpack",
-            _SHAPE,
-            inputs=lambda: [pack(randn(*_SHAPE, std=0.02))],
-            check=RowWise(_unpack),
-            contenders={
-                **kiln.library_kernel("q8_0.unpack", _kiln_unpack),
-                **pytorch_peers(_unpack),
-            },
-            targets=shares(0.90),
-            bytes_per_element=_BYTES_PER_ELEMENT,
-        ),
+        packing,
+        unpacking,
+        *sweeps.over(packing, "widths", shapes, TRITON),
+        *sweeps.over(unpacking, "widths", shapes),
     ]

@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
+from .. import sweeps
 from ..contenders import Kiln, Setup, eager, sweep
-from ..results import Target
 from ..rows import DeviceRow
 from ..tensors import WrongResult, empty, random_logits
 
-_ROWS, _VOCABULARY = 256, 151936
+_SHAPE = (256, 151936)
+_MOST_ROWS = 512  # Of a sweep. To sort or check more takes tens of GB.
 _TOP_P = 0.9
 _SORT, _TOPK = "PyTorch sort", "PyTorch topk"
 
@@ -33,20 +34,20 @@ def _by_topk(logits: Tensor, *_: Tensor, top_k: int) -> Tensor:
 
 
 def _kiln(launch: Callable[..., object], *inputs: Tensor) -> Tensor:
-    token = empty(_ROWS, dtype=torch.int32)
+    token = empty(len(inputs[0]), dtype=torch.int32)
     launch(*inputs, token)
     return token
 
 
-def _inputs(top_k: int) -> list[Tensor]:
-    seed, offset = empty(2, _ROWS, dtype=torch.int64).random_().view(torch.uint64)
-    filters = empty(_ROWS, dtype=torch.int32).fill_(top_k), empty(_ROWS).fill_(_TOP_P)
-    return [random_logits(_ROWS, _VOCABULARY), empty(_ROWS).fill_(1), *filters, seed, offset]
+def _inputs(rows: int, vocabulary: int, top_k: int) -> list[Tensor]:
+    seed, offset = empty(2, rows, dtype=torch.int64).random_().view(torch.uint64)
+    filters = empty(rows, dtype=torch.int32).fill_(top_k), empty(rows).fill_(_TOP_P)
+    return [random_logits(rows, vocabulary), empty(rows).fill_(1), *filters, seed, offset]
 
 
 def _check(inputs: Sequence[Tensor], outputs: Sequence[Tensor], _: bool, top_k: int) -> None:
     logits, token = inputs[0].double(), outputs[0].long()
-    if not bool(((token >= 0) & (token < _VOCABULARY)).all()):
+    if not bool(((token >= 0) & (token < logits.shape[1])).all()):
         raise WrongResult("a token is outside the vocabulary")
     if top_k:
         logits[logits < logits.topk(top_k).values[:, -1:]] = -torch.inf
@@ -54,7 +55,8 @@ def _check(inputs: Sequence[Tensor], outputs: Sequence[Tensor], _: bool, top_k: 
     if filtered := int((larger >= _TOP_P + 1e-3).sum()):
         raise WrongResult(f"{filtered} tokens should have been filtered out")
     # The mass above a drawn token is spread over [0, p). Always taking the largest would give 0.
-    if not 0.25 * _TOP_P < (mean := float(larger.mean())) < 0.65 * _TOP_P:
+    mean = float(larger.mean())
+    if len(token) >= _SHAPE[0] and not 0.25 * _TOP_P < mean < 0.65 * _TOP_P:
         raise WrongResult(f"the draws are skewed: on average, {mean:.0%} of the mass is larger")
 
 
@@ -66,11 +68,17 @@ def rows(kiln: Kiln) -> list[DeviceRow]:
             peers[_TOPK] = eager(functools.partial(_by_topk, top_k=top_k))
         return DeviceRow(
             f"sampling.sample/{name}",
-            (_ROWS, _VOCABULARY),
-            inputs=functools.partial(_inputs, top_k),
+            _SHAPE,
+            inputs=functools.partial(_inputs, top_k=top_k),
             check=functools.partial(_check, top_k=top_k),
             contenders={**kiln.library_kernel("sampling.sample", _kiln), **peers},
-            targets=[Target("speedup", 10, _SORT)],
         )
 
-    return [row("p", 0), row("k-p", 50)]
+    top_p, top_k = row("p", 0), row("k-p", 50)
+    shapes = [shape for shape in sweeps.BATCHES if shape[0] <= _MOST_ROWS]
+    return [
+        top_p,
+        top_k,
+        *sweeps.over(top_p, "rows", shapes, _SORT),
+        *sweeps.over(top_k, "rows", shapes, _TOPK),
+    ]
