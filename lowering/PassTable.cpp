@@ -43,6 +43,7 @@ constexpr std::array kPasses = {
     // After, so that dead results do not make a branch too long.
     Pass{"speculate-branches", Tiles, run<speculateBranches>},
     Pass{"join-interleaved", Tiles, run<joinInterleaved>}, // Before bounds make their masks differ.
+    Pass{"flatten-accesses", Tiles, run<flattenAccesses>}, // Each side gets its own bounds.
     Pass{"mask-accesses", Tiles, run<maskAccesses>},
     // Makes the user's own bounds tests one with those just added.
     Pass{"simplify", Tiles, run<simplify>, Stage::Ir},

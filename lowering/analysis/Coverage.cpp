@@ -5,6 +5,7 @@
 
 #include "lowering/analysis/Coverage.h"
 
+#include "dialect/ControlFlow.h"
 #include "dialect/Teams.h"
 #include "lowering/analysis/Provenance.h"
 
@@ -346,6 +347,10 @@ Footprints Prover::visit(Block &block, const Conditions &conditions) {
     if (!branch)
       continue;
 
+    if (tailOf(branch)) { // Its sides touch the same elements, and the first says so plainly.
+      llvm::append_range(covered, visit(*branch.thenBlock(), conditions));
+      continue;
+    }
     const Value condition = branch.getCondition();
     if (Conditions taken = conditions; addConditions(condition, true, taken)) {
       llvm::append_range(covered, visit(*branch.thenBlock(), taken));
@@ -383,10 +388,13 @@ WholeTensors findWholeTensors(KernelOp kernel) {
   const Footprints footprints = Prover(kernel).visit(*kernel.getBody(), {});
   WholeTensors whole;
   for (ViewOp view : kernel.getBody()->getOps<ViewOp>()) {
-    if (isCovered(view, footprints, &Footprint::reads))
-      whole.read.push_back(view.getName().str());
-    if (isCovered(view, footprints, &Footprint::writes))
-      whole.written.push_back(view.getName().str());
+    // A tensor's flat view has its name too.
+    const auto note = [&](std::vector<std::string> &names, bool Footprint::*counts) {
+      if (!llvm::is_contained(names, view.getName()) && isCovered(view, footprints, counts))
+        names.push_back(view.getName().str());
+    };
+    note(whole.read, &Footprint::reads);
+    note(whole.written, &Footprint::writes);
   }
   return whole;
 }

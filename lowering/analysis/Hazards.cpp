@@ -22,7 +22,9 @@ const IndexFacts &HazardAnalysis::factsOf(Value value) const {
 }
 
 bool mayAlias(ViewOp a, ViewOp b) {
-  return a == b || (a.getInplace() && llvm::is_contained(*a.getInplace(), b.getNameAttr()));
+  // A tensor may have a flat view beside its own.
+  return a.getName() == b.getName() ||
+         (a.getInplace() && llvm::is_contained(*a.getInplace(), b.getNameAttr()));
 }
 
 bool isInvariantLoad(Operation *op) {

@@ -320,8 +320,12 @@ IndexFacts IndexFacts::rearranged(const Rearrangement &rearrangement) const {
 }
 
 IndexFacts IndexFacts::castTo(DType target) const {
-  if (!isInteger(dtype) || !isInteger(target))
-    return opaque(target, *this, *this);
+  if (!isInteger(dtype) || !isInteger(target)) {
+    IndexFacts facts = opaque(target, *this, *this);
+    if (dtype == DType::Bool && isInteger(target))
+      facts.range = {0, 1};
+    return facts;
+  }
   // Widening shows where the narrow value wrapped, so a step survives only if that cannot happen.
   const bool widens = bitWidth(target) > bitWidth(dtype);
   IndexFacts facts =

@@ -3,6 +3,7 @@
 #include "dialect/Work.h"
 #include "lowering/ops/Families.h"
 #include "lowering/thread/NarrowCompare.h"
+#include "lowering/thread/SteppedDivision.h"
 
 using namespace mlir;
 using namespace kiln::ir;
@@ -44,6 +45,12 @@ void lowerElementwise(Distributor &thread, Operation *op) {
   });
 }
 
+void lowerBinary(Distributor &thread, BinaryOp op) {
+  if (auto stepped = SteppedDivision::match(thread, op))
+    return defineEach(thread, op, [&](RegisterBits number) { return stepped->build(number); });
+  lowerElementwise(thread, op);
+}
+
 void lowerCompare(Distributor &thread, CompareOp op) {
   if (auto narrow = isTile(op) ? NarrowCompare::match(thread, op) : std::nullopt)
     return defineEach(thread, op, [&](RegisterBits number) { return narrow->build(number); });
@@ -72,8 +79,9 @@ void attachElementwiseModels(MLIRContext &context) {
       context);
   attach<AnyLayouts, IotaOp, SplatOp, ToScalarOp>(context);
 
-  attach<DistributeBy<lowerElementwise>, ConstantOp, UnaryOp, BinaryOp, FmaOp, SelectOp, CastOp,
-         BitcastOp>(context);
+  attach<DistributeBy<lowerElementwise>, ConstantOp, UnaryOp, FmaOp, SelectOp, CastOp, BitcastOp>(
+      context);
+  attach<DistributeBy<lowerBinary>, BinaryOp>(context);
   attach<DistributeBy<lowerCompare>, CompareOp>(context);
   attach<DistributeBy<lowerIota>, IotaOp>(context);
   attach<DistributeBy<lowerSpread>, SplatOp, ToScalarOp>(context);

@@ -17,6 +17,10 @@ void dropChecks(ir::KernelOp kernel);
 /// contiguous access. Their elements then part or meet in registers.
 void joinInterleaved(ir::KernelOp kernel);
 
+/// Gives accesses such as `x[i // N, i % N]` a twin that indexes the two axes as one, behind a
+/// scalar test that the rows lie end to end. This undoes the division, as linearisation does.
+void flattenAccesses(ir::KernelOp kernel);
+
 /// Adds the tensor's bounds to the mask of each access. In a checked kernel, also asserts that an
 /// index that comes from loaded data does not rely on them.
 void maskAccesses(ir::KernelOp kernel);

@@ -1,5 +1,6 @@
 kiln_add_test(language_test
-  SOURCES ArithmeticTest.cpp CasesTest.cpp ExamplesTest.cpp IndicesTest.cpp MemoryTest.cpp
+  SOURCES ArithmeticTest.cpp CasesTest.cpp ExamplesTest.cpp FlatIndexTest.cpp
+          IndicesTest.cpp MemoryTest.cpp
           RecordsTest.cpp Snippet.cpp SpreadTest.cpp StatementsTest.cpp TilesTest.cpp
   LINKS kiln_test_harness)
 

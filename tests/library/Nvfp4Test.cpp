@@ -126,6 +126,12 @@ TEST(Nvfp4, AlignedTilesMatchTheDefinitionInPlace) {
   EXPECT_TRUE(sameBits(run("nvfp4.fake_quant", withAmax(x, 200), how).at("y"), y));
 }
 
+TEST(Nvfp4, TilesRunOnThroughNarrowRows) {
+  for (int64_t width : {16, 48})
+    expectDefinition(weights(DType::BF16, 270, width), 200);
+  expectLeastError(weights(DType::BF16, 40, 16), 200);
+}
+
 TEST(Nvfp4, SweepPrunesNoWinner) {
   // Outliers, blocks of one value, and blocks that some scale fits exactly, at many sizes.
   Array x = gaussian(DType::F32, {9, 400}, 1, 2);

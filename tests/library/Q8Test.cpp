@@ -61,6 +61,11 @@ TEST(Q8, AlignedTilesMatchTheDefinition) {
   expectDefinition(x, {.warps = 16, .checked = true});
 }
 
+TEST(Q8, TilesRunOnThroughNarrowRows) {
+  for (int64_t width : {32, 96})
+    expectDefinition(gaussian(DType::BF16, {150, width}, 1, 1));
+}
+
 TEST(Q8, TiesRoundAwayFromZero) {
   Array x = block(127);
   for (auto [index, value] : {std::pair{0, 0.5}, {1, 2.5}, {2, -2.5}, {3, 0.49999997}})

@@ -29,6 +29,7 @@ constexpr std::pair<const char *, const char *> kProvable[] = {
     {"M, cdiv(N, 16)", "store(y[r, program_id(1) * 16 + arange(16)], 1.0)"},
     {"M, N // 16", "store(y[r, program_id(1) * 16 + arange(16)], 1.0)"},
     {"M * 2", "store(y[r // 2, r % 2 * 16 + arange(16)], 1.0)"},
+    {"M", "i = r * 32 + arange(32)\n    store(y[i // N, i % N], 1.0)"},
     {"M", "for c in range(0, N - 15, 16):\n        store(y[r, c + arange(16)], 1.0)"},
     {"M", "for c in range(0, N, 32):\n        store(y[r, c + arange(16)], 1.0)"},
     {"M", "for c in range(r, 4):\n        store(y[r, arange(64)], 1.0)"},

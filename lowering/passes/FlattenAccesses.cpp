@@ -1,0 +1,224 @@
+// Tiles that follow the rows of a matrix are mostly padding when the rows are short. Numbering the
+// elements right through wastes nothing, but then each index is a division, and nothing is known of
+// the addresses. Where the rows lie end to end the division can be undone (linearisation):
+//
+//     v = load(x[i // N, i % N])        if x.stride(0) == N * x.stride(1):
+//                                           v = load(flat_x[i])
+//                                       else:
+//                                           v = load(x[i // N, i % N])
+//
+// The first side is affine, so it gets full tiles, wide instructions and merged stores. The test is
+// made at run time, so one piece of code serves every width and every stride.
+
+#include "lowering/passes/Passes.h"
+
+#include "dialect/ControlFlow.h"
+#include "dialect/TileBuilder.h"
+#include "lowering/analysis/FlatIndex.h"
+#include "lowering/analysis/Provenance.h"
+
+using namespace mlir;
+using namespace kiln::ir;
+
+namespace kiln::lowering {
+namespace {
+
+struct Member {
+  AccessOpInterface access;
+  FlatIndex index;
+  /// The test leaves out what is known already.
+  bool isAligned, holdsWholeSteps;
+};
+
+/// Successive loads, or successive writes, that share a branch. So the loads are in flight together
+/// and the stores can be merged. The branch stands where the last of them does.
+class Group {
+public:
+  bool empty() const { return members.empty(); }
+
+  bool admits(Operation *access) const {
+    return empty() ||
+           (access->getName() == members.front().access->getName() && !needsResults(access));
+  }
+
+  void add(Member member) {
+    results.insert_range(member.access->getResults());
+    members.push_back(std::move(member));
+  }
+
+  /// Notes an operation with no effects that comes after a member.
+  void pass(Operation *op) {
+    if (!needsResults(op))
+      return;
+    results.insert_range(op->getResults());
+    dependents.push_back(op);
+  }
+
+  void branch();
+
+private:
+  bool needsResults(Operation *op) const {
+    const auto isResult = [&](Value operand) { return results.contains(operand); };
+    const auto search = [&](Operation *inner) {
+      return llvm::any_of(inner->getOperands(), isResult) ? WalkResult::interrupt()
+                                                          : WalkResult::advance();
+    };
+    return !results.empty() && op->walk(search).wasInterrupted();
+  }
+
+  SmallVector<Member, 2> members;
+  SmallVector<Operation *> dependents;
+  DenseSet<Value> results; ///< Of the members and their dependents.
+};
+
+/// Whether the flat view holds the same elements. It must be aligned as well, since a shape class
+/// does not test the address of a tensor whose rows are out of line.
+Value buildTest(TileBuilder &builder, Member &member) {
+  ViewOp view = member.access.getView();
+  FlatIndex &index = member.index;
+  const Value extent = view.getShape()[index.axis + 1], stride = view.getStrides()[index.axis + 1];
+  // With a stride of 0, no span would keep the product of the extents from wrapping.
+  Value holds = builder.compare(Predicate::Ne, stride, 0);
+  const auto require = [&](Value found, auto wanted) {
+    holds = builder.bitAnd(holds, builder.compare(Predicate::Eq, found, wanted));
+  };
+  require(view.getStrides()[index.axis], builder.mul(extent, stride));
+  const Value width = builder.binary(BinaryKind::FloorDiv, extent, index.scale);
+  require(uniformScalarOf(index.quotient.getRhs()), width);
+  require(uniformScalarOf(index.remainder.getRhs()), width);
+  if (!member.holdsWholeSteps)
+    require(builder.binary(BinaryKind::Mod, extent, index.scale), 0);
+  if (!member.isAligned)
+    require(builder.bitAnd(view.getAddress(), kMaxAccessBytes - 1), 0);
+  return holds;
+}
+
+/// The view with its two axes as one. What the test has shown is spelt out for the index facts.
+Value buildFlatView(Member &member) {
+  ViewOp view = member.access.getView();
+  const unsigned axis = member.index.axis;
+  TileBuilder builder(view);
+  SmallVector<Value> shape(view.getShape()), strides(view.getStrides());
+  Value address = view.getAddress(), extent = shape[axis + 1];
+  if (!member.isAligned)
+    address = builder.bitAnd(address, -int64_t{kMaxAccessBytes});
+  if (!member.holdsWholeSteps)
+    extent = builder.sub(extent, builder.binary(BinaryKind::Mod, extent, member.index.scale));
+  shape[axis + 1] = builder.mul(shape[axis], extent);
+  shape.erase(shape.begin() + axis);
+  strides.erase(strides.begin() + axis);
+  const auto type = ViewType::get(view.getContext(), view.getType().getElementType(), shape.size());
+  return ViewOp::create(builder, type, view.getName(), view.getAccess(), address, shape, strides,
+                        view.getInplaceAttr());
+}
+
+Operation *buildFlatAccess(TileBuilder &builder, Member &member) {
+  Value number = member.index.remainder.getLhs();
+  for (OpOperand *use : member.index.path) {
+    Operation *step = builder.clone(*use->getOwner());
+    step->setOperand(use->getOperandNumber(), number);
+    number = step->getResult(0);
+  }
+  SmallVector<Value> indices(member.access.getIndices());
+  indices[member.index.axis + 1] = number;
+  indices.erase(indices.begin() + member.index.axis);
+
+  auto flat = cast<AccessOpInterface>(builder.clone(*member.access));
+  flat->replaceUsesOfWith(flat.getTensor(), buildFlatView(member));
+  flat.getIndicesMutable().assign(indices);
+  return flat;
+}
+
+void Group::branch() {
+  TileBuilder builder(members.back().access);
+  Value isDense;
+  SmallVector<Value> loaded, flatLoaded;
+  for (Member &member : members) {
+    isDense = builder.both(isDense, buildTest(builder, member));
+    llvm::append_range(loaded, member.access->getResults());
+  }
+  auto choice = scf::IfOp::create(builder, ValueRange(loaded).getTypes(), isDense,
+                                  /*addThenBlock=*/true, /*addElseBlock=*/true);
+  markTail(choice, Tail::Rare);
+  for (Operation *op : llvm::reverse(dependents))
+    if (op->isBeforeInBlock(choice))
+      op->moveAfter(choice);
+  for (auto [value, result] : llvm::zip_equal(loaded, choice.getResults()))
+    value.replaceAllUsesWith(result);
+
+  builder.setInsertionPointToEnd(choice.thenBlock());
+  for (Member &member : members) {
+    llvm::append_range(flatLoaded, buildFlatAccess(builder, member)->getResults());
+    member.access->moveBefore(choice.elseBlock(), choice.elseBlock()->end());
+  }
+  scf::YieldOp::create(builder, flatLoaded);
+  builder.setInsertionPointToEnd(choice.elseBlock());
+  scf::YieldOp::create(builder, loaded);
+}
+
+std::optional<Member> asMember(Operation *op, KernelOp kernel, const IndexAnalysis &analysis) {
+  auto access = dyn_cast<AccessOpInterface>(op);
+  std::optional<FlatIndex> index = access ? FlatIndex::of(access, analysis) : std::nullopt;
+  if (!index)
+    return std::nullopt;
+  // A fault in such an index is reported with its axis and its value.
+  const auto comesFromData = [](Value value) {
+    return isComputedFrom(value, [](Value source) { return source.getDefiningOp<LoadOp>(); });
+  };
+  if (kernel.getChecked() && llvm::any_of(access.getIndices(), comesFromData))
+    return std::nullopt;
+  const auto isMultiple = [&](Value value, uint64_t of) {
+    return llvm::isPowerOf2_64(of) && analysis[value].baseZeros >= llvm::Log2_64(of);
+  };
+  ViewOp view = access.getView();
+  return Member{access, *index, isMultiple(view.getAddress(), kMaxAccessBytes),
+                isMultiple(view.getShape()[index->axis + 1], index->scale)};
+}
+
+bool dividesATile(KernelOp kernel) {
+  const auto search = [](BinaryOp op) {
+    return op.getKind() == BinaryKind::FloorDiv && isTile(op) ? WalkResult::interrupt()
+                                                              : WalkResult::advance();
+  };
+  return kernel.walk(search).wasInterrupted();
+}
+
+} // namespace
+
+void flattenAccesses(KernelOp kernel) {
+  if (!dividesATile(kernel)) // Most kernels are spared the analysis.
+    return;
+  const IndexAnalysis analysis(kernel);
+  // Hazards are judged index by index between views of one type, so those must flatten alike.
+  DenseMap<Type, unsigned> axes;
+  const auto keepsAxis = [&](Member &member) {
+    const Type type = member.access.getTensor().getType();
+    return axes.try_emplace(type, member.index.axis).first->second == member.index.axis;
+  };
+  std::vector<Group> groups;
+  kernel.walk([&](Block *block) {
+    Group open;
+    const auto close = [&] {
+      if (!open.empty())
+        groups.push_back(std::exchange(open, {}));
+    };
+    for (Operation &op : *block) {
+      if (isMemoryEffectFree(&op)) {
+        open.pass(&op);
+        continue;
+      }
+      std::optional<Member> member = asMember(&op, kernel, analysis);
+      if (member && !keepsAxis(*member))
+        member.reset();
+      if (!member || !open.admits(&op))
+        close();
+      if (member)
+        open.add(std::move(*member));
+    }
+    close();
+  });
+  for (Group &group : groups)
+    group.branch();
+}
+
+} // namespace kiln::lowering
