@@ -12,10 +12,19 @@ using namespace llvm;
 namespace kiln::codegen {
 namespace {
 
+/// Which instructions are placed in the order of the source, each after what it needs.
+enum class Roots : uint8_t {
+  /// Accesses and shuffles. Each result is then finished in turn, which suits code on whole tiles.
+  Pinned,
+  /// Whatever joins two values too. That suits code which takes a part at a time through many sums.
+  Joins,
+};
+
 /// Places an instruction when something needs it, or as soon as doing so costs no register.
 class BlockScheduler {
 public:
-  explicit BlockScheduler(BasicBlock &block) : end(block.getTerminator()) {
+  explicit BlockScheduler(BasicBlock &block) {
+    const Instruction *end = block.getTerminator();
     DenseMap<Value *, unsigned> numbers;
     for (Instruction &instruction : block) {
       numbers[&instruction] = nodes.size();
@@ -40,14 +49,18 @@ public:
     }
   }
 
-  void run() {
+  void run(Roots roots) {
     for (unsigned i = 0; i < nodes.size(); ++i)
-      if (nodes[i].isPinned)
+      if (nodes[i].isPinned || (roots == Roots::Joins && nodes[i].operands.size() > 1))
         demand(i);
     for (unsigned i = 0; i < nodes.size(); ++i)
       if (nodes[i].users.empty())
         demand(i);
   }
+
+  std::vector<Instruction *> order;
+  /// The most values of this block that are alive at once.
+  unsigned pressure = 0;
 
 private:
   struct Node {
@@ -58,6 +71,8 @@ private:
     bool isPlaced = false;
     bool isPinned = false;
     bool escapes = false; ///< It is alive at the block's end.
+
+    bool isAlive() const { return usersLeft > 0 || escapes; }
   };
 
   /// Places a node after its operands, depth first.
@@ -85,12 +100,17 @@ private:
 
   void place(unsigned number) {
     Node &node = nodes[number];
-    node.instruction->moveBefore(end->getIterator());
+    order.push_back(node.instruction);
     node.isPlaced = true;
     candidates.append(node.users);
-    for (unsigned operand : node.operands)
-      if (--nodes[operand].usersLeft == 1)
-        candidates.append(nodes[operand].users);
+    alive += node.isAlive() ? 1 : 0;
+    for (unsigned operand : node.operands) {
+      Node &source = nodes[operand];
+      if (--source.usersLeft == 1)
+        candidates.append(source.users);
+      alive -= source.isAlive() || isa<PHINode>(source.instruction) ? 0 : 1;
+    }
+    pressure = std::max(pressure, alive);
   }
 
   /// The last user of a value can take over its register.
@@ -105,17 +125,32 @@ private:
     }
   }
 
-  Instruction *end;
+  unsigned alive = 0;
   std::vector<Node> nodes;
   SmallVector<unsigned> candidates;
 };
+
+void reorder(BasicBlock &block) {
+  // Below this, the order that keeps loads together wins whatever it costs.
+  constexpr unsigned kPlenty = 32;
+  BlockScheduler best(block);
+  best.run(Roots::Pinned);
+  if (best.pressure > kPlenty) {
+    BlockScheduler other(block);
+    other.run(Roots::Joins);
+    if (4 * other.pressure < 3 * best.pressure)
+      best = std::move(other);
+  }
+  for (Instruction *instruction : best.order)
+    instruction->moveBefore(block.getTerminator()->getIterator());
+}
 
 } // namespace
 
 void orderForRegisters(Module &module) {
   for (Function &function : module)
     for (BasicBlock &block : function)
-      BlockScheduler(block).run();
+      reorder(block);
 }
 
 } // namespace kiln::codegen

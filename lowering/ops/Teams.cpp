@@ -32,16 +32,21 @@ void lowerPost(Distributor &thread, PostOp op) {
   SendOp::create(builder, own, builder.addressInShared(offset), isPeer, builder.toWords(value)[0]);
 }
 
-void moveToRound(Distributor &thread, Value round) {
+/// Gives the round as a `ui32`, or the first that is not kept.
+Value moveToRound(Distributor &thread, Value round) {
   ThreadBuilder &builder = thread.builder;
-  const Value number = builder.cast(thread.scalarOf(round), DType::U32);
+  const Value limit = builder.cast(thread.place.keptRounds, DType::I64);
+  const Value number =
+      builder.cast(builder.binary(BinaryKind::Min, thread.scalarOf(round), limit), DType::U32);
   builder.spaceStart =
       builder.add(builder.spaceStart, builder.mul(number, thread.place.roundBytes));
+  return number;
 }
 
 void lowerKeep(Distributor &thread, KeepOp op) {
-  moveToRound(thread, op.getRound());
-  writeWholeTile(thread, op.getBuffer(), op.getValue());
+  const Value round = moveToRound(thread, op.getRound());
+  writeWholeTile(thread, op.getBuffer(), op.getValue(),
+                 thread.builder.compare(Predicate::Lt, round, thread.place.keptRounds));
 }
 
 void lowerRecall(Distributor &thread, RecallOp op) {

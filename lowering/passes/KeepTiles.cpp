@@ -78,6 +78,45 @@ SmallVector<LoadOp> tileLoadsOf(SpreadOp loop) {
   return loads;
 }
 
+/// Moves the pure code that makes `value` above `limit`, if it is below.
+void hoist(Value value, Operation *limit) {
+  Operation *op = value.getDefiningOp();
+  if (!op || op->getBlock() != limit->getBlock() || op->isBeforeInBlock(limit))
+    return;
+  for (Value operand : op->getOperands())
+    hoist(operand, limit);
+  op->moveBefore(limit);
+}
+
+/// The team's round in the loop that the builder is in.
+Value buildRound(TileBuilder &builder, TeamOp team) {
+  return builder.binary(BinaryKind::Shr, builder.getBlock()->getArgument(0), team.getBits());
+}
+
+/// One branch serves all of a loop's loads, so that they are in flight together on either side.
+void recall(ArrayRef<LoadOp> loads, ValueRange buffers) {
+  TileBuilder builder(loads.front());
+  auto team = TeamOp::create(builder);
+  const Value round = buildRound(builder, team);
+  const auto loaded = llvm::map_to_vector(loads, [](LoadOp load) -> Value { return load; });
+  auto branch = scf::IfOp::create(builder, ValueRange(loaded).getTypes(),
+                                  builder.compare(Predicate::Lt, round, team.getKeptRounds()),
+                                  /*withElseRegion=*/true);
+  SmallVector<Value> recalled;
+  builder.setInsertionPointToEnd(branch.thenBlock());
+  for (auto [tile, buffer, result] : llvm::zip(loaded, buffers, branch.getResults())) {
+    Operation *load = tile.getDefiningOp();
+    Value(tile).replaceAllUsesWith(result);
+    recalled.push_back(RecallOp::create(builder, tile.getType(), buffer, round));
+    for (Value operand : load->getOperands())
+      hoist(operand, branch);
+    load->moveBefore(branch.elseBlock(), branch.elseBlock()->end());
+  }
+  scf::YieldOp::create(builder, recalled);
+  builder.setInsertionPointToEnd(branch.elseBlock());
+  scf::YieldOp::create(builder, loaded);
+}
+
 class Keeper {
 public:
   void pair(SpreadOp first, SpreadOp second) {
@@ -85,26 +124,26 @@ public:
     if (!twins.areEqual(first.getCount(), second.getCount()))
       return;
     const SmallVector<LoadOp> earlier = tileLoadsOf(first);
+    SmallVector<LoadOp> repeats;
+    SmallVector<Value> sources;
     for (LoadOp again : tileLoadsOf(second)) {
       const auto *twin =
           llvm::find_if(earlier, [&](LoadOp load) { return twins.loadAlike(load, again); });
-      if (twin != earlier.end() && isUnchanged(first, again))
-        if (const Value buffer = keep(*twin))
-          recall(buffer, again);
+      if (twin == earlier.end() || !isUnchanged(first, again))
+        continue;
+      if (const Value buffer = keep(*twin, earlier.back())) {
+        repeats.push_back(again);
+        sources.push_back(buffer);
+      }
     }
+    if (!repeats.empty())
+      recall(repeats, sources);
   }
 
 private:
-  /// The team's round, and whether the launch left room for it.
-  static std::pair<Value, Value> buildRound(TileBuilder &builder, LoadOp load) {
-    auto team = TeamOp::create(builder);
-    const Value round =
-        builder.binary(BinaryKind::Shr, load->getBlock()->getArgument(0), team.getBits());
-    return {round, builder.compare(Predicate::Lt, round, team.getKeptRounds())};
-  }
-
-  /// Gives the buffer, or null if there is no room.
-  Value keep(LoadOp load) {
+  /// Gives the buffer, or null if there is no room. Keeping waits for the tile, so it comes after
+  /// the loop's `last` load.
+  Value keep(LoadOp load, LoadOp last) {
     if (const Value buffer = buffers.lookup(load))
       return buffer;
     const auto tile = cast<TileType>(load.getType());
@@ -118,23 +157,9 @@ private:
     const auto type = SharedType::get(builder.getContext(), tile.getShape(), tile.getElementType(),
                                       layout.toAttribute(builder.getContext()));
     const Value buffer = SharedAllocOp::create(builder, type, IntegerAttr(), Space::Kept);
-    builder.setInsertionPointAfter(load);
-    const auto [round, fits] = buildRound(builder, load);
-    auto branch = scf::IfOp::create(builder, fits);
-    builder.setInsertionPointToStart(branch.thenBlock());
-    KeepOp::create(builder, buffer, round, load);
+    builder.setInsertionPointAfter(last);
+    KeepOp::create(builder, buffer, buildRound(builder, TeamOp::create(builder)), load);
     return buffers[load] = buffer;
-  }
-
-  static void recall(Value buffer, LoadOp load) {
-    TileBuilder builder(load);
-    const auto [round, fits] = buildRound(builder, load);
-    auto branch = scf::IfOp::create(builder, load.getType(), fits, /*withElseRegion=*/true);
-    load->replaceAllUsesWith(branch);
-    builder.setInsertionPointToEnd(branch.thenBlock());
-    scf::YieldOp::create(builder, Value(RecallOp::create(builder, load.getType(), buffer, round)));
-    builder.setInsertionPointToEnd(branch.elseBlock());
-    load->moveBefore(scf::YieldOp::create(builder, load.getValue()));
   }
 
   DenseMap<Operation *, Value> buffers;

@@ -201,6 +201,18 @@ Value TailSplitter::assumingTestsPass(TileBuilder &builder, Value value, IRMappi
   return copies.lookup(value);
 }
 
+/// A tile leaves a branch in registers, all at once, so it had better leave before it is widened.
+void sinkWidenings(llvm::SetVector<Operation *> &members, Operation *last) {
+  const auto isMember = [&](Operation *user) { return members.contains(user); };
+  const auto widthOf = [](Value tile) { return bitWidth(dtypeOf(tile.getType())); };
+  for (Operation *op : llvm::reverse(members))
+    if (auto cast = dyn_cast<CastOp>(op); cast && op != last &&
+                                          widthOf(cast) > widthOf(cast.getInput()) &&
+                                          llvm::none_of(op->getUsers(), isMember))
+      op->moveAfter(last);
+  members.remove_if([&](Operation *op) { return last->isBeforeInBlock(op); });
+}
+
 /// Moves the stretch into the second branch of a new `if`, with its mask-free twin in the first.
 scf::IfOp TailSplitter::split(const Stretch &stretch) {
   const auto span = llvm::make_range(stretch.first->getIterator(), ++stretch.last->getIterator());
@@ -211,6 +223,7 @@ scf::IfOp TailSplitter::split(const Stretch &stretch) {
     else
       members.insert(&op);
   }
+  sinkWidenings(members, stretch.last);
   SmallVector<Value> escaping;
   for (Operation *op : members)
     for (Value result : op->getResults())

@@ -42,11 +42,11 @@ void forEachRun(ThreadBuilder &builder, const Layout &layout, const Part &part, 
   }
 }
 
-void writePart(Distributor &thread, const Part &part, Value tile) {
+void writePart(Distributor &thread, const Part &part, Value tile, Value condition = {}) {
   ThreadBuilder &builder = thread.builder;
   const Layout layout = builder.layoutOf(tile);
   const Registers &held = thread.registersOf(tile);
-  forEachRun(builder, layout, part, builder.isOwner(layout),
+  forEachRun(builder, layout, part, builder.both(condition, builder.isOwner(layout)),
              [&](ArrayRef<RegisterBits> run, Value offset, Value predicate) {
                builder.writeShared(offset, valuesOf(held, run), predicate);
              });
@@ -72,8 +72,9 @@ Part partOf(TypedValue<SharedType> buffer, unsigned unstoredValue = 0) {
 
 } // namespace
 
-void writeWholeTile(Distributor &thread, TypedValue<SharedType> buffer, Value tile) {
-  writePart(thread, partOf(buffer), tile);
+void writeWholeTile(Distributor &thread, TypedValue<SharedType> buffer, Value tile,
+                    Value predicate) {
+  writePart(thread, partOf(buffer), tile, predicate);
 }
 
 void readWholeTile(Distributor &thread, TypedValue<SharedType> buffer, Value result) {

@@ -11,7 +11,8 @@ inline unsigned startOf(mlir::Value buffer) {
 }
 
 /// For a buffer that leaves out no index bit.
-void writeWholeTile(Distributor &thread, mlir::TypedValue<ir::SharedType> buffer, mlir::Value tile);
+void writeWholeTile(Distributor &thread, mlir::TypedValue<ir::SharedType> buffer, mlir::Value tile,
+                    mlir::Value predicate);
 void readWholeTile(Distributor &thread, mlir::TypedValue<ir::SharedType> buffer,
                    mlir::Value result);
 

@@ -4,8 +4,7 @@
 // CHECK: %[[BUFFER:.*]] = kiln.shared_alloc kept : !kiln.shared<32xf32
 // CHECK: kiln.spread
 // CHECK:   %[[TILE:.*]] = kiln.load
-// CHECK:   scf.if
-// CHECK-NEXT: kiln.keep %[[BUFFER]][%{{.*}}], %[[TILE]]
+// CHECK:   kiln.keep %[[BUFFER]][%{{.*}}], %[[TILE]]
 // CHECK: kiln.spread
 // CHECK:   %[[AGAIN:.*]] = scf.if
 // CHECK-NEXT: kiln.recall %[[BUFFER]]
