@@ -24,7 +24,7 @@ TeamPlace::TeamPlace(ThreadBuilder &builder, const Teams &teams) : teams(teams),
       teams.perBlock ? builder.word(teams.perBlock) : inWarps(read(Coordinate::Threads));
   const Value inBlock = teams.perBlock == 1 ? zero : ofWarp(inWarps(read(Coordinate::Thread)));
   slots = teams.slots ? builder.word(teams.slots) : read(Coordinate::Slots);
-  slot = teams.slots == 1 ? zero : ofWarp(read(Coordinate::Slot));
+  slot = teams.slots == 1 ? zero : read(Coordinate::Slot);
   ranks = teams.cluster ? builder.word(teams.cluster) : read(Coordinate::Ranks);
   rank = teams.cluster == 1 ? zero : read(Coordinate::Rank);
 
