@@ -9,20 +9,83 @@
 namespace kiln::support {
 namespace {
 
-// These were tuned on an H100.
+// These were fitted to sweeps of every shape of launch, on an H100 and an H200.
 
-/// The warps on each SM that keep memory busy, and the fewest that kept tiles may leave room for.
-constexpr int64_t kBusyWarps = 32, kLeastWarps = 24;
-/// With this many times the busy warps in a launch, SMs that finish early waste little.
-constexpr int64_t kWaves = 6;
-/// Every team repeats the code around its loops, which this many iterations pay for.
-constexpr int64_t kTripsWorthATeam = 4;
-/// More teams than this in a program go to other blocks, while there are any.
-constexpr unsigned kUsualWarps = 8;
-/// Programs of one warp share a block by this many, once an SM could not hold a block for each.
+/// The warps on each SM that keep memory busy. Kept tiles leave room for this many.
+constexpr int64_t kBusyWarps = 24;
+/// Within one block, teams are nearly free up to this many, if each has a few iterations.
+constexpr int64_t kFreeTeams = 8, kFewTrips = 2;
+/// With no more iterations than this each, a team's share of the code around its loops costs more
+/// than loading again what it cannot keep.
+constexpr int64_t kTripsWorthKeeping = 5;
+/// The fewest teams in a block of a cluster.
+constexpr unsigned kTeamsInAPart = 4;
+/// Programs of one warp share a block by this many, once there are enough to keep memory busy.
 constexpr unsigned kUsualSlots = 4;
 /// What the driver takes from an SM's shared memory for each block.
 constexpr unsigned kReservedBytes = 1 << 10;
+
+/// One launch's work, and the choices that follow from it.
+struct Choice {
+  const ShapeChooser &chooser;
+  const Teams &teams;
+  int64_t programs, trips, keptTrips;
+
+  int64_t warpsOnEachSm(int64_t teamsEach) const {
+    return programs * teamsEach * (teams.threads / kWarpSize) / chooser.smCount;
+  }
+
+  bool fits(unsigned perBlock, unsigned slots) const {
+    const LaunchShape shape = teams.shapeWith(perBlock, slots, 1, 0);
+    return shape.threads <= kMaxChosenThreads && shape.sharedBytes <= chooser.sharedBytes;
+  }
+
+  unsigned mostPerBlock() const {
+    unsigned most = std::max(teams.perBlock, 1U);
+    while (!teams.perBlock && fits(2 * most, 1))
+      most *= 2;
+    return most;
+  }
+
+  bool keepsTooLittle(int64_t count) const { return keptTrips > count * kTripsWorthKeeping; }
+
+  /// Of one program. A cluster's barriers are slow, so it takes an idler machine to pay for them.
+  unsigned teamCount() const {
+    const unsigned inOneBlock = mostPerBlock();
+    const unsigned most = inOneBlock * (teams.cluster ? teams.cluster : chooser.maxCluster);
+    unsigned count = std::max(teams.perBlock, 1U) * std::max(teams.cluster, 1U);
+    for (; count < most && count < std::min(trips, kWays); count *= 2) {
+      const bool staysInBlock = count < inOneBlock;
+      const bool isFree = staysInBlock && count < kFreeTeams && trips >= 2 * kFewTrips * count;
+      const bool isIdle = warpsOnEachSm(count) < (staysInBlock ? kBusyWarps : kBusyWarps / 2);
+      if (!isFree && !isIdle && !keepsTooLittle(count))
+        break;
+    }
+    return count;
+  }
+
+  unsigned clusterFor(unsigned count) const {
+    if (teams.cluster || teams.perBlock)
+      return teams.cluster ? teams.cluster : count / teams.perBlock;
+    const unsigned least = llvm::divideCeil(count, mostPerBlock());
+    const unsigned widest = std::clamp(count / kTeamsInAPart, least, chooser.maxCluster);
+    // Small blocks reach more SMs, and leave less of each unused.
+    if (least > 1 || programs * widest <= chooser.smCount)
+      return widest;
+    return count > kFreeTeams && keepsTooLittle(count / 2) ? std::min(widest, 2U) : 1;
+  }
+
+  /// A last round that only some teams run is not worth its room.
+  unsigned keptRounds(const LaunchShape &bare, unsigned count) const {
+    if (!teams.keptBytes || keptTrips <= 0)
+      return 0;
+    const int64_t blocksPerSm = llvm::divideCeilSigned(kBusyWarps, bare.warps());
+    const int64_t room = (chooser.sharedBytes + kReservedBytes) / blocksPerSm - kReservedBytes;
+    const int64_t roundBytes = int64_t{teams.keptBytes} * (bare.threads / teams.threads);
+    return std::min(std::max<int64_t>(keptTrips / count, 1),
+                    std::max<int64_t>(room - bare.sharedBytes, 0) / roundBytes);
+  }
+};
 
 } // namespace
 
@@ -48,42 +111,14 @@ LaunchShape ShapeChooser::choose(const Grid &grid, llvm::ArrayRef<uint64_t> argu
 }
 
 LaunchShape ShapeChooser::choose(int64_t programs, int64_t spreadTrips, int64_t keptTrips) const {
-  const int64_t warps = teams.threads / kWarpSize, busy = smCount * kBusyWarps;
-  const int64_t roundsOnChip =
-      teams.keptBytes ? sharedBytes * warps / kLeastWarps / teams.keptBytes : 0;
-  const auto wantsMoreThan = [&](int64_t count) {
-    const int64_t launched = programs * count * warps;
-    return count < spreadTrips &&
-           (launched < busy || (roundsOnChip && keptTrips > count * roundsOnChip) ||
-            (launched < kWaves * busy && spreadTrips >= 2 * count * kTripsWorthATeam));
+  const Choice choice{*this, teams, programs, spreadTrips, keptTrips};
+  const unsigned count = choice.teamCount(), cluster = choice.clusterFor(count);
+  const bool shares =
+      count == 1 && choice.warpsOnEachSm(1) > kBusyWarps && choice.fits(1, kUsualSlots);
+  const auto shapeWith = [&](unsigned keptRounds) {
+    return teams.shapeWith(count / cluster, shares ? kUsualSlots : 1, cluster, keptRounds);
   };
-
-  unsigned perBlock = std::max(teams.perBlock, 1U), cluster = std::max(teams.cluster, 1U);
-  const auto fits = [&](unsigned wider, unsigned slots) {
-    const LaunchShape shape = teams.shapeWith(wider, slots, cluster, 0);
-    return shape.threads <= kMaxChosenThreads && shape.sharedBytes <= sharedBytes;
-  };
-  while (perBlock * cluster < kWays && wantsMoreThan(int64_t{perBlock} * cluster)) {
-    const bool blockCanGrow = !teams.perBlock && fits(2 * perBlock, 1);
-    if (!teams.cluster && cluster < maxCluster && (!blockCanGrow || perBlock >= kUsualWarps))
-      cluster *= 2;
-    else if (blockCanGrow)
-      perBlock *= 2;
-    else
-      break;
-  }
-  const bool shares = perBlock * cluster == 1 && programs > busy && fits(1, kUsualSlots);
-  const unsigned slots = shares ? kUsualSlots : 1;
-
-  const LaunchShape bare = teams.shapeWith(perBlock, slots, cluster, 0);
-  if (!teams.keptBytes || keptTrips <= 0)
-    return bare;
-  const int64_t blocksPerSm = llvm::divideCeilSigned(kLeastWarps, bare.warps());
-  const int64_t room = (sharedBytes + kReservedBytes) / blocksPerSm - kReservedBytes;
-  const int64_t roundBytes = int64_t{teams.keptBytes} * (bare.threads / teams.threads);
-  const int64_t rounds = std::min(llvm::divideCeilSigned(keptTrips, int64_t{perBlock} * cluster),
-                                  std::max<int64_t>(room - bare.sharedBytes, 0) / roundBytes);
-  return teams.shapeWith(perBlock, slots, cluster, rounds);
+  return shapeWith(choice.keptRounds(shapeWith(0), count));
 }
 
 llvm::json::Value toJSON(const ShapeChooser &chooser) {

@@ -13,7 +13,8 @@ using testing::HasSubstr;
 
 constexpr int64_t kWays = 128;
 
-/// The launch's own choice, one team, teams in a block, in a cluster and in both, and shared blocks.
+/// The launch's own choice, one team, teams in a block, in a cluster and in both, and shared
+/// blocks.
 constexpr std::array kSchedules = {"",
                                    "warps=1, cluster=1, pack=1",
                                    "warps=4, cluster=1",
@@ -107,7 +108,8 @@ kernel k(inout x: i32[P, N], inout y: i32[P, N], inout calls: i32[P]):
     }
   const Array given(DType::I32, {kPrograms, kWidth}, before);
   expectAtEverySchedule(
-      kSource, {{"x", given}, {"y", given}, {"calls", Array(DType::I32, {kPrograms}, Values(5, 0))}},
+      kSource,
+      {{"x", given}, {"y", given}, {"calls", Array(DType::I32, {kPrograms}, Values(5, 0))}},
       {{"x", x}, {"y", y}, {"calls", Values(kPrograms, 1)}});
 }
 
@@ -132,7 +134,8 @@ kernel k(x: i32[P, N], out y: i32[P, N], const TILE: i64):
     std::transform(row, row + kWidth, std::back_inserter(y), [&](double v) { return total - v; });
   }
   for (int64_t tile : {256, 4096})
-    expectAtEverySchedule(kSource, {{"x", Array(DType::I32, {kPrograms, kWidth}, x)}, {"TILE", tile}},
+    expectAtEverySchedule(kSource,
+                          {{"x", Array(DType::I32, {kPrograms, kWidth}, x)}, {"TILE", tile}},
                           {{"y", y}}, {.inPlace = {{"y", "x"}}});
 }
 
@@ -185,9 +188,9 @@ kernel k(inout y: i32[N], overlap: i64):
   const Tensor tensor(y.data(), {100});
   EXPECT_THAT(kernel.launchChecked({tensor, 0}), testing::IsEmpty());
   EXPECT_THAT([&] { kernel.launchChecked({tensor, 1}); },
-              testing::ThrowsMessage<Error>(testing::AllOf(
-                  HasSubstr("this store of y[31] races with the store"),
-                  HasSubstr("by iteration 0 of the same 'spread' loop"))));
+              testing::ThrowsMessage<Error>(
+                  testing::AllOf(HasSubstr("this store of y[31] races with the store"),
+                                 HasSubstr("by iteration 0 of the same 'spread' loop"))));
 }
 
 } // namespace

@@ -148,7 +148,7 @@ void expectRowAloneAgrees(const Kernel &kernel, Call call, const How &how, Devic
 }
 
 void expectSchedulesAgree(const Module &module, const std::string &name, const Call &call,
-                           const How &how, const Outputs &expected) {
+                          const How &how, const Outputs &expected) {
   const char *schedules = std::getenv("KILN_TEST_SCHEDULES");
   std::istringstream stream(schedules ? schedules : "");
   for (std::string schedule; stream >> schedule;) {
@@ -188,7 +188,8 @@ Outputs run(const Module &module, const std::string &name, const Call &call, con
   Device best = Device::best();
   Outputs outputs = launch(kernel, call, how, best);
   const auto gives = [&](const char *ending) {
-    return std::ranges::any_of(call, [&](const Given &given) { return given.name.ends_with(ending); });
+    return std::ranges::any_of(call,
+                               [&](const Given &given) { return given.name.ends_with(ending); });
   };
   if (best.isCuda() && !(gives("FAST") && gives("softcap"))) {
     EXPECT_TRUE(sameBits(outputs, launch(kernel, call, how, Device::cpu()))) << "against the CPU";
