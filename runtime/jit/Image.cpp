@@ -25,6 +25,23 @@ llvm::Error refuseLongParameters(const Request &request, const codegen::Artifact
           cuda::formatCudaVersion(driver.cudaVersion), cuda::formatCudaVersion(kCudaWithPtx81)));
 }
 
+/// Empty if the code has one shape. Its steps then read all of a call's arguments, and not only
+/// those that are `passed`.
+std::optional<support::ShapeChooser>
+chooserFor(const Request &request, support::ShapeChooser chooser, llvm::ArrayRef<unsigned> passed) {
+  support::Teams &teams = chooser.teams;
+  if (!teams.isOpen())
+    return std::nullopt;
+  // The CPU runs a program's threads in turn, so more teams would only repeat work.
+  if (!request.target.isGpu())
+    for (unsigned *count : {&teams.perBlock, &teams.slots, &teams.cluster})
+      *count = std::max(*count, 1U);
+  for (support::Step &step : chooser.trips)
+    if (step.opcode == support::Opcode::Argument)
+      step.immediate = passed[step.immediate];
+  return chooser;
+}
+
 } // namespace
 
 llvm::Expected<Image> Image::build(const Request &request, AcceptHeader accept) {
@@ -48,13 +65,7 @@ llvm::Expected<Image> Image::build(const Request &request, AcceptHeader accept) 
                                                     describe(argument));
     passed.push_back(found - request.guards.begin());
   }
-  std::optional<support::ShapeChooser> chooser;
-  if (compiled.report.chooser.teams.isOpen()) {
-    chooser = std::move(compiled.report.chooser);
-    for (support::Step &step : chooser->trips)
-      if (step.opcode == support::Opcode::Argument)
-        step.immediate = passed[step.immediate];
-  }
+  auto chooser = chooserFor(request, std::move(compiled.report.chooser), passed);
   return Image{{request.specialization, request.guards, std::move(compiled.header),
                 std::move(passed), std::move(code.entry), compiled.report.schedule, code.launch,
                 request.source.interface().files, std::move(chooser)},

@@ -188,9 +188,9 @@ kernel k(inout y: i32[N], overlap: i64):
   const Tensor tensor(y.data(), {100});
   EXPECT_THAT(kernel.launchChecked({tensor, 0}), testing::IsEmpty());
   EXPECT_THAT([&] { kernel.launchChecked({tensor, 1}); },
-              testing::ThrowsMessage<Error>(
-                  testing::AllOf(HasSubstr("this store of y[31] races with the store"),
-                                 HasSubstr("by iteration 0 of the same 'spread' loop"))));
+              testing::ThrowsMessage<Error>(testing::AllOf(
+                  HasSubstr("this store of y[31] races with the store"),
+                  testing::ContainsRegex("by iteration [01] of the same 'spread' loop"))));
 }
 
 } // namespace

@@ -33,7 +33,8 @@ TEST(Schedule, EveryChoiceSurvivesTextAndJson) {
 }
 
 TEST(Schedule, BadTextIsRefusedWithItsCause) {
-  EXPECT_EQ(refusalOf("wraps=4"), "a schedule has no field 'wraps'; it has warps, unroll, stages");
+  EXPECT_EQ(refusalOf("wraps=4"),
+            "a schedule has no field 'wraps'; it has warps, unroll, stages, cluster, pack");
   EXPECT_EQ(refusalOf("warps=2, warps=2"), "the schedule gives 'warps' twice");
   EXPECT_EQ(refusalOf("warps"), "'warps' is not of the form 'warps=NUMBER'");
   EXPECT_EQ(refusalOf("warps=0"), "the warp count is 0, but it must be a power of two up to 32");
