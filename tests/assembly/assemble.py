@@ -21,7 +21,7 @@ OTHER_NAMES = ["sm_87", "sm_88", "sm_90a", "sm_100a", "sm_100f"] + [
     f"sm_{capability}{suffix}" for capability in (101, 103, 110, 121) for suffix in ("", "a", "f")
 ]
 OTHER_NAMES += ["sm_120a", "sm_120f"]
-ON_EVERY_TARGET = ["logprob.forward", "nvfp4.fake_quant", "q8_0.pack"]
+ON_EVERY_TARGET = ["logprob.forward", "softmax.log_softmax", "nvfp4.fake_quant", "q8_0.pack"]
 CONVERT = "    grid(1); i = arange(64); store(y[i], f8e4m3(load(x[i])))\n"
 WIDE_LOAD = re.compile(r"\bld\.global\S*\.(v4\.[bfu]32|v2\.[bfu]64|b128)\s")
 

@@ -32,6 +32,37 @@ TEST_F(MockDriverTest, FlattensATallGridAndSkipsAnEmptyOne) {
   EXPECT_THAT(driver.launches[1].grid, ElementsAre(6 * 65536, 1, 1));
 }
 
+TEST_F(MockDriverTest, OneCompileGivesEachBatchItsOwnShapeOfLaunch) {
+  const Kernel totals = kernelFrom("kernel totals(x: f32[M, V], out y: f32[M, 1]):\n"
+                                   "    grid(M)\n"
+                                   "    row, total = program_id(0), 0.0\n"
+                                   "    for start in spread(0, V, 256):\n"
+                                   "        total += sum(load(x[row, start + arange(256)]))\n"
+                                   "    store(y[row, 0], sum(total))\n");
+  const Array<float> large{1 << 20, Device::cuda()}, sums{1 << 14, Device::cuda()};
+  const auto argumentsFor = [&](int64_t rows, int64_t width) {
+    return std::vector<Argument>{large.view({rows, width}), sums.view({rows, 1})};
+  };
+  const Prepared prepared = totals.prepare(argumentsFor(16, 4096));
+  prepared.launch(argumentsFor(1, 1 << 20));
+  prepared.launch(argumentsFor(1 << 14, 64));
+  totals.launch(argumentsFor(1, 1 << 20));
+  EXPECT_EQ(compiles(), 1);
+
+  // The long row has the largest cluster. Each short one has a warp, in a block with others.
+  for (size_t alone : {0, 2}) {
+    EXPECT_THAT(driver.launches.at(alone).cluster, ElementsAre(8, 1, 1));
+    EXPECT_THAT(driver.launches.at(alone).grid, ElementsAre(8, 1, 1));
+  }
+  EXPECT_EQ(driver.launches.at(1).threads, 32);
+  EXPECT_LT(driver.launches.at(1).grid[0], 1 << 14);
+
+  const Array<float> older{1 << 20, Device::cuda(1)}, olderSum{1, Device::cuda(1)};
+  totals.launch({older.view({1, 1 << 20}), olderSum.view({1, 1})});
+  EXPECT_THAT(driver.launches.at(3).grid, ElementsAre(1, 1, 1));
+  EXPECT_THAT(driver.launches.at(3).ptx, Not(HasSubstr("cluster")));
+}
+
 TEST_F(MockDriverTest, CompilesForTheBestTargetOfEachGpu) {
   EXPECT_EQ(cudaDeviceCount(), 5);
   EXPECT_EQ(Device::cuda(1).name(), "Mock 1");
