@@ -8,6 +8,10 @@ using namespace kiln::ir;
 namespace kiln::lowering {
 namespace {
 
+/// Reusing a `program` buffer's bytes takes a barrier across a cluster. So those that lie below this
+/// keep their bytes until their block ends.
+constexpr unsigned kLingeringBytes = 8 << 10;
+
 /// The operation of the buffer's own block after which it is dead. A use within a loop or a branch
 /// keeps it alive for all of that, since a later iteration may read what an earlier one wrote.
 Operation *lastUserOf(SharedAllocOp alloc) {
@@ -59,7 +63,8 @@ private:
     alloc.setOffset(start);
     endByStart[start] = start + bytes;
     total = std::max(total, start + bytes);
-    freedAfter[lastUserOf(alloc)].push_back(start);
+    const bool lingers = space == Space::Program && start + bytes <= kLingeringBytes;
+    freedAfter[lingers ? &alloc->getBlock()->back() : lastUserOf(alloc)].push_back(start);
     return success();
   }
 

@@ -58,3 +58,17 @@ kiln.kernel @limit(%y: i64 address "y") attributes {warps = 1 : i32} {
   %second = kiln.shared_alloc : !huge
   kiln.shared_copy %first to %view at %y steps[] : !huge, !t
 }
+
+// Each space counts from 0. A small `program` buffer is not reused in its own block.
+// CHECK-LABEL: @spaces
+// CHECK: kept_bytes = 16 : i32, program_bytes = 128 : i32
+kiln.kernel @spaces(%y: i64 address "y") attributes {warps = 1 : i32} {
+  // CHECK: shared_alloc program at 0 :
+  %first = kiln.shared_alloc program : !medium
+  // CHECK: shared_alloc program at 64 :
+  %second = kiln.shared_alloc program : !medium
+  // CHECK: shared_alloc kept at 0 :
+  %kept = kiln.shared_alloc kept : !small
+  // CHECK: shared_alloc at 0 :
+  %own = kiln.shared_alloc : !medium
+}
