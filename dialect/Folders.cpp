@@ -1,14 +1,13 @@
 // Folds integer arithmetic and operations that change nothing. Floats are left as written: no
 // identity is assumed of them, and casts are never merged, since each one rounds.
 
-#include "dialect/Ops.h"
+#include "dialect/Folders.h"
 
-#include "llvm/ADT/APInt.h"
+#include "dialect/Ops.h"
 
 using namespace mlir;
 
 namespace kiln::ir {
-namespace {
 
 APInt evaluate(BinaryKind kind, const APInt &a, const APInt &b, bool isSigned) {
   const unsigned width = a.getBitWidth();
@@ -48,6 +47,27 @@ APInt evaluate(BinaryKind kind, const APInt &a, const APInt &b, bool isSigned) {
   }
 }
 
+bool evaluate(Predicate predicate, const APInt &a, const APInt &b, bool isSigned) {
+  const bool isEqual = a == b, isLess = isSigned ? a.slt(b) : a.ult(b);
+  switch (predicate) {
+  case Predicate::Eq:
+    return isEqual;
+  case Predicate::Ne:
+    return !isEqual;
+  case Predicate::Lt:
+    return isLess;
+  case Predicate::Le:
+    return isLess || isEqual;
+  case Predicate::Gt:
+    return !isLess && !isEqual;
+  case Predicate::Ge:
+    return !isLess;
+  }
+  llvm_unreachable("not a predicate");
+}
+
+namespace {
+
 /// Folds `other KIND constant` where the constant is the identity, or decides the result.
 Value foldAgainstConstant(BinaryKind kind, Value other, Value constant) {
   const std::optional<int64_t> value = constantOf(constant);
@@ -72,24 +92,6 @@ Value foldAgainstConstant(BinaryKind kind, Value other, Value constant) {
   default:
     return {};
   }
-}
-
-bool holds(Predicate predicate, bool isLess, bool isEqual) {
-  switch (predicate) {
-  case Predicate::Eq:
-    return isEqual;
-  case Predicate::Ne:
-    return !isEqual;
-  case Predicate::Lt:
-    return isLess;
-  case Predicate::Le:
-    return isLess || isEqual;
-  case Predicate::Gt:
-    return !isLess && !isEqual;
-  case Predicate::Ge:
-    return !isLess;
-  }
-  llvm_unreachable("not a predicate");
 }
 
 bool commutes(BinaryKind kind) {
@@ -182,9 +184,8 @@ OpFoldResult CompareOp::fold(FoldAdaptor adaptor) {
   const auto rhs = dyn_cast_if_present<IntegerAttr>(adaptor.getRhs());
   if (!lhs || !rhs)
     return {};
-  const APInt a = lhs.getValue(), b = rhs.getValue();
-  const bool isEqual = a == b, isLess = isSigned(dtypeOf(lhs.getType())) ? a.slt(b) : a.ult(b);
-  return BoolAttr::get(getContext(), holds(getPredicate(), isLess, isEqual));
+  return BoolAttr::get(getContext(), evaluate(getPredicate(), lhs.getValue(), rhs.getValue(),
+                                              isSigned(dtypeOf(lhs.getType()))));
 }
 
 OpFoldResult SelectOp::fold(FoldAdaptor) {

@@ -53,6 +53,8 @@ int64_t ownLength(Operation *op, int64_t held) {
     return 0;
   if (op->hasTrait<PerElement>())
     return held * lengthPerElement(op);
+  if (auto table = dyn_cast<TableOp>(op)) // Each thread selects among all of them.
+    return std::ssize(table.getValues());
   if (isa<TakeOp, TransposeOp, SliceOp>(op))
     return held * kExchange;
   return held;

@@ -70,6 +70,7 @@ constexpr std::array kPasses = {
     Pass{"pair-halves", Thread, run<pairHalves>},
     Pass{"skip-truncations", Thread, run<skipTruncations>}, // While each cast stands alone.
     Pass{"fuse-round-trips", Thread, run<fuseRoundTrips>},
+    Pass{"fuse-butterflies", Thread, run<fuseButterflies>},
     Pass{"pack-casts", Thread, run<packCasts>},
 };
 

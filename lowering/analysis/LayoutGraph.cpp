@@ -60,6 +60,12 @@ LayoutGraph::LayoutGraph(KernelOp kernel, const RecomputableTiles &recomputable,
     weigh(op, frequencyOf(op, costs));
 }
 
+void LayoutGraph::addMove(const GroupMove &move) {
+  groups[move.to].moves.push_back(move);
+  if (move.from != move.to)
+    groups[move.from].moves.push_back(move);
+}
+
 void LayoutGraph::weigh(Operation *op, double runs) {
   const auto count = [&](TileGroup &group) { group.mostRuns = std::max(group.mostRuns, runs); };
   // Handing a tile on, to a loop or from a branch, is no work.

@@ -7,6 +7,7 @@
 
 #include "llvm/ADT/IntEqClasses.h"
 
+#include <functional>
 #include <vector>
 
 namespace kiln::lowering {
@@ -29,6 +30,13 @@ struct GroupLink {
   IndexBits fixedBits = {};
 };
 
+/// An operation that moves elements between two groups, or within one, in a way that no renaming
+/// describes. So it proposes no layout, and only prices a pair of them.
+struct GroupMove {
+  unsigned from, to;
+  std::function<double(const support::Costs &, const Layout &held, const Layout &wanted)> cost;
+};
+
 /// Tiles that are tied, as by elementwise operations, reshapes and control flow. They have the same
 /// number of elements and get one layout, so a loop never converts what it carries.
 struct TileGroup {
@@ -41,6 +49,8 @@ struct TileGroup {
   std::vector<std::pair<mlir::Operation *, double>> combinings;
   /// To groups that are no larger: a reduction's result, a broadcast's input, a transpose's twin.
   std::vector<GroupLink> links;
+  /// Those from it and those to it.
+  std::vector<GroupMove> moves;
 };
 
 /// Sorts tiles into groups. A tile that is recomputable has none, but each of its uses has one.
@@ -74,6 +84,7 @@ public:
   /// Of a tile that is not recomputable, or of any use of a tile.
   unsigned groupOf(auto &&tile) const { return ties.classes[ties.numbers.at(ties.keyOf(tile))]; }
   TileGroup &operator[](auto &&tile) { return groups[groupOf(tile)]; }
+  void addMove(const GroupMove &move);
 
   const RecomputableTiles &recomputable;
   const IndexAnalysis analysis;

@@ -40,6 +40,7 @@ private:
   SmallVector<BitOrder> ordersFor(unsigned seed) const;
   Trial spread(unsigned seed, const Layout &layout) const;
   double detachedCost(const GroupAccess &access, const Layout &layout) const;
+  double moveCost(const GroupMove &move, unsigned group, const Trial &trial) const;
   double costOf(const Trial &trial) const;
 
   const LayoutGraph &graph;
@@ -94,6 +95,21 @@ double Search::detachedCost(const GroupAccess &access, const Layout &layout) con
                                                        : conversionCost(costs, layout, own));
 }
 
+/// What `move` adds to the cost of `group`, which is one of its ends.
+double Search::moveCost(const GroupMove &move, unsigned group, const Trial &trial) const {
+  const auto layoutOf = [&](unsigned end) -> const Layout * {
+    if (chosen[end])
+      return &*chosen[end];
+    // An end that is still open can follow the other, if it is as large.
+    const bool follows = !trial.contains(end) && groups[end].bits == groups[group].bits;
+    const auto *tried = trial.find(follows ? group : end);
+    return tried == trial.end() ? nullptr : &tried->second;
+  };
+  const Layout *held = layoutOf(move.from), *wanted = layoutOf(move.to);
+  const bool isCountedAtOtherEnd = group != move.to && trial.contains(move.to);
+  return held && wanted && !isCountedAtOtherEnd ? move.cost(costs, *held, *wanted) : 0;
+}
+
 double Search::costOf(const Trial &trial) const {
   double cost = 0;
   for (const auto &[index, layout] : trial) {
@@ -104,6 +120,8 @@ double Search::costOf(const Trial &trial) const {
               std::min(accessCost(costs, access.pattern, layout), detachedCost(access, layout));
     for (auto [op, runs] : group.combinings)
       cost += runs * combiningCost(costs, op, layout);
+    for (const GroupMove &move : group.moves)
+      cost += moveCost(move, index, trial);
     for (const GroupLink &link : group.links) {
       const Layout &other = chosen[link.to] ? *chosen[link.to] : trial.find(link.to)->second;
       cost +=

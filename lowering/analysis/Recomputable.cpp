@@ -13,7 +13,7 @@ constexpr unsigned kMaxDepth = 24;
 
 RecomputableTiles::RecomputableTiles(KernelOp kernel) {
   kernel.walk([&](Operation *op) {
-    if (isa<IotaOp, SplatOp>(op)) {
+    if (isa<IotaOp, TableOp, SplatOp>(op)) {
       depths[op->getResult(0)] = 0;
       return;
     }

@@ -2,6 +2,7 @@
 
 #include "dialect/Work.h"
 #include "lowering/ops/Families.h"
+#include "lowering/thread/ConstantTiles.h"
 #include "lowering/thread/NarrowCompare.h"
 #include "lowering/thread/SteppedDivision.h"
 
@@ -52,6 +53,8 @@ void lowerBinary(Distributor &thread, BinaryOp op) {
 }
 
 void lowerCompare(Distributor &thread, CompareOp op) {
+  if (isTile(op) && lowerConstantCompare(thread, op))
+    return;
   if (auto narrow = isTile(op) ? NarrowCompare::match(thread, op) : std::nullopt)
     return defineEach(thread, op, [&](RegisterBits number) { return narrow->build(number); });
   lowerElementwise(thread, op);
@@ -77,13 +80,14 @@ void lowerSpread(Distributor &thread, Operation *op) {
 void attachElementwiseModels(MLIRContext &context) {
   attach<ElementwiseLayouts, UnaryOp, BinaryOp, FmaOp, CompareOp, SelectOp, CastOp, BitcastOp>(
       context);
-  attach<AnyLayouts, IotaOp, SplatOp, ToScalarOp>(context);
+  attach<AnyLayouts, IotaOp, TableOp, SplatOp, ToScalarOp>(context);
 
   attach<DistributeBy<lowerElementwise>, ConstantOp, UnaryOp, FmaOp, SelectOp, CastOp, BitcastOp>(
       context);
   attach<DistributeBy<lowerBinary>, BinaryOp>(context);
   attach<DistributeBy<lowerCompare>, CompareOp>(context);
   attach<DistributeBy<lowerIota>, IotaOp>(context);
+  attach<DistributeBy<lowerTable>, TableOp>(context);
   attach<DistributeBy<lowerSpread>, SplatOp, ToScalarOp>(context);
 }
 

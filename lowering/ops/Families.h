@@ -13,6 +13,7 @@ void attachControlModels(mlir::MLIRContext &context);
 void attachElementwiseModels(mlir::MLIRContext &context);
 void attachShapeModels(mlir::MLIRContext &context);
 void attachSharedModels(mlir::MLIRContext &context);
+void attachTakeModels(mlir::MLIRContext &context);
 void attachTeamModels(mlir::MLIRContext &context);
 
 template <typename Model, typename... Ops>

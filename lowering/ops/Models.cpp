@@ -12,6 +12,7 @@ void registerModels(mlir::DialectRegistry &registry) {
     attachElementwiseModels(*context);
     attachShapeModels(*context);
     attachSharedModels(*context);
+    attachTakeModels(*context);
     attachTeamModels(*context);
   });
 }

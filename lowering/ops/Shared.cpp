@@ -1,4 +1,4 @@
-// The operations on buffers, and the two that always need one: `take` and a merged store.
+// The operations on buffers, and a merged store, which always needs one.
 
 #include "lowering/ops/Families.h"
 #include "lowering/thread/SharedRanges.h"
@@ -9,30 +9,6 @@ using namespace kiln::ir;
 
 namespace kiln::lowering {
 namespace {
-
-/// The input goes through a buffer, so it may have any layout.
-struct TakeLayouts : GroupedLayouts<TakeLayouts> {
-  static void tie(Operation *op, LayoutTies &ties) {
-    ties.tie(cast<TakeOp>(op).getIndexMutable(), op->getResults());
-  }
-  static void weigh(Operation *, LayoutGraph &, double) {}
-};
-
-ExchangeBuilder::Tiles expandTake(ExchangeBuilder &builder, TakeOp op) {
-  const TileType input = op.getInput().getType();
-  const unsigned bits = indexBits(input), elementBytes = byteSize(dtypeOf(input));
-  const unsigned storedBits = llvm::Log2_32(builder.machine.exchangeBytes() / elementBytes);
-  const IndexBits unstored = IndexBits::first(bits) & ~IndexBits::first(storedBits);
-  const SharedLayout layout = SharedLayout::rowMajor(bits, unstored, elementBytes);
-  const Value buffer = builder.allocate(input.getShape(), input.getElementType(), &layout);
-  Value result;
-  for (IndexBits part : unstored.subsets()) {
-    SharedStoreOp::create(builder, buffer, op.getInput(), part.value(), /*box=*/nullptr);
-    result = SharedTakeOp::create(builder, op.getType(), buffer, op.getIndex(), op.getAxis(),
-                                  result, part.value());
-  }
-  return {result};
-}
 
 ExchangeBuilder::Tiles expandMergedStore(ExchangeBuilder &builder, MergedStoreOp op) {
   const int64_t elements = op.getLength() << op.getRangeSteps().size();
@@ -46,11 +22,9 @@ ExchangeBuilder::Tiles expandMergedStore(ExchangeBuilder &builder, MergedStoreOp
 } // namespace
 
 void attachSharedModels(MLIRContext &context) {
-  attach<TakeLayouts, TakeOp>(context);
   attach<AnyLayouts, MergedStoreOp, SharedScatterOp>(context);
   attach<OneLayout, SharedStoreOp, SharedLoadOp, SharedTakeOp>(context);
 
-  attach<ExpandBy<TakeOp, expandTake>, TakeOp>(context);
   attach<ExpandBy<MergedStoreOp, expandMergedStore>, MergedStoreOp>(context);
 
   attach<DistributeBy<lowerToNothing>, SharedAllocOp>(context); // Its users read its offset.

@@ -18,6 +18,8 @@ Value buildElement(TileBuilder &builder, Value tile, IndexBits index, ElementCac
   Operation *op = tile.getDefiningOp();
   if (isa<IotaOp>(op))
     return builder.constant(elementOf(tile.getType()), index.value());
+  if (auto table = dyn_cast<TableOp>(op))
+    return ConstantOp::create(builder, cast<TypedAttr>(table.getValues()[index.value()]));
   if (rearranges(op))
     return buildElement(builder, op->getOperand(0), Rearrangement::of(op).map(index), cache);
   SmallVector<Value> operands;

@@ -43,6 +43,26 @@ LogicalResult dropTrueMask(Operation *op, PatternRewriter &rewriter) {
   return success();
 }
 
+/// Where every row is a copy of one table, all look up in that one, so it need not be broadcast.
+LogicalResult takeFromOneRow(Operation *op, PatternRewriter &rewriter) {
+  auto take = dyn_cast<TakeOp>(op);
+  auto rows = take ? take.getInput().getDefiningOp<BroadcastOp>() : BroadcastOp();
+  if (!rows)
+    return failure();
+  const TypedValue<TileType> table = rows.getInput();
+  const int64_t length = rows.getType().getShape()[take.getAxis()];
+  if (elementCount(table.getType()) != length ||
+      table.getType().getShape()[take.getAxis()] != length)
+    return failure();
+  TileBuilder builder(op->getLoc(), rewriter);
+  const Value index = builder.reshape(take.getIndex(), elementCount(take.getType()));
+  const Value found =
+      TakeOp::create(builder, withElement(index.getType(), elementOf(take.getType())),
+                     builder.reshape(table, length), index, /*axis=*/0);
+  rewriter.replaceOp(op, builder.reshape(found, take.getType().getShape()));
+  return success();
+}
+
 LogicalResult takeKnownBranch(Operation *op, PatternRewriter &rewriter) {
   auto branch = dyn_cast<scf::IfOp>(op);
   const std::optional<int64_t> isTaken = branch ? constantOf(branch.getCondition()) : std::nullopt;
@@ -65,9 +85,9 @@ struct Rules : RewritePattern {
   explicit Rules(MLIRContext *context) : RewritePattern(MatchAnyOpTypeTag(), 1, context) {}
 
   LogicalResult matchAndRewrite(Operation *op, PatternRewriter &rewriter) const override {
-    return success(succeeded(computeOnScalars(op, rewriter)) ||
-                   succeeded(dropTrueMask(op, rewriter)) ||
-                   succeeded(takeKnownBranch(op, rewriter)));
+    return success(
+        succeeded(computeOnScalars(op, rewriter)) || succeeded(dropTrueMask(op, rewriter)) ||
+        succeeded(takeFromOneRow(op, rewriter)) || succeeded(takeKnownBranch(op, rewriter)));
   }
 };
 

@@ -23,6 +23,10 @@ void skipTruncations(ir::KernelOp kernel);
 /// Makes one `kiln.round_to_f4` of a cast from `f32` to `f4e2m1` and the cast back.
 void fuseRoundTrips(ir::KernelOp kernel);
 
+/// Makes one `kiln.fma` by 1 or -1 of a choice between `a + b` and `a - b`. In a butterfly, all of
+/// a thread's elements share that sign.
+void fuseButterflies(ir::KernelOp kernel);
+
 /// Makes one `kiln.cast_pack` of a `kiln.pack` of casts from `f32`, where the machine converts
 /// several at a time.
 void packCasts(ir::KernelOp kernel, const Options &options);

@@ -1,5 +1,6 @@
 #include "lowering/thread/SharedTiles.h"
 
+#include "lowering/analysis/KnownBits.h"
 #include "lowering/layout/SharedLayout.h"
 
 using namespace mlir;
@@ -40,6 +41,41 @@ void forEachRun(ThreadBuilder &builder, const Layout &layout, const Part &part, 
                      part.start + added.value()),
          predicate);
   }
+}
+
+/// Aligned neighbours in a result that a `take` finds side by side in its buffer, as in a reversal
+/// or a gather of rows. One instruction reads them.
+struct TakenRun {
+  Run run;
+  /// The first of them in the buffer, by its place in the result's run.
+  IndexBits first;
+};
+
+/// `step` is the distance between neighbours on the axis.
+TakenRun findTakenRun(Distributor &thread, SharedTakeOp op, int64_t step) {
+  const SharedType buffer = op.getBuffer().getType();
+  const IndexBits inRegisters = thread.builder.layoutOf(op).inRegisters();
+  const int64_t longest = std::min<int64_t>(kMaxAccessBytes / byteSize(dtypeOf(op.getType())),
+                                            step > 1 ? step : buffer.getShape()[op.getAxis()]);
+  const std::optional<KnownBits> index =
+      step > 1 ? std::nullopt : evaluateConstantTile(op.getIndex());
+  const IndexBits axis = bitsOfAxis(op.getType(), op.getAxis());
+  const auto staysTogether = [&](IndexBits bit) {
+    if (step > 1)
+      return static_cast<bool>(bit & thread.analysis[op.getIndex()].uniformBits());
+    return index && bit & axis &&
+           llvm::all_of(IndexBits::values(indexBits(op.getType())), [&](IndexBits at) {
+             return ((*index)[at] ^ (*index)[at ^ bit]) == bit.value() &&
+                    !(((*index)[at] ^ (*index)[IndexBits()] ^ at.value()) & bit.value());
+           });
+  };
+  TakenRun taken;
+  for (IndexBits bit(1); bit.value() < longest && bit & inRegisters && staysTogether(bit);
+       bit = IndexBits::at(taken.run.size()))
+    taken.run.push_back(bit);
+  if (index)
+    taken.first = IndexBits((*index)[IndexBits()]) & taken.run.reach();
+  return taken;
 }
 
 void writePart(Distributor &thread, const Part &part, Value tile, Value condition = {}) {
@@ -109,7 +145,10 @@ void lowerSharedTake(Distributor &thread, SharedTakeOp op) {
   const Layout layout = builder.layoutOf(op);
   const Value base = builder.fromThread(layout.threads.then(otherAxes));
   Registers results = thread.fallbacksOf(op, op.getOther());
+  const auto [run, first] = findTakenRun(thread, op, step);
   for (RegisterBits number : layout.eachRegister()) {
+    if ((layout.registers(number) & run.reach()) != first)
+      continue;
     const Value index = thread.registersOf(op.getIndex())[number];
     const Value inRange = builder.compare(Predicate::Lt, builder.cast(index, DType::U64), length);
     const Value flat = builder.add(builder.add(base, otherAxes(layout.registers(number)).value()),
@@ -120,7 +159,13 @@ void lowerSharedTake(Distributor &thread, SharedTakeOp op) {
     const Value offset =
         builder.add(builder.mul(position, byteSize(dtypeOf(element))), startOf(op.getBuffer()));
     const Value isInPart = builder.compare(Predicate::Lt, position, buffer.getCapacity());
-    results[number] = builder.readShared(offset, element, 1, isInPart, results[number])[0];
+    auto numbers = registersOfRun(layout, run, RegisterBits());
+    for (RegisterBits &member : numbers)
+      member ^= number;
+    const Values read =
+        builder.readShared(offset, element, numbers.size(), isInPart, valuesOf(results, numbers));
+    for (auto [member, value] : llvm::zip(numbers, read))
+      results[member] = value;
   }
   thread.define(op, std::move(results));
 }

@@ -46,6 +46,18 @@ TEST(Tiles, AreTakenFrom) {
                      {0, 4, 3, 2, 5, 0, 0, 0, 0, 5, 2, 7, 2, 3, 6, 7, 6}));
 }
 
+TEST(Tiles, AreMadeOfConstants) {
+  EXPECT_TRUE(computes("return tile((1, -2.5, inf, -0.0), f32), tile([0.3, 7.0], f4e2m1), "
+                       "tile((True, False), bool), tile((255,), u8), tile((-3, 2 ** 40), i64)",
+                       {1, -2.5, kInf, -0.0, 0.5, 6, 1, 0, 255, -3, 0x1p40}));
+}
+
+TEST(Tiles, AreLookUpTables) {
+  EXPECT_TRUE(ofTile("take(tile((0.5, 1.5, 3, 6), bf16)[None, :], 5 - t, 1), "
+                     "take(tile((9, 7), i8)[:, None], t & 1, 0)",
+                     {0, 0, 6, 3, 1.5, 0.5, 0, 0, 9, 7, 9, 7, 9, 7, 9, 7}));
+}
+
 TEST(Reductions, TakeAxes) {
   EXPECT_TRUE(ofTile("sum(t), sum(t, 0), max(t, axis=-1), min(u8(t) - 1, axis=(1, 0)), t - min(t, "
                      "1, keepdims=True), sum(t[0], axis=())",

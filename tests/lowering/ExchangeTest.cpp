@@ -148,6 +148,42 @@ TEST_P(AnyLayouts, Takes) {
   });
 }
 
+/// With little of the index left to run time, most of these stay within a warp.
+TEST_P(AnyLayouts, TakesNeighbours) {
+  forTrials([](Trial &t) {
+    const unsigned flipped = t.draw.below(t.columns), open = (1U << t.draw.below(3)) - 1;
+    const auto constant = [](const std::string &name, unsigned value) {
+      return "%" + name + "0 = kiln.constant " + std::to_string(value) + " : i64\n%" + name +
+             " = kiln.splat %" + name + "0 : !in\n";
+    };
+    t.expect(constant("flipped", flipped) + constant("open", open) +
+                 constant("last", t.columns - 1) +
+                 R"(%column = kiln.binary and %i, %last : !in
+                    %known = kiln.binary xor %column, %flipped : !in
+                    %unknown = kiln.binary and %input, %open : !in
+                    %index = kiln.binary xor %known, %unknown : !in
+                    %taken = kiln.take %input[%index] axis 1 : (!in, !in) -> !in
+                    %result = kiln.convert_layout %taken : !in to !out)",
+             t.rows, t.columns, [&](unsigned row, unsigned column) {
+               const unsigned index = column ^ flipped ^ (t.x(row, column) & open);
+               return index < t.columns ? t.x(row, index) : 0;
+             });
+  });
+}
+
+TEST_P(AnyLayouts, MakesTables) {
+  forTrials([](Trial &t) {
+    std::string values;
+    for (unsigned at = 0; at < t.rows * t.columns; ++at)
+      values += (at ? ", " : "") + std::to_string(at * at % 61);
+    t.expect("%result = kiln.table [" + values + "] : !out", t.rows, t.columns,
+             [&](unsigned row, unsigned column) {
+               const unsigned at = row * t.columns + column;
+               return at * at % 61;
+             });
+  });
+}
+
 TEST_P(AnyLayouts, ReducesInTheSpecifiedOrder) {
   forTrials([](Trial &t) {
     t.expect(std::string("%result = kiln.reduce %input axes [1] : (!in) -> !out") + kMix, t.rows, 1,

@@ -181,6 +181,8 @@ private:
     }
     case Arange:
       return positionsAlong(expr.type.shape, {0});
+    case Table:
+      return {expr.type, {expr.numbers.begin(), expr.numbers.end()}};
     case Conditional:
       // In a combiner, which runs on many pairs at once, the condition is a tile.
       if (Tile condition = operand(0); condition.type.shape.empty())
@@ -210,6 +212,17 @@ private:
       return concatTiles(operand(0), operand(1), expr.numbers[0]);
     case Take:
       return takeFromTile(operand(0), operand(1), expr.numbers[0]);
+    case Sort: {
+      Tile tile = operand(0);
+      return takeFromTile(tile, sortingOrder(tile, expr.numbers[0], expr.numbers[1]),
+                          expr.numbers[0]);
+    }
+    case Top: {
+      Tile tile = operand(0);
+      Tile positions = sliceTile(sortingOrder(tile, expr.numbers[0], /*descending=*/true),
+                                 expr.numbers[0], 0, {Element::I64, expr.type.shape});
+      return expr.numbers[1] ? positions : takeFromTile(tile, positions, expr.numbers[0]);
+    }
     case Combine:
       return combine(expr).back();
     case Access:

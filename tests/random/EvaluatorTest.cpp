@@ -76,6 +76,14 @@ TEST_F(Order, OfAScan) {
                           "((((AB)(CD))(EF))G)", "(((((AB)(CD))(EF))G)H)"));
 }
 
+TEST(Evaluator, SortsNanAboveAllAndKeepsTiesInOrder) {
+  Tile tile{{F32, {8}}, {}};
+  for (Exact value : {0.0F, -NAN, -1.0F, -0.0F, INFINITY, 0.0F, -INFINITY, NAN})
+    tile.elements.push_back(encode(F32, value));
+  EXPECT_THAT(sortingOrder(tile, 0, false).elements, ElementsAre(6, 2, 3, 0, 5, 4, 1, 7));
+  EXPECT_THAT(sortingOrder(tile, 0, true).elements, ElementsAre(1, 7, 4, 0, 5, 3, 2, 6));
+}
+
 TEST(Evaluator, RefusesRaces) {
   auto storeAt = [](const Expr &index) {
     Program program;

@@ -36,10 +36,11 @@ Program Generator::generate() {
   repeatLimit = std::clamp((1 << 16) >> tileBits, 3, 64);
   plainness = random.oneOf({30, 60, 80, 95});
   if (random.percent(55))
-    favourite = random.oneOf({&Generator::revisit, &Generator::revisit, &Generator::scratch,
-                              &Generator::packedAccesses, &Generator::packedAccesses,
-                              &Generator::useCursor, &Generator::useChain, &Generator::useChain,
-                              &Generator::useChain, &Generator::compareNarrowed});
+    favourite =
+        random.oneOf({&Generator::revisit, &Generator::revisit, &Generator::scratch,
+                      &Generator::packedAccesses, &Generator::packedAccesses, &Generator::useCursor,
+                      &Generator::useChain, &Generator::useChain, &Generator::useChain,
+                      &Generator::compareNarrowed, &Generator::useLookUp, &Generator::useLookUp});
   deepest = favourite ? random.oneOf({0, 0, 1}) : random.oneOf({1, 2, 3, 3});
   usesInexact = random.percent(10);
   program.checked = random.percent(30);

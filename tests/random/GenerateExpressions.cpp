@@ -17,7 +17,7 @@ Expr Generator::value(const Type &type, int depth) {
       numeric = type.element != Bool;
   if (usesInexact && type.element == F32 && random.percent(30)) {
     if (random.percent(65))
-      return op(random.oneOf({"exp", "exp2", "tanh", "sigmoid", "erf", "sin", "cos"}),
+      return op(random.oneOf({"exp", "exp2", "expm1", "tanh", "sigmoid", "erf", "sin", "cos"}),
                 {value(type, depth)});
     return op(random.oneOf({"log", "log2", "log1p", "rsqrt"}), {op("abs", {value(type, depth)})});
   }
@@ -25,7 +25,8 @@ Expr Generator::value(const Type &type, int depth) {
   if (depth-- <= 0)
     return leaf(type, 0);
   switch (random.weighted({14, 40 * computes, computes ? 9 : 30, 6, 2, 5 * numeric, 17 * tile,
-                           (tile ? 8 : 25) * computes, 4 * tile * computes})) {
+                           (tile ? 8 : 25) * computes, 4 * tile * computes, 2 * tile,
+                           2 * tile * computes})) {
   case 0:
     return leaf(type, depth);
   case 1:
@@ -43,8 +44,12 @@ Expr Generator::value(const Type &type, int depth) {
     return rearrangement(type, depth);
   case 7:
     return reduction(type, depth);
-  default:
+  case 8:
     return scan(type, depth);
+  case 9:
+    return lookUp(type, depth);
+  default:
+    return ordering(type, depth);
   }
 }
 
@@ -294,17 +299,7 @@ Expr Generator::rearrangement(const Type &type, int depth) {
   default: {
     if (random.percent(50))
       shape[axis] = size * growth >> random.between(0, log2Of(size * growth));
-    Expr index =
-        random.percent(50)
-            ? broadcast(permuted(lanes(type.shape, axis, axis + 1)) + smallOffset(), type.shape)
-            : op("-",
-                 op("%", cast(value({integerElement(), type.shape}, depth), I32), shape[axis] + 2),
-                 1);
-    return {Take,
-            type,
-            "",
-            {input(), cast(index, random.percent(70) ? index.type.element : integerElement())},
-            {axis}};
+    return taken(input(), type.shape, axis, depth);
   }
   }
 }

@@ -47,8 +47,9 @@ void Generator::statement() {
   if (favourite && random.percent(60))
     return scope.inLoop || random.percent(60) ? (this->*favourite)() : loop();
   int nesting = scope.depth < kMaxNesting, inner = scope.depth > 1;
-  switch (random.weighted({22, 10, inner ? 22 : 4, 9 * nesting, 15 * nesting, scope.inLoop ? 10 : 3,
-                           4 * nesting, 3, 9, 6, 4, 6, scope.cursors.empty() ? 2 : 8, 10, 3, 1})) {
+  switch (
+      random.weighted({22, 10, inner ? 22 : 4, 9 * nesting, 15 * nesting, scope.inLoop ? 10 : 3,
+                       4 * nesting, 3, 9, 6, 4, 6, scope.cursors.empty() ? 2 : 8, 10, 3, 5, 1})) {
   case 0:
     define(value(anyType(), 3));
     return;
@@ -80,6 +81,8 @@ void Generator::statement() {
     return useChain();
   case 14:
     return compareNarrowed();
+  case 15:
+    return useLookUp();
   default:
     return emit({Assert, {}, {condition()}});
   }

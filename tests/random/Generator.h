@@ -127,6 +127,14 @@ private:
   static Expr combined(const std::string &name, std::vector<Expr> values, const Dims &axes,
                        bool keepAxes);
 
+  // GenerateLookUps.cpp
+  Expr table(Element type, int64_t length);
+  Expr takeIndex(const Dims &shape, int64_t axis, int64_t length, int depth);
+  Expr taken(Expr input, const Dims &shape, int64_t axis, int depth);
+  Expr lookUp(const Type &type, int depth);
+  Expr ordering(const Type &type, int depth);
+  void useLookUp();
+
   // GenerateIndices.cpp
   std::vector<Coordinate> coordinatesFor(const Dims &shape, bool forEveryProgram);
   Expr lanes(const Dims &shape, size_t firstAxis, size_t endAxis);

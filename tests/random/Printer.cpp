@@ -214,6 +214,12 @@ private:
       return call(expr.name, {axis()});
     case Arange:
       return call("arange", wordsOf(expr.type.shape));
+    case Table: {
+      Words numbers;
+      for (int64_t bits : expr.numbers)
+        numbers.push_back(printNumber(expr.type.element, bits));
+      return call("tile", {"[" + join(numbers) + "]", element});
+    }
     case Elementwise:
       return elementwise(expr);
     case Conditional:
@@ -238,6 +244,11 @@ private:
     case Concat:
     case Take:
       return call(expr.kind == Concat ? "concat" : "take", {operand(0), operand(1), axis()});
+    case Sort:
+      return call("sort", {operand(0), axis() + (expr.numbers[1] ? ", descending=True" : "")});
+    case Top:
+      return call("topk", {operand(0), std::to_string(expr.type.shape[expr.numbers[0]]), axis()}) +
+             printDims({expr.numbers[1]});
     case Combine:
       return combining(expr);
     case Access:

@@ -31,6 +31,7 @@ struct Expr {
     Has,         ///< Whether the parameter `name` is present.
     Grid,        ///< `name` is `program_id` or `num_programs`; `numbers` holds the axis.
     Arange,      ///< As long as its type says.
+    Table,       ///< `numbers` holds the bits of its elements.
     Elementwise, ///< `name` is the operator or the built-in.
     Conditional, ///< `operands[1] if operands[0] else operands[2]`.
     Cast,
@@ -41,6 +42,8 @@ struct Expr {
     Slice,     ///< `numbers` holds the axis and the start.
     Concat,    ///< `numbers` holds the axis.
     Take,      ///< `numbers` holds the axis.
+    Sort,      ///< `numbers` holds the axis, and whether it descends.
+    Top,       ///< One result of `topk`. `numbers` holds the axis, and which result.
     Combine,   ///< The reduction or scan `name`; `numbers` holds the axes.
     Access,    ///< `name` is `load`, `store` or an atomic. See `mask` and `payload`.
   };

@@ -52,7 +52,8 @@ TEST(Tester, ProgramsCoverTheLanguageAndWriteTellingValues) {
       "mask= cache= atomic_add( atomic_min( atomic_max( unordered_add( num_programs( full( zeros( "
       "reshape( transpose( broadcast( concat( take( bitcast( mul_hi( popcount( clz( where( abs( "
       "clamp( copysign( fma( floor( ceil( trunc( round_even( round_away( is_nan( is_finite( cdiv( "
-      "sqrt( exp( tanh( argmax( argmin( any( all( cumsum( reduce( scan( keepdims=");
+      "sqrt( exp( tanh( argmax( argmin( any( all( cumsum( reduce( scan( keepdims= sort( "
+      "descending= topk( tile(");
   for (std::string word; words >> word;)
     EXPECT_NE(sources.find(word), std::string::npos) << word;
 }

@@ -1,6 +1,9 @@
 #include "tests/random/Tiles.h"
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <tuple>
 #include <utility>
 
 namespace kiln::fuzz {
@@ -107,16 +110,40 @@ Tile concatTiles(const Tile &a, const Tile &b, int64_t axis) {
 }
 
 Tile takeFromTile(const Tile &tile, const Tile &index, int64_t axis) {
-  Dims shape = tile.type.shape;
-  int64_t size = std::exchange(shape[axis], index.type.shape[axis]), inner = strideOf(shape, axis);
+  // The other axes broadcast.
+  Dims shape = broadcastShapes(tile.type.shape, index.type.shape);
+  int64_t size = shape[axis] = tile.type.shape[axis], inner = strideOf(shape, axis);
+  const std::vector<Bits> rows = broadcastTile(tile, shape).elements;
+  shape[axis] = index.type.shape[axis];
   Tile result = broadcastTile(index, shape);
   result.type.element = tile.type.element;
   for (int64_t i = 0; i < std::ssize(result.elements); ++i) {
     int64_t at = toInt64(index.type.element, result.elements[i]), outer = i / inner / shape[axis];
-    result.elements[i] =
-        at < 0 || at >= size ? 0 : tile.elements[(outer * size + at) * inner + i % inner];
+    result.elements[i] = at < 0 || at >= size ? 0 : rows[(outer * size + at) * inner + i % inner];
   }
   return result;
+}
+
+Tile sortingOrder(const Tile &tile, int64_t axis, bool descending) {
+  const auto &[element, shape] = tile.type;
+  int64_t stride = strideOf(shape, axis);
+  Tile order{{Element::I64, shape}, tile.elements};
+  for (int64_t start : positionsWithout({tile}, bitsOfAxes(shape, {axis}))) {
+    std::vector<std::tuple<bool, Exact, bool>> keys;
+    for (int64_t i = 0; i < shape[axis]; ++i) {
+      Exact value = decode(element, tile.elements[start + i * stride]);
+      keys.push_back(std::isnan(value) ? std::tuple(true, Exact{0}, false)
+                                       : std::tuple(false, value, !std::signbit(value)));
+    }
+    Dims row(shape[axis]);
+    std::iota(row.begin(), row.end(), 0);
+    std::ranges::sort(row, [&](int64_t a, int64_t b) {
+      return keys[a] == keys[b] ? a < b : (keys[a] < keys[b]) != descending;
+    });
+    for (int64_t i = 0; i < shape[axis]; ++i)
+      order.elements[start + i * stride] = row[i];
+  }
+  return order;
 }
 
 Tile bitcastTile(const Tile &tile, const Type &result) {

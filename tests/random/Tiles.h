@@ -17,6 +17,9 @@ Tile transposeTile(const Tile &tile, const Dims &order);
 Tile sliceTile(const Tile &tile, int64_t axis, int64_t start, const Type &result);
 Tile concatTiles(const Tile &a, const Tile &b, int64_t axis);
 Tile takeFromTile(const Tile &tile, const Tile &index, int64_t axis);
+/// The positions along `axis` that would sort each row: -0 is below +0, NaN is the largest, and
+/// equal elements keep their order.
+Tile sortingOrder(const Tile &tile, int64_t axis, bool descending);
 Tile bitcastTile(const Tile &tile, const Type &result);
 
 /// Combines pairs, element by element. Each side has one tile for each value that is reduced.

@@ -3,6 +3,7 @@
 #include "tests/random/Evaluator.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace kiln::fuzz {
 namespace {
@@ -18,6 +19,10 @@ int64_t instructionsOf(const Expr &expr) {
   using enum Expr::Kind;
   if (expr.kind == Access || expr.kind == Combine || expr.kind == Take)
     return 8;
+  if (expr.kind == Sort || expr.kind == Top) { // A network has about half the square in steps.
+    int64_t bits = std::bit_width<uint64_t>(expr.type.shape[expr.numbers[0]]);
+    return 8 + (expr.kind == Top ? 6 : 2) * bits * bits;
+  }
   if (expr.kind == Cast)
     return isStorage(expr.type.element) || isStorage(expr.operands[0].type.element) ? 8 : 1;
   if (expr.kind != Elementwise)
@@ -32,7 +37,9 @@ int64_t instructionsOf(const Program &program, const Block &block, int warps) {
     for (const Expr &value : statement.values)
       forEachExpr(value, [&](const Expr &expr) {
         // A reduction's work is on its input.
-        const Expr &largest = expr.kind == Expr::Kind::Combine ? expr.operands[0] : expr;
+        bool shrinks = expr.kind == Expr::Kind::Combine || expr.kind == Expr::Kind::Top;
+        const Expr &largest = shrinks ? expr.operands[0] : expr;
+        total += expr.kind == Expr::Kind::Table ? std::ssize(expr.numbers) : 0;
         total += instructionsOf(expr) *
                  std::max<int64_t>(countOf(largest.type.shape) / kWarpSize / warps, 1);
       });

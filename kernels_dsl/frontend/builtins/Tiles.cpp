@@ -3,6 +3,8 @@
 #include "dialect/TileBuilder.h"
 #include "kernels_dsl/frontend/check/Builtin.h"
 #include "kernels_dsl/frontend/check/Convert.h"
+#include "kernels_dsl/frontend/check/Fold.h"
+#include "support/Casts.h"
 
 namespace kiln::frontend {
 namespace {
@@ -28,6 +30,33 @@ llvm::Expected<Value> full(const BuiltinCall &call) { return fill(call, call[1],
 
 llvm::Expected<Value> zeros(const BuiltinCall &call) {
   return fill(call, {Value::integer(0), call.text}, call[1]);
+}
+
+llvm::Expected<Value> table(const BuiltinCall &call) {
+  const Values *items = call[0].value.asTuple();
+  if (!items || !llvm::all_of(*items, std::mem_fn(&Value::isNumber)))
+    return wrongKind(call.context, call[0], "a tuple of constant numbers");
+  DType dtype = KILN_TRY(toDType(call.context, call[1]));
+  int64_t length = std::ssize(*items);
+  if (!llvm::isPowerOf2_64(length))
+    return call.context.error(call[0].text, Diag::TableLength,
+                              {length, std::bit_ceil(items->size())});
+  KILN_TRY(call.context.checkShape(call.text, length));
+  KILN_TRY(call.context.spend(call.text, length));
+
+  ir::TileBuilder &builder = call.builder();
+  mlir::Type element = builder.type(dtype);
+  llvm::SmallVector<mlir::Attribute> values;
+  for (const Value &item : *items) {
+    KILN_TRY(checkAdopts(call.context, {item, call[0].text}, dtype));
+    llvm::APInt bits = castConstant(item, dtype);
+    if (support::isFloat(dtype))
+      values.push_back(builder.getFloatAttr(element, support::floatOf(bits.getZExtValue(), dtype)));
+    else
+      values.push_back(builder.getIntegerAttr(element, bits));
+  }
+  return mlir::Value(ir::TableOp::create(builder, ir::TileType::get(length, element),
+                                         builder.getArrayAttr(values)));
 }
 
 llvm::Expected<Value> reshape(const BuiltinCall &call) {
@@ -121,6 +150,7 @@ constexpr Builtin kBuiltins[] = {
     {"arange", "n", arange},
     {"full", "shape value dtype", full},
     {"zeros", "shape dtype", zeros},
+    {"tile", "values dtype", table},
     {"reshape", "t shape", reshape},
     {"transpose", "t order?", transpose},
     {"broadcast", "t shape", broadcast},

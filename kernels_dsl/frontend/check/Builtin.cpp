@@ -11,7 +11,7 @@ const Table &table() {
     auto *all = new Table;
     for (llvm::ArrayRef<Builtin> group :
          {elementwiseBuiltins(), memoryBuiltins(), tileBuiltins(), reductionBuiltins(),
-          bitcastBuiltins(), programBuiltins()})
+          sortingBuiltins(), bitcastBuiltins(), programBuiltins()})
       for (const Builtin &builtin : group)
         all->insert({builtin.name, &builtin});
     return all;

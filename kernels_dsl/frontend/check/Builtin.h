@@ -37,6 +37,7 @@ llvm::ArrayRef<Builtin> elementwiseBuiltins();
 llvm::ArrayRef<Builtin> memoryBuiltins();
 llvm::ArrayRef<Builtin> programBuiltins();
 llvm::ArrayRef<Builtin> reductionBuiltins();
+llvm::ArrayRef<Builtin> sortingBuiltins();
 llvm::ArrayRef<Builtin> tileBuiltins();
 
 } // namespace kiln::frontend

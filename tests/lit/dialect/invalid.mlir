@@ -165,6 +165,13 @@ kiln.kernel @k() {
 // -----
 
 kiln.kernel @k() {
+  // expected-error @+1 {{needs one constant for each element}}
+  %0 = kiln.table [1.0 : f32, 2 : i32] : !kiln.tile<2xf32>
+}
+
+// -----
+
+kiln.kernel @k() {
   %0 = kiln.iota : !kiln.tile<4x8xi64>
   // expected-error @+1 {{names axis 2}}
   %1 = kiln.take %0[%0] axis 2 : (!kiln.tile<4x8xi64>, !kiln.tile<4x8xi64>) -> !kiln.tile<4x8xi64>

@@ -53,6 +53,8 @@ kiln.kernel @tiles(%x: i64 address "x" multiple_of 16, %stride: i64 stride "x" 0
   %flat = kiln.reshape %v : !floats to !kiln.tile<32xf32>
   // CHECK: kiln.convert_layout %[[V]] : !kiln.tile<4x8xf32> to !kiln.tile<4x8xf32, #[[LAYOUT]]>
   %placed = kiln.convert_layout %v : !floats to !kiln.tile<4x8xf32, #layout>
+  // CHECK: kiln.table [3 : i8, -1 : i8] : !kiln.tile<2xi8>
+  %table = kiln.table [3 : i8, -1 : i8] : !kiln.tile<2xi8>
   // CHECK: kiln.take %[[V]][%[[I]]] axis 1
   %taken = kiln.take %v[%i] axis 1 : (!floats, !indices) -> !floats
   // CHECK: kiln.reduce %[[V]] axes [1] any_order : (!kiln.tile<4x8xf32>) -> !kiln.tile<4x1xf32>

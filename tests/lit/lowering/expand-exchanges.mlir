@@ -76,6 +76,15 @@ kiln.kernel @scan(%x: f32 scalar "x") attributes {warps = 2 : i32} {
 // CHECK-NEXT: kiln.shared_take %[[BUFFER]][%{{.+}}] axis 0 part 4096 other %[[FIRST]]
 kiln.kernel @take() attributes {warps = 2 : i32} {
   %i = kiln.iota : !large
+  %far = kiln.binary add %i, %i : !large
+  %taken = kiln.take %i[%far] axis 0 : (!large, !large) -> !large
+}
+
+// CHECK-LABEL: @take_within_warps
+// CHECK-NOT: kiln.shared_alloc
+// CHECK: kiln.take
+kiln.kernel @take_within_warps() attributes {warps = 2 : i32} {
+  %i = kiln.iota : !large
   %taken = kiln.take %i[%i] axis 0 : (!large, !large) -> !large
 }
 
