@@ -7,7 +7,7 @@ target_link_libraries(kiln_reference PUBLIC kiln_options)
 add_library(kiln_random STATIC
   Evaluator.cpp Generate.cpp GenerateAccesses.cpp GenerateArithmetic.cpp GenerateChains.cpp
   GenerateExpressions.cpp GenerateIndices.cpp GenerateLookUps.cpp GenerateRanges.cpp
-  GenerateStatements.cpp GenerateTypes.cpp Memory.cpp Printer.cpp Reducer.cpp Runner.cpp Work.cpp)
+  GenerateSpreads.cpp GenerateStatements.cpp GenerateTypes.cpp Memory.cpp Printer.cpp Reducer.cpp Runner.cpp Work.cpp)
 target_link_libraries(kiln_random PUBLIC kiln_reference kiln)
 
 add_executable(kiln-random Main.cpp)

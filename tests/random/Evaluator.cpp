@@ -2,6 +2,7 @@
 
 #include "tests/random/Tiles.h"
 
+#include <algorithm>
 #include <bit>
 #include <unordered_map>
 #include <utility>
@@ -28,13 +29,27 @@ const std::map<std::string, Effect> kEffects = {
     {"load", {kLoad, ""}},       {"store", {kStore, ""}},        {"atomic_add", {4, "+"}},
     {"unordered_add", {4, "+"}}, {"atomic_min", {8, "minimum"}}, {"atomic_max", {16, "maximum"}}};
 
+/// How some that run in no order have used an element: programs, or the iterations of a `spread`.
+/// They may share it only to load it, or only for atomics of one kind.
+struct Sharing {
+  int32_t first = -1;
+  uint8_t effects = 0;
+  bool shared = false;
+
+  /// Says whether there is now a race.
+  bool add(int32_t user, unsigned effect) {
+    first = first < 0 ? user : first;
+    shared |= first != user;
+    effects |= effect;
+    return shared && (effects == kStore || !std::has_single_bit(effects));
+  }
+};
+
 /// Who has touched an element.
 struct History {
   const Statement *writer = nullptr;
-  int32_t firstProgram = -1;
   uint32_t lastStore = 0;
-  unsigned effects = 0;
-  bool shared = false;
+  Sharing byPrograms, byIterations;
 };
 
 class Evaluator {
@@ -109,6 +124,9 @@ private:
         return step > 0 ? at < stop : at > stop;
       });
     }
+    case Spread:
+      spread(statement);
+      return std::nullopt;
     case Call: {
       Variables callers = variables;
       if (run(statement.body) != Return)
@@ -135,6 +153,40 @@ private:
         break;
     }
     return std::nullopt;
+  }
+
+  void spread(const Statement &loop) {
+    const std::vector<std::string> carried(loop.names.begin() + 1, loop.names.end());
+    Tiles ways; // For each variable, its value in every way.
+    for (const std::string &name : carried) {
+      if (!assigns(loop.body, name))
+        throw InvalidProgram(name + " is not carried");
+      ways.push_back(broadcastTile(value(named(name)), {kWays}));
+    }
+    int64_t start = number(loop.values[0]), stop = number(loop.values[1]),
+            step = number(loop.values[2]);
+    if (step <= 0)
+      throw InvalidProgram("a step is not positive");
+    firstIteration = iterations + 1;
+    for (int64_t n = 0; start + n * step < stop; ++n) {
+      spend(0);
+      iteration = ++iterations;
+      variables[loop.names[0]] = scalar(start + n * step);
+      for (size_t i = 0; i < carried.size(); ++i)
+        variables[carried[i]] = {{ways[i].type.element}, {ways[i].elements[n % kWays]}};
+      run(loop.body);
+      for (size_t i = 0; i < carried.size(); ++i)
+        ways[i].elements[n % kWays] = variables.at(carried[i]).elements[0];
+    }
+    iteration = 0;
+    bind(carried, ways);
+  }
+
+  static bool assigns(const Block &block, const std::string &name) {
+    return std::ranges::any_of(block, [&](const Statement &statement) {
+      return std::ranges::count(statement.names, name) > 0 || assigns(statement.body, name) ||
+             assigns(statement.orElse, name);
+    });
   }
 
   void bind(const std::vector<std::string> &names, Tiles values) {
@@ -341,18 +393,15 @@ private:
     return history;
   }
 
-  /// Programs may share an element only to load it, or only for atomics of one kind.
   void record(History &history, unsigned effect) {
-    if (history.firstProgram < 0)
-      history.firstProgram = programIndex;
-    history.shared |= history.firstProgram != programIndex;
-    history.effects |= effect;
     if (effect != kLoad)
       history.writer = current;
+    if (history.byIterations.first < firstIteration)
+      history.byIterations = {};
     bool storedTwice =
         effect == kStore && std::exchange(history.lastStore, accessCount) == accessCount;
-    if (storedTwice ||
-        (history.shared && (history.effects == kStore || !std::has_single_bit(history.effects))))
+    if (storedTwice || history.byPrograms.add(programIndex, effect) ||
+        (iteration && history.byIterations.add(iteration, effect)))
       throw InvalidProgram("it has a race", history.writer);
   }
 
@@ -370,6 +419,8 @@ private:
   Evaluation &result;
   Dims grid;
   int32_t programIndex = 0;
+  /// Those of all `spread` loops are numbered from 1. Outside a loop, `iteration` is 0.
+  int32_t iterations = 0, firstIteration = 0, iteration = 0;
   Variables variables;
   Tiles returned;
   const Statement *current = nullptr;

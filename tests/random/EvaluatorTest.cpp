@@ -100,5 +100,33 @@ TEST(Evaluator, RefusesRaces) {
   EXPECT_THROW(storeAt(op("//", own, 2)), InvalidProgram);
 }
 
+/// Adds 0 to 129 to a sum that starts at 1000, stores at `place`, and then stores each way's sum.
+Evaluation spreadSum(const Expr &place) {
+  using enum Statement::Kind;
+  Program program;
+  program.tensors = {{"y", TensorParameter::Role::Out, I64, {integer(kWays)}},
+                     {"z", TensorParameter::Role::Out, I64, {integer(130)}}};
+  program.grid = {integer(1)};
+  auto store = [](const char *tensor, const Expr &index, const Expr &value) {
+    return Statement{
+        Write, {}, {{Expr::Kind::Access, value.type, "store", {index, {}, value}, {}, tensor}}};
+  };
+  Block body = {{Assign, {"sum"}, {op("+", {named("sum"), named("j")})}},
+                store("z", place, named("j"))};
+  program.body = {{Assign, {"sum"}, {integer(1000)}},
+                  {Spread, {"j", "sum"}, {integer(0), integer(130), integer(1)}, body},
+                  store("y", arange(kWays), named("sum", {I64, {kWays}}))};
+  return evaluate(program, nullptr);
+}
+
+TEST(Evaluator, DealsIterationsOutToWays) {
+  const Memory after = spreadSum(named("j")).after;
+  auto way = [&](int64_t number) {
+    return readElement(after.buffers.at("y"), I64, after.tensors.at("y").origin + number);
+  };
+  EXPECT_THAT((std::array{way(0), way(1), way(2), way(127)}), ElementsAre(1128, 1130, 1002, 1127));
+  EXPECT_THROW(spreadSum(op("%", named("j"), kWays)), InvalidProgram);
+}
+
 } // namespace
 } // namespace kiln::fuzz

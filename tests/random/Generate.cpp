@@ -31,9 +31,14 @@ int log2Of(int64_t powerOfTwo) { return std::countr_zero(static_cast<uint64_t>(p
 Program Generator::generate() {
   int64_t tileBits = std::array{random.between(0, 5), random.between(6, 9), random.between(10, 12),
                                 random.between(13, 16)}[random.weighted({18, 46, 31, 5})];
+  hasShortPrograms = random.percent(30);
+  if (hasShortPrograms) {
+    tileBits = random.between(0, 8);
+    flow = random.oneOf({Flow::Any, Flow::SameInEveryProgram, Flow::None});
+  }
   home = shapeOfCount(int64_t{1} << tileBits);
   tileLimit = int64_t{1} << std::clamp<int64_t>(tileBits + 1, 5, 16);
-  repeatLimit = std::clamp((1 << 16) >> tileBits, 3, 64);
+  repeatLimit = std::clamp((1 << 16) >> tileBits, 3, hasShortPrograms ? 256 : 64);
   plainness = random.oneOf({30, 60, 80, 95});
   if (random.percent(55))
     favourite =
@@ -44,14 +49,16 @@ Program Generator::generate() {
   deepest = favourite ? random.oneOf({0, 0, 1}) : random.oneOf({1, 2, 3, 3});
   usesInexact = random.percent(10);
   program.checked = random.percent(30);
-  program.unroll = random.oneOf({0, 1, 2, 2, 4});
-  program.prefetch = random.oneOf<std::optional<bool>>({std::nullopt, false, true, true});
+  bool hasSpreads = flow != Flow::None && random.percent(15);
+  chooseSchedule(hasSpreads);
   if (random.percent(15))
     program.otherTarget = random.oneOf({"sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120"});
   statementsLeft = static_cast<int>(tileBits > 12 ? random.between(1, 3) : random.between(2, 7));
 
   program.body = nested([&] {
     chooseGrid();
+    if (hasSpreads)
+      spreads();
     do
       statement();
     while (statementsLeft > 0);
@@ -73,18 +80,25 @@ Program Generator::generate() {
   return std::move(program);
 }
 
+void Generator::chooseSchedule(bool hasSpreads) {
+  program.unroll = random.oneOf({0, 1, 2, 2, 4});
+  program.stages = random.oneOf({0, 0, 1, 2, 2, 3, 4});
+  program.cluster = random.percent(hasSpreads ? 70 : 15) ? 1 << random.between(0, 3) : 0;
+  program.pack = random.percent(hasShortPrograms ? 60 : 15) ? 1 << random.between(0, 6) : 0;
+}
+
 void Generator::chooseGrid() {
   Dims blocks = home;
   for (int axis = 0, axes = 1 + random.weighted({55, 33, 12}); axis < axes; ++axis) {
     int64_t size = random.percent(60) ? std::exchange(blocks[random.below(blocks.size())], 1) : 1;
-    int64_t steps = stepsWithin(axis == 0 ? 4 : 3);
+    int64_t steps = stepsWithin(axis > 0 ? 3 : hasShortPrograms ? random.oneOf({5, 20, 70}) : 4);
     Expr extent = extentFor(size, steps);
     Expr count = size == 1 ? extent : op(random.percent(92) ? "cdiv" : "//", extent, size);
     program.grid.push_back(random.percent(5) ? count + integer(1) : count);
 
     Expr id{Expr::Kind::Grid, {}, "program_id", {}, {axis}};
     if (axis > 0 && countOf(home) <= 32 && scope.repeats <= 2 && program.warps == 0 &&
-        random.percent(8)) {
+        flow == Flow::Any && random.percent(8)) {
       // Too long for CUDA's second or third axis. For speed, most programs do nothing.
       int64_t spacing = 65536 / steps + 1;
       program.grid.back() = count * spacing;
@@ -194,7 +208,7 @@ void Generator::chooseWarps() {
     perThread = random.oneOf({8, 16, 32});
   int fewest = log2Of(std::clamp<int64_t>(largest / 32 / perThread, 1, 32));
   int64_t power = wantsMany || random.percent(55) ? fewest : random.between(fewest, 5);
-  program.warps = largest <= 4096 && random.percent(12) ? 0 : 1 << power;
+  program.warps = largest <= 4096 && random.percent(hasShortPrograms ? 55 : 12) ? 0 : 1 << power;
 }
 
 std::string Generator::newName(const std::string &prefix) {

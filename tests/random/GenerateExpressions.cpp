@@ -24,9 +24,9 @@ Expr Generator::value(const Type &type, int depth) {
   depth = std::min(depth, deepest);
   if (depth-- <= 0)
     return leaf(type, 0);
-  switch (random.weighted({14, 40 * computes, computes ? 9 : 30, 6, 2, 5 * numeric, 17 * tile,
-                           (tile ? 8 : 25) * computes, 4 * tile * computes, 2 * tile,
-                           2 * tile * computes})) {
+  switch (random.weighted({14, 40 * computes, computes ? 9 : 30, 6, 2 * (flow != Flow::None),
+                           5 * numeric, 17 * tile, (tile ? 8 : 25) * computes, 4 * tile * computes,
+                           2 * tile, 2 * tile * computes})) {
   case 0:
     return leaf(type, depth);
   case 1:

@@ -45,11 +45,12 @@ void Generator::statements(int64_t count) {
 void Generator::statement() {
   --statementsLeft;
   if (favourite && random.percent(60))
-    return scope.inLoop || random.percent(60) ? (this->*favourite)() : loop();
-  int nesting = scope.depth < kMaxNesting, inner = scope.depth > 1;
-  switch (
-      random.weighted({22, 10, inner ? 22 : 4, 9 * nesting, 15 * nesting, scope.inLoop ? 10 : 3,
-                       4 * nesting, 3, 9, 6, 4, 6, scope.cursors.empty() ? 2 : 8, 10, 3, 5, 1})) {
+    return scope.inLoop || flow == Flow::None || random.percent(60) ? (this->*favourite)() : loop();
+  int flows = flow != Flow::None, nesting = flows && scope.depth < kMaxNesting,
+      inner = scope.depth > 1;
+  switch (random.weighted({22, 10, inner ? 22 : 4, 9 * nesting, 15 * nesting,
+                           scope.inLoop ? 10 : 3 * flows, 4 * nesting, 3, 9, 6, 4, 6,
+                           scope.cursors.empty() ? 2 : 8, 10, 3, 5, 3 * nesting, 1})) {
   case 0:
     define(value(anyType(), 3));
     return;
@@ -83,6 +84,8 @@ void Generator::statement() {
     return compareNarrowed();
   case 15:
     return useLookUp();
+  case 16:
+    return spreads();
   default:
     return emit({Assert, {}, {condition()}});
   }
@@ -100,6 +103,17 @@ Expr Generator::define(Expr value, bool assignable) {
   return name;
 }
 
+/// Most results depend on both.
+Expr Generator::mixed(const Expr &old, Expr fresh) {
+  Element element = old.type.element;
+  if (isStorage(element) || random.percent(15))
+    return op("where", {predicate(old.type.shape, 0), fresh, old});
+  if (random.percent(15))
+    return fresh;
+  return op(element == Element::Bool ? "^" : random.oneOf({"+", "+", "-", "maximum"}),
+            {old, fresh});
+}
+
 /// In a loop or a branch, this makes a carried value.
 void Generator::update() {
   std::vector<Expr> targets;
@@ -110,17 +124,11 @@ void Generator::update() {
     targets.push_back(define(value(anyType(), 1)));
   Expr target = random.percent(50) ? targets.back() : random.oneOf(targets);
   Expr partner = random.oneOf(targets);
-  Element element = target.type.element;
 
   Expr old = random.percent(25) ? fitted(reshape(target, shapeOfCount(countOf(target.type.shape))),
                                          target.type.shape)
                                 : target;
-  Expr fresh = value(target.type, 2);
-  if (isStorage(element) || random.percent(15))
-    fresh = op("where", {predicate(target.type.shape, 0), fresh, old});
-  else if (random.percent(85))
-    fresh =
-        op(element == Element::Bool ? "^" : random.oneOf({"+", "+", "-", "maximum"}), {old, fresh});
+  Expr fresh = mixed(old, value(target.type, 2));
 
   if (partner.name != target.name && partner.type == target.type) {
     emit({Assign, {target.name, partner.name}, {partner, fresh}});
@@ -131,7 +139,17 @@ void Generator::update() {
   unread.insert(target.name);
 }
 
+/// Of the innermost loop's counter, or of a scalar parameter.
+Expr Generator::sharedCondition() {
+  const Walk &walk = scope.walks.back();
+  Expr number =
+      !walk.isGrid && random.percent(70) ? walk.step : newScalar(Element::I64, random.below(3));
+  return op(random.oneOf({"==", "!=", "<", ">="}), number, random.between(1, 2));
+}
+
 Expr Generator::condition() {
+  if (flow != Flow::Any)
+    return sharedCondition();
   const Walk walk = random.percent(60) ? scope.walks.back() : random.oneOf(scope.walks);
   switch (random.weighted({25, 20, 15, 35, 10, 5})) {
   case 0:
@@ -173,8 +191,10 @@ void Generator::branch() {
 void Generator::jump() {
   if (random.percent(35))
     update();
-  if (scope.inLoop && random.percent(80))
+  if (scope.inLoop && (!scope.mayReturn || random.percent(80)))
     return emit({random.oneOf({Break, Continue})});
+  if (!scope.mayReturn) // Directly in a `spread`.
+    return emit({Continue});
   Statement statement{Return};
   for (const Type &type : std::vector(scope.results))
     statement.values.push_back(value(type, 1));
@@ -201,7 +221,8 @@ void Generator::loop() {
   std::optional<size_t> replacedWalk;
   bool storesCounter = false;
 
-  switch (random.weighted({38, 12, 8, 8, 8, 6, 7, 4, 45, 12})) {
+  int varies = flow == Flow::Any;
+  switch (random.weighted({38, 12, 8, 8, 8 * varies, 6 * varies, 7, 4, 45, 12})) {
   case 0:
     if (random.percent(35))
       statement.values[1] = earlyStop(extent, size);
@@ -289,6 +310,7 @@ void Generator::call() {
   statement.body = nested([&] {
     scope.results = results;
     scope.inLoop = false;
+    scope.mayReturn = true;
     scope.cursors.clear();
     for (Variable &variable : scope.variables)
       variable.assignable = false;

@@ -27,6 +27,10 @@ private:
   using Role = TensorParameter::Role;
   using Fill = TensorParameter::Fill;
 
+  /// What may decide a branch or a loop. Programs that share a block become one, in a way that
+  /// depends on it.
+  enum class Flow { Any, SameInEveryProgram, None };
+
   struct Variable {
     Expr name;
     bool assignable;
@@ -68,7 +72,9 @@ private:
     std::vector<Region> regions;
     int64_t repeats = 1; ///< How often its statements run in a launch.
     int depth = 0;
-    bool inLoop = false;
+    bool inLoop = false; ///< One that `break` may leave.
+    bool inSpread = false;
+    bool mayReturn = true;
     std::vector<Type> results; ///< What `return` gives.
   };
 
@@ -82,6 +88,7 @@ private:
   View viewFor(const TensorParameter &tensor);
   Fill anyFill();
   void chooseWarps();
+  void chooseSchedule(bool hasSpreads);
   std::string newName(const std::string &prefix);
 
   // GenerateStatements.cpp
@@ -92,6 +99,7 @@ private:
   Expr define(Expr value, bool assignable = true);
   void declare(const Expr &name, bool assignable);
   void update();
+  Expr mixed(const Expr &old, Expr fresh);
   void branch();
   void jump();
   void loop();
@@ -99,6 +107,11 @@ private:
   void combineTuples();
   void storeUnread(size_t firstVariable);
   Expr condition();
+  Expr sharedCondition();
+
+  // GenerateSpreads.cpp
+  void spreads();
+  void enterSpread(const Walk &walk, int64_t steps);
 
   // GenerateTypes.cpp
   Element anyElement();
@@ -195,6 +208,8 @@ private:
   void (Generator::*favourite)() = nullptr;
   int deepest = 0; ///< Limits expressions. The barriers of deep ones would hide a missing one.
   bool usesInexact = false;
+  bool hasShortPrograms = false; ///< Many of them, as a block may hold several.
+  Flow flow = Flow::Any;
   int statementsLeft = 0;
   int nameCount = 0;
   Scope scope;

@@ -127,8 +127,11 @@ private:
       return "while " + values() + suite(statement.body);
     case For:
     case Unroll:
+    case Spread:
       return "for " + statement.names[0] + " in " +
-             call(statement.kind == For ? "range" : "unroll",
+             call(statement.kind == For      ? "range"
+                  : statement.kind == Unroll ? "unroll"
+                                             : "spread",
                   each(statement.values, &Printer::loopBound)) +
              suite(statement.body);
     case Break:

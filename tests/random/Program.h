@@ -82,6 +82,9 @@ Expr transpose(Expr value, const Dims &order);
 /// `a OP b`, where `b` takes the type of `a`. Two `i64` numbers give a number.
 Expr op(const std::string &function, Expr a, int64_t b);
 
+/// Of a `spread` loop.
+inline constexpr int64_t kWays = 128;
+
 struct Statement;
 using Block = std::vector<Statement>;
 
@@ -94,6 +97,7 @@ struct Statement {
     While,
     For,    ///< Over `range` of the three `values`.
     Unroll, ///< Likewise.
+    Spread, ///< Likewise. `names` are the counter, and then the variables that it carries.
     Call,   ///< `names` take the results of a `def` of `body`, which is passed all that it reads.
     Break,
     Continue,
@@ -151,9 +155,8 @@ struct Program {
   std::vector<Expr> requirements;
   std::vector<Expr> grid;
   Block body;
-  int warps = 0;  ///< 0 leaves it to the compiler.
-  int unroll = 0; ///< Likewise.
-  std::optional<bool> prefetch;
+  /// The schedule. A field of 0 is left to the compiler.
+  int warps = 0, unroll = 0, stages = 0, cluster = 0, pack = 0;
   std::string otherTarget; ///< A GPU that it is also compiled for, if any.
   /// A tensor or an extent, if any, that is tidier in an earlier call. That call's code may assume
   /// more, and its guards must keep this launch from it.

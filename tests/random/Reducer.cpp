@@ -129,10 +129,9 @@ private:
         if (*number != 0)
           attempt(*number, {});
     }
-    if (program.unroll != 1)
-      attempt(program.unroll, 1);
-    if (program.prefetch != false)
-      attempt(program.prefetch, {false});
+    for (int *field : {&program.unroll, &program.stages, &program.cluster, &program.pack})
+      if (*field != 1)
+        attempt(*field, 1);
     for (std::string *extra : {&program.otherTarget, &program.tidiedFirst})
       if (!extra->empty())
         attempt(*extra, {});

@@ -89,9 +89,20 @@ private:
   std::map<std::string, Buffer> buffers;
 };
 
+std::string scheduleOf(const Program &program) {
+  std::string text;
+  for (auto [name, value] : {std::pair{"warps=", program.warps},
+                             {"unroll=", program.unroll},
+                             {"stages=", program.stages},
+                             {"cluster=", program.cluster},
+                             {"pack=", program.pack}})
+    if (value != 0)
+      text += (text.empty() ? "" : ", ") + (name + std::to_string(value));
+  return text;
+}
+
 Kernel kernelOf(const Program &program) {
-  KernelOptions options{
-      .warps = program.warps, .unroll = program.unroll, .prefetch = program.prefetch};
+  KernelOptions options{.schedule = scheduleOf(program)};
   for (const ScalarParameter &scalar : program.scalars)
     if (scalar.role == ScalarParameter::Role::FixedExtent)
       options.fixedExtents.push_back(scalar.name);
@@ -166,12 +177,7 @@ void askKiln(const std::string &name, std::vector<Bits> &values) {
 }
 
 std::string describe(const Program &program) {
-  std::string text = printSource(program) +
-                     "\n# warps: " + (program.warps ? std::to_string(program.warps) : "any");
-  if (program.unroll != 0)
-    text += ", unroll: " + std::to_string(program.unroll);
-  if (program.prefetch)
-    text += *program.prefetch ? ", prefetch: on" : ", prefetch: off";
+  std::string text = printSource(program) + "\n# schedule(" + scheduleOf(program) + ")";
   if (!program.otherTarget.empty())
     text += ", also for " + program.otherTarget;
   if (!program.tidiedFirst.empty())

@@ -48,7 +48,8 @@ TEST(Tester, ProgramsCoverTheLanguageAndWriteTellingValues) {
 
   std::istringstream words(
       "i8( i16( i32( i64( u8( u16( u32( u64( f16( bf16( f32( f64( f8e4m3( f8e5m2( f4e2m1( bool( "
-      "while range( unroll( break continue return else def has( inplace( require assert other= "
+      "while range( unroll( spread( break continue return else def has( inplace( require assert "
+      "other= "
       "mask= cache= atomic_add( atomic_min( atomic_max( unordered_add( num_programs( full( zeros( "
       "reshape( transpose( broadcast( concat( take( bitcast( mul_hi( popcount( clz( where( abs( "
       "clamp( copysign( fma( floor( ceil( trunc( round_even( round_away( is_nan( is_finite( cdiv( "

@@ -48,6 +48,8 @@ int64_t instructionsOf(const Program &program, const Block &block, int warps) {
       copies = statement.values[1].numbers[0];
     else if (statement.kind == Statement::Kind::For && program.unroll > 1)
       copies = program.unroll + 1;
+    else if (statement.kind == Statement::Kind::Spread) // One that keeps its loads has a twin.
+      copies = 2;
     total += copies * instructionsOf(program, statement.body, warps) +
              instructionsOf(program, statement.orElse, warps);
   }
