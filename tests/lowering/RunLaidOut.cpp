@@ -74,7 +74,7 @@ llvm::Error runOnGpu(LaidOutRun &run, const codegen::Artifact &code, kiln_device
   KILN_TRY(runtime::zero(device, y, yBytes));
   KILN_TRY(runtime::copy(device, x, run.x.data(), xBytes));
   std::array parameters = {static_cast<void *>(&x), static_cast<void *>(&y)};
-  KILN_TRY(kernel->launch({1, 1, 1}, parameters.data(), nullptr));
+  KILN_TRY(kernel->launch({1, 1, 1}, code.launch, parameters.data(), nullptr));
   return runtime::copy(device, run.y.data(), y, yBytes);
 }
 
