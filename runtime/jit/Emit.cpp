@@ -4,8 +4,10 @@
 #include "runtime/interface/Failure.h"
 #include "runtime/jit/CodeCache.h"
 #include "runtime/jit/Explain.h"
+#include "runtime/jit/Image.h"
 #include "runtime/jit/Statistics.h"
 #include "runtime/jit/Trial.h"
+#include "runtime/launch/Plan.h"
 #include "runtime/launch/ShapeClass.h"
 #include "support/ForkGuard.h"
 #include "support/Stopwatch.h"
@@ -85,6 +87,16 @@ llvm::Expected<support::Schedule> scheduleInUse(const JitSource &source, const C
   return CodeCache::instance().scheduleOf(launch);
 }
 
+/// The shape of this call's launch. A call that could not be launched has none.
+llvm::Expected<support::LaunchShape> shapeOfLaunch(const Call &call, const Binding &binding,
+                                                   const VariantInterface &code) {
+  KILN_TRY(call.requireValues());
+  Plan plan;
+  KILN_TRY(plan.layOut(call, binding, argumentsOf(call.handle.signature(), code.specialization)));
+  KILN_TRY(plan.evaluate(code.header));
+  return code.shapeFor(plan.grid, plan.values);
+}
+
 llvm::Expected<std::string> present(const Request &request, const Call &call,
                                     const Binding &binding, Compiled &compiled, int32_t emit) {
   const support::Target &target = request.target;
@@ -106,7 +118,10 @@ llvm::Expected<std::string> present(const Request &request, const Call &call,
     if (cubin)
       compiled.report.passTimes.push_back({"assembly", stopwatch.milliseconds()});
   }
-  return explanation.report(Widths(call, binding), cubin);
+  const VariantInterface code = KILN_TRY(interfaceOf(request, compiled));
+  const std::optional<support::LaunchShape> shape =
+      code.chooser ? llvm::expectedToOptional(shapeOfLaunch(call, binding, code)) : code.launch;
+  return explanation.report(Widths(call, binding), cubin, shape);
 }
 
 } // namespace

@@ -158,11 +158,10 @@ std::string Explanation::comment(llvm::StringRef marker, llvm::StringRef recipe)
   return lines + "\n";
 }
 
-std::string Explanation::report(const Widths &widths,
-                                const std::optional<cuda::Cubin> &cubin) const {
+std::string Explanation::report(const Widths &widths, const std::optional<cuda::Cubin> &cubin,
+                                const std::optional<support::LaunchShape> &shape) const {
   const frontend::Module &module = request.source.kernel().module();
   const support::Target &target = request.target;
-  const support::LaunchShape &shape = compiled.code.launch;
   const lowering::Report &lowered = compiled.report;
   json::Array accesses;
   for (const lowering::AccessReport &access : lowered.accesses) {
@@ -195,8 +194,8 @@ std::string Explanation::report(const Widths &widths,
       {"target", target.name()},
       {"warps", lowered.schedule.warps},
       {"schedule", lowered.schedule},
-      {"launch", lowered.chooser.teams.isOpen() ? nullptr : launchOf(shape)},
-      {"shared_bytes", shape.sharedBytes},
+      {"launch", shape ? launchOf(*shape) : nullptr},
+      {"shared_bytes", shape.value_or(compiled.code.launch).sharedBytes},
       {"grid", text(compiled.header.gridText)},
       {"same_bits", lowered.inexactBuiltins.empty()},
       {"inexact_builtins", lowered.inexactBuiltins},

@@ -21,8 +21,9 @@ public:
   /// The same for PTX, with all else that a launch through the Driver API alone needs.
   std::string launchComment() const;
 
-  /// The JSON of `KILN_EMIT_REPORT`.
-  std::string report(const Widths &widths, const std::optional<cuda::Cubin> &cubin) const;
+  /// The JSON of `KILN_EMIT_REPORT`. `shape` is unknown if it waits for a launch's arguments.
+  std::string report(const Widths &widths, const std::optional<cuda::Cubin> &cubin,
+                     const std::optional<support::LaunchShape> &shape) const;
 
 private:
   std::string comment(llvm::StringRef marker, llvm::StringRef recipe) const;

@@ -44,6 +44,24 @@ chooserFor(const Request &request, support::ShapeChooser chooser, llvm::ArrayRef
 
 } // namespace
 
+llvm::Expected<VariantInterface> interfaceOf(const Request &request, const Compiled &compiled) {
+  std::vector<unsigned> passed;
+  for (const support::Argument &argument : compiled.code.arguments) {
+    const Guard *found = llvm::find_if(
+        request.guards, [&](const Guard &guard) { return guard.argument == argument; });
+    if (found == request.guards.end())
+      return llvm::make_error<support::CompilerBug>("the code takes an unknown argument, " +
+                                                    describe(argument));
+    passed.push_back(found - request.guards.begin());
+  }
+  auto chooser = chooserFor(request, compiled.report.chooser, passed);
+  return VariantInterface{request.specialization, request.guards,
+                          compiled.header,        std::move(passed),
+                          compiled.code.entry,    compiled.report.schedule,
+                          compiled.code.launch,   request.source.interface().files,
+                          std::move(chooser)};
+}
+
 llvm::Expected<Image> Image::build(const Request &request, AcceptHeader accept) {
   Compiled compiled = KILN_TRY(compile(request, Product::Code, accept, Purpose::Launch));
   codegen::Artifact &code = compiled.code;
@@ -55,21 +73,7 @@ llvm::Expected<Image> Image::build(const Request &request, AcceptHeader accept) 
       return refuseLongParameters(request, code, *driver);
     code.contents = KILN_TRY(cuda::assembleWithDriver(*driver, code.contents)).bytes;
   }
-
-  std::vector<unsigned> passed;
-  for (const support::Argument &argument : code.arguments) {
-    const Guard *found = llvm::find_if(
-        request.guards, [&](const Guard &guard) { return guard.argument == argument; });
-    if (found == request.guards.end())
-      return llvm::make_error<support::CompilerBug>("the code takes an unknown argument, " +
-                                                    describe(argument));
-    passed.push_back(found - request.guards.begin());
-  }
-  auto chooser = chooserFor(request, std::move(compiled.report.chooser), passed);
-  return Image{{request.specialization, request.guards, std::move(compiled.header),
-                std::move(passed), std::move(code.entry), compiled.report.schedule, code.launch,
-                request.source.interface().files, std::move(chooser)},
-               std::move(code.contents)};
+  return Image{KILN_TRY(interfaceOf(request, compiled)), std::move(code.contents)};
 }
 
 llvm::Expected<Image> Image::parse(llvm::StringRef bytes) {

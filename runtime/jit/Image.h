@@ -5,6 +5,11 @@
 
 namespace kiln::runtime {
 
+struct Compiled;
+
+/// What a launch must know of compiled code.
+llvm::Expected<VariantInterface> interfaceOf(const Request &request, const Compiled &compiled);
+
 struct Image {
   /// For a GPU, its context must be current.
   static llvm::Expected<Image> build(const Request &request, AcceptHeader accept);

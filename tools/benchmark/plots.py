@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from . import svg
-from .results import KILN, Results, RowResult, Sweep
+from .results import KILN, SWEEPS, Results, RowResult, Sweep
 from .wording import speed
 
-_PEER_COLOURS = ("#1864ab", "#2b8a3e", "#862e9c", "#5c6773", "#0b7285", "#a67c00")
+_PEER_COLOURS = ("#1864ab", "#2b8a3e", "#862e9c", "#5c6773", "#0b7285", "#a67c00", "#212529")
 _COLUMNS = 3
 _PANEL_WIDTH, _PANEL_HEIGHT = 340, 215
 _LEFT, _TOP, _WIDTH, _HEIGHT = 46, 40, 270, 135  # Of the plotted area, within its panel.
@@ -98,7 +98,7 @@ def _panel(results: Results, rows: Sequence[RowResult], colours: dict[str, str])
 
 
 def plots(results: Results, sweep: Sweep) -> str:
-    peers = sorted({peer for row in results.group(sweep) for peer in row.peers()})
+    peers = sorted({peer for row in results.rows if row.group in SWEEPS for peer in row.peers()})
     colours = {KILN: svg.KILN_COLOUR, **dict(zip(peers, itertools.cycle(_PEER_COLOURS)))}
     kernels = results.by_name(sweep)
     elements = []

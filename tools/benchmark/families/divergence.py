@@ -92,7 +92,10 @@ def rows(kiln: Kiln) -> list[DeviceRow]:
         )
         # No peer here pays for the precision that so small a divergence needs.
         alone = {KILN: far.contenders[KILN]}
-        near = replace(far, name=f"{far.name}-near", inputs=_near_logits, contenders=alone)
+        closely = RowWise(reference, absolute=1e-5, relative=1e-5)
+        near = replace(
+            far, name=f"{far.name}-near", inputs=_near_logits, check=closely, contenders=alone
+        )
         return [far, near, *sweeps.over_logits(far, TRL)]
 
     return rows_of("kl", 0.0) + rows_of("jsd", 0.5)
