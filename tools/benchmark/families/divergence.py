@@ -72,7 +72,7 @@ def _trl(student: Tensor, teacher: Tensor, beta: float) -> Settings:
 def _near_logits(*shape: int) -> list[Tensor]:
     """With a KL of about 3e-4, as late in distillation."""
     student = random_logits(*shape)
-    return [student, student + randn(*shape, std=0.02)]
+    return [student, student + randn(*shape, std=0.022)]
 
 
 def rows(kiln: Kiln) -> list[DeviceRow]:
