@@ -66,6 +66,7 @@ public:
       outline.parameters.push_back(typeOf(argument));
     outline.launch = kernel.getLaunchShape();
     outline.hasOpenBlock = ir::teamsOf(kernel).hasOpenBlock();
+    outline.registers = kernel.getRegisters().value_or(0);
     outline.checked = kernel.getChecked();
     std::string fault;
     kernel.getBody()->walk([&](mlir::Operation *op) {

@@ -92,7 +92,7 @@ int64_t codeLength(Operation *op, unsigned warps) {
 
 /// Small tiles get 8 elements a thread, which is one wide access of 16-bit data. Larger ones get
 /// more, so that each thread has several loads in flight.
-unsigned defaultWarps(Operation *kernel) {
+unsigned warpsForLargestTile(Operation *kernel) {
   constexpr unsigned kOneWarpBits = 8;
   //                  up to 256, 512, 1K, 2K, 4K, 8K, 16K, 32K, 64K elements
   constexpr std::array kWarps = {1U, 2U, 4U, 4U, 8U, 8U, 16U, 16U, 32U};

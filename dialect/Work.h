@@ -17,7 +17,8 @@ unsigned instructionsPerElement(mlir::Operation *op);
 /// It errs on the high side, so that it bounds the time and memory of a compile.
 int64_t codeLength(mlir::Operation *op, unsigned warps);
 
-/// The warps of a program whose schedule names none.
-unsigned defaultWarps(mlir::Operation *kernel);
+/// The warps that suit a kernel's largest tile. Where its schedule names none, a long kernel gets
+/// at least these, so they bound a thread's code.
+unsigned warpsForLargestTile(mlir::Operation *kernel);
 
 } // namespace kiln::ir

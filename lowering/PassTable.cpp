@@ -1,6 +1,7 @@
 #include "lowering/PassTable.h"
 
 #include "lowering/passes/Passes.h"
+#include "lowering/passes/SchedulePasses.h"
 #include "lowering/passes/TeamPasses.h"
 #include "lowering/scalar/Passes.h"
 #include "lowering/thread/Distribute.h"
@@ -16,7 +17,9 @@ namespace {
 template <auto pass>
 LogicalResult run(KernelOp kernel, const Options &options, Report &report) {
   const auto call = [&] {
-    if constexpr (std::is_invocable_v<decltype(pass), KernelOp, const Options &>)
+    if constexpr (std::is_invocable_v<decltype(pass), KernelOp, const Options &, Report &>)
+      return pass(kernel, options, report);
+    else if constexpr (std::is_invocable_v<decltype(pass), KernelOp, const Options &>)
       return pass(kernel, options);
     else if constexpr (std::is_invocable_v<decltype(pass), KernelOp, Report &>)
       return pass(kernel, report);
@@ -50,12 +53,16 @@ constexpr std::array kPasses = {
 
     Pass{"prove-masks", Tiles, run<proveMasks>},
     Pass{"simplify", Tiles, run<simplify>}, // Drops the masks just proved, so they split no tails.
+    // After the proofs, which know a program's place as a scalar alone.
+    Pass{"pack-programs", Tiles, run<packPrograms>},
+    Pass{"gather-loads", Tiles, run<gatherLoads>},
     Pass{"gather-stores", Tiles, run<gatherStores>},
     Pass{"split-tails", Tiles, run<splitTails>},
     Pass{"simplify", Tiles, run<simplify>},        // Drops the masks of full tiles.
     Pass{"merge-stores", Tiles, run<mergeStores>}, // Takes only stores with no mask.
     Pass{"choose-warps", Tiles, run<chooseWarps>},
     Pass{"form-teams", Tiles, run<formTeams>},
+    Pass{"skip-padding", Tiles, run<skipPadding>}, // Warps say how finely it can skip.
     // These two come after masks are settled, since they hide a loop's counter from the proofs.
     Pass{"unroll-loops", Tiles, run<unrollLoops>},
     Pass{"prefetch-loads", Tiles, run<prefetchLoads>},
@@ -66,6 +73,7 @@ constexpr std::array kPasses = {
     Pass{"place-barriers", Layouts, run<placeBarriers>, Stage::Layout},
 
     Pass{"distribute", Layouts, run<distribute>},
+    Pass{"drop-masked", Thread, run<dropMasked>}, // Before others group the work that it drops.
     Pass{"share-divisions", Thread, run<shareDivisions>},
     Pass{"pair-halves", Thread, run<pairHalves>},
     Pass{"skip-truncations", Thread, run<skipTruncations>}, // While each cast stands alone.

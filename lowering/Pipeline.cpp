@@ -70,6 +70,7 @@ llvm::Expected<Report> lower(ModuleOp module, const Options &options, Stage stag
     return bug("invalid IR after the front end");
 
   Report report;
+  report.schedule = {.unroll = 1, .stages = 1};
   for (const Pass &pass : passTable()) {
     const support::Stopwatch stopwatch;
     if (failed(pass.run(kernel, options, report)))
@@ -92,8 +93,7 @@ llvm::Expected<Report> lower(ModuleOp module, const Options &options, Stage stag
   if (failed(verify(kernel)))
     return bug("invalid IR after lowering (KILN_PASSES=verify finds the pass)");
 
-  const Schedule done{.warps = kernel.getWarps().value_or(0), .unroll = 1, .stages = 1};
-  report.schedule = options.schedule.orElse(done);
+  report.schedule.warps = kernel.getWarps().value_or(0);
   if (kernel.getWarps())
     reportTeams(kernel, options, report);
   return report;

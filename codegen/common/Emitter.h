@@ -28,6 +28,7 @@ struct KernelOutline {
   Origin position;
   llvm::SmallVector<llvm::Type *> parameters;
   support::LaunchShape launch = {};
+  unsigned registers = 0;    ///< The most that a thread may have, or 0 for any number.
   bool hasOpenBlock = false; ///< Whether a launch may have other threads than `launch` says.
   bool threadsMeet = false;  ///< Whether there is any shuffle or barrier.
   bool checked = false;

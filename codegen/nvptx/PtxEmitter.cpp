@@ -201,6 +201,8 @@ public:
     const std::string slots = launch.slots > 1 ? "," + std::to_string(launch.slots) : "";
     kernel->addFnAttr(outline.hasOpenBlock ? "nvvm.maxntid" : "nvvm.reqntid",
                       std::to_string(threads) + slots);
+    if (outline.registers)
+      kernel->addFnAttr("nvvm.maxnreg", std::to_string(outline.registers));
     b.SetInsertPoint(BasicBlock::Create(b.getContext(), "", kernel));
     describeSource(outline);
 

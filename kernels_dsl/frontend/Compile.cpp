@@ -35,7 +35,8 @@ llvm::Error checkDefaults(const Kernel &kernel, const Specialization &specializa
 
 /// The budget counts an operation on a tile once, but each thread repeats it for all that it holds.
 llvm::Error checkLength(const Context &context, llvm::StringRef place, ir::KernelOp op) {
-  const unsigned warps = context.schedule.warps ? context.schedule.warps : ir::defaultWarps(op);
+  const unsigned warps =
+      context.schedule.warps ? context.schedule.warps : ir::warpsForLargestTile(op);
   const int64_t length = ir::codeLength(op, warps);
   if (length <= kMaxThreadInstructions)
     return llvm::Error::success();

@@ -12,11 +12,17 @@ using namespace kiln::ir;
 namespace kiln::lowering {
 namespace {
 
-/// A thread's run is 16 bytes at most, which is four bits of an index into bytes. Longer runs can
-/// still win, by keeping a reduction within a thread.
-constexpr unsigned kVectorRunBits = 4;
+/// Runs that are longer than one access can still win, by keeping a reduction within a thread.
 constexpr unsigned kMaxRunBits = 6;
 constexpr size_t kMaxOrders = 4;
+
+/// The bits of the run that fills the widest access with a group's narrowest elements.
+unsigned vectorRunBits(const TileGroup &group) {
+  unsigned bytes = group.accesses.empty() ? 1 : kMaxAccessBytes;
+  for (const GroupAccess &access : group.accesses)
+    bytes = std::min(bytes, access.pattern.elementBytes);
+  return llvm::Log2_32(kMaxAccessBytes / bytes);
+}
 
 class Search {
 public:
@@ -27,7 +33,7 @@ public:
       for (const GroupAccess &access : group.accesses)
         if (access.isDetachable)
           ownLayouts[access.op] = std::ranges::min(
-              candidates(access.pattern.bitsByStep()), {},
+              candidates(group, access.pattern.bitsByStep()), {},
               [&](const Layout &layout) { return accessCost(costs, access.pattern, layout); });
   }
 
@@ -36,7 +42,7 @@ public:
 private:
   using Trial = llvm::SmallMapVector<unsigned, Layout, 8>;
 
-  SmallVector<Layout> candidates(const BitOrder &order) const;
+  SmallVector<Layout> candidates(const TileGroup &group, const BitOrder &order) const;
   SmallVector<BitOrder> ordersFor(unsigned seed) const;
   Trial spread(unsigned seed, const Layout &layout) const;
   double detachedCost(const GroupAccess &access, const Layout &layout) const;
@@ -51,11 +57,11 @@ private:
   DenseMap<Operation *, Layout> ownLayouts;
 };
 
-SmallVector<Layout> Search::candidates(const BitOrder &order) const {
+SmallVector<Layout> Search::candidates(const TileGroup &group, const BitOrder &order) const {
   const unsigned bits = order.size(), threadBits = kLaneBits + warpBits;
   const unsigned spare = bits > threadBits ? bits - threadBits : 0;
   // A run may be longer than an even share, leaving some threads with copies, to fill a vector.
-  const unsigned longest = std::min({bits, kMaxRunBits, std::max(spare, kVectorRunBits)});
+  const unsigned longest = std::min({bits, kMaxRunBits, std::max(spare, vectorRunBits(group))});
   SmallVector<Layout> layouts;
   for (unsigned runBits = 0; runBits <= longest; ++runBits)
     for (const bool warpsLast : {false, true})
@@ -149,7 +155,7 @@ LayoutChoice Search::run() {
     Trial best;
     double bestCost = HUGE_VAL;
     for (const BitOrder &order : ordersFor(seed))
-      for (const Layout &layout : candidates(order)) {
+      for (const Layout &layout : candidates(groups[seed], order)) {
         Trial trial = spread(seed, layout);
         if (const double cost = costOf(trial); cost < bestCost) {
           bestCost = cost;

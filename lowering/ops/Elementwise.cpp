@@ -52,12 +52,44 @@ void lowerBinary(Distributor &thread, BinaryOp op) {
   lowerElementwise(thread, op);
 }
 
+/// The range of one register of an index, over all threads. Its other registers are known steps
+/// away, and are within the tile's range too.
+Interval rangeOfRegister(const IndexFacts &index, const Layout &layout, RegisterBits number) {
+  const std::optional<Interval> offsets = index.keeping(layout.inRegisters()).offsets();
+  if (!offsets || !index.isExact())
+    return index.range;
+  const int64_t own = index.offsetAt(layout.registers(number));
+  return {index.range.min + (own - offsets->min), index.range.max - (offsets->max - own)};
+}
+
+/// The outcome of `index < bound` in one register, if it is the same in every thread.
+std::optional<bool> decideRegister(Distributor &thread, CompareOp op, const Layout &layout,
+                                   RegisterBits number) {
+  const IndexFacts &index = thread.analysis[op.getLhs()];
+  if (op.getPredicate() != Predicate::Lt || index.dtype != DType::I64)
+    return std::nullopt;
+  const Interval own = rangeOfRegister(index, layout, number);
+  const Interval bound = thread.analysis[op.getRhs()].range;
+  if (own.max < bound.min || own.min >= bound.max)
+    return own.max < bound.min;
+  return std::nullopt;
+}
+
 void lowerCompare(Distributor &thread, CompareOp op) {
-  if (isTile(op) && lowerConstantCompare(thread, op))
+  if (!isTile(op))
+    return thread.copy(op);
+  if (lowerConstantCompare(thread, op))
     return;
-  if (auto narrow = isTile(op) ? NarrowCompare::match(thread, op) : std::nullopt)
-    return defineEach(thread, op, [&](RegisterBits number) { return narrow->build(number); });
-  lowerElementwise(thread, op);
+  const Layout layout = thread.builder.layoutOf(op);
+  std::optional<NarrowCompare> narrow = NarrowCompare::match(thread, op);
+  defineEach(thread, op, [&](RegisterBits number) {
+    if (const std::optional<bool> outcome = decideRegister(thread, op, layout, number))
+      return thread.builder.constant(DType::Bool, *outcome);
+    return narrow
+               ? narrow->build(number)
+               : thread.builder.compare(op.getPredicate(), thread.registersOf(op.getLhs())[number],
+                                        thread.registersOf(op.getRhs())[number]);
+  });
 }
 
 /// Every bit of an iota is regular, so only its first register is built.

@@ -50,16 +50,6 @@ void splitTails(ir::KernelOp kernel);
 /// Replaces narrow stores that together fill a range of memory with a `kiln.merged_store`.
 void mergeStores(ir::KernelOp kernel, const Options &options);
 
-/// Sets the kernel's warps: the schedule's, or else a count that suits its largest tile.
-void chooseWarps(ir::KernelOp kernel, const Options &options);
-
-/// Makes each innermost loop that loads tiles do `unroll` iterations at a time, unless it is long.
-void unrollLoops(ir::KernelOp kernel, const Options &options);
-
-/// With two `stages`, makes each innermost loop start its next iteration's loads before it works on
-/// this one's.
-void prefetchLoads(ir::KernelOp kernel, const Options &options);
-
 /// Gives every tile a layout, converting where it must.
 mlir::LogicalResult chooseLayouts(ir::KernelOp kernel, const Options &options);
 

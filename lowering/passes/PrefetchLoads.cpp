@@ -1,14 +1,14 @@
-#include "lowering/passes/Passes.h"
+#include "lowering/passes/SchedulePasses.h"
 
 #include "dialect/TileBuilder.h"
-#include "lowering/analysis/Hazards.h"
+#include "lowering/analysis/DefaultSchedule.h"
+#include "lowering/analysis/Fetches.h"
 #include "lowering/analysis/Loops.h"
-#include "lowering/analysis/Recomputable.h"
+#include "lowering/passes/Passes.h"
+#include "lowering/passes/Report.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
-#include "mlir/IR/PatternMatch.h"
-#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 using namespace kiln::ir;
@@ -16,107 +16,124 @@ using namespace kiln::ir;
 namespace kiln::lowering {
 namespace {
 
-/// Whether `op` is a load of a tile that nothing writes, or a split tail around only such loads.
-bool isFetch(Operation *op) {
-  bool loads = false, hasOtherEffects = false;
-  op->walk([&](Operation *inner) {
-    if (isInvariantLoad(inner))
-      loads = true;
-    else if (!inner->getNumRegions())
-      hasOtherEffects |= !isMemoryEffectFree(inner);
-  });
-  return loads && !hasOtherEffects && (isa<LoadOp>(op) || tailOf(op)) &&
-         llvm::all_of(op->getResultTypes(), llvm::IsaPred<TileType>);
-}
+using Values = SmallVector<Value>;
 
-/// The operations of a loop's body that fetch tiles, and those that work out where from.
-struct Fetches {
-  SmallVector<Operation *> code;
-  SmallVector<Value> tiles;
+/// Rebuilds one loop so that it carries what it has fetched for the next `stages - 1` iterations.
+class Pipeliner {
+public:
+  Pipeliner(scf::ForOp loop, Fetches fetches)
+      : builder(loop), loop(loop), fetches(std::move(fetches)) {}
+
+  void run(unsigned stages);
+
+private:
+  /// Builds `make` in a branch on `condition`, whose other side gives `otherwise`.
+  Values guarded(Value condition, ValueRange otherwise, function_ref<Values()> make);
+  /// The counter `ahead` iterations after `counter`, and whether that iteration exists.
+  std::pair<Value, Value> lookAhead(Value counter, unsigned ahead);
+  Values fetch(Value counter, Value exists);
+  Values compute(Value counter, ValueRange carried, ValueRange fetched);
+
+  TileBuilder builder;
+  scf::ForOp loop;
+  const Fetches fetches;
 };
 
-Fetches findFetches(scf::ForOp loop, const RecomputableTiles &recomputable) {
-  Fetches fetches;
-  DenseSet<Value> fromCounter{loop.getInductionVar()};
-  for (Operation &op : loop.getBody()->without_terminator()) {
-    bool isKnownEarly = true;
-    op.walk([&](Operation *inner) {
-      for (Value operand : inner->getOperands())
-        isKnownEarly &= operand.getParentBlock() != loop.getBody() || fromCounter.contains(operand);
-    });
-    const bool isIndexCode = recomputable.contains(&op) ||
-                             (op.hasTrait<PerElement>() && !isa<TileType>(op.getResultTypes()[0]));
-    if (!isKnownEarly || (!isIndexCode && !isFetch(&op)))
-      continue;
-    fetches.code.push_back(&op);
-    if (isIndexCode)
-      fromCounter.insert(op.getResult(0));
-    else
-      llvm::append_range(fetches.tiles, op.getResults());
-  }
-  return fetches;
-}
-
-/// Fetches the tiles of the iteration at `counter` if it `exists`, and else gives `fallbacks`.
-ValueRange buildFetch(TileBuilder builder, scf::ForOp loop, const Fetches &fetches, Value counter,
-                      Value exists, ValueRange fallbacks) {
-  auto branch = scf::IfOp::create(builder, fallbacks.getTypes(), exists, /*addThenBlock=*/true,
+Values Pipeliner::guarded(Value condition, ValueRange otherwise, function_ref<Values()> make) {
+  auto branch = scf::IfOp::create(builder, otherwise.getTypes(), condition, /*addThenBlock=*/true,
                                   /*addElseBlock=*/true);
+  const OpBuilder::InsertionGuard guard(builder);
   builder.setInsertionPointToEnd(branch.thenBlock());
-  IRMapping values;
-  values.map(loop.getInductionVar(), counter);
-  for (Operation *op : fetches.code)
-    builder.clone(*op, values);
-  scf::YieldOp::create(
-      builder, llvm::map_to_vector(fetches.tiles, [&](Value tile) { return values.lookup(tile); }));
+  scf::YieldOp::create(builder, make());
   builder.setInsertionPointToEnd(branch.elseBlock());
-  scf::YieldOp::create(builder, fallbacks);
+  scf::YieldOp::create(builder, otherwise);
   return branch.getResults();
 }
 
-void prefetch(scf::ForOp loop, const Fetches &fetches) {
-  TileBuilder builder(loop);
-  const Value start = loop.getLowerBound(), stop = loop.getUpperBound(), step = loop.getStep();
+/// `counter` is below the loop's end, so their distance fits a `u64`.
+std::pair<Value, Value> Pipeliner::lookAhead(Value counter, unsigned ahead) {
+  const Value distance = builder.mul(loop.getStep(), ahead);
+  const Value left = builder.sub(loop.getUpperBound(), counter);
+  return {builder.add(counter, distance),
+          builder.compare(Predicate::Lt, builder.cast(distance, DType::U64),
+                          builder.cast(left, DType::U64))};
+}
+
+Values Pipeliner::fetch(Value counter, Value exists) {
   const auto zeros = llvm::map_to_vector(
-      fetches.tiles, [&](Value tile) { return builder.constant(tile.getType(), 0); });
-  const ValueRange first =
-      buildFetch(builder, loop, fetches, start, builder.compare(Predicate::Lt, start, stop), zeros);
+      fetches.results, [&](Value result) { return builder.constant(result.getType(), 0); });
+  return guarded(exists, zeros, [&] {
+    IRMapping values;
+    values.map(loop.getInductionVar(), counter);
+    for (Operation *op : fetches.code)
+      builder.clone(*op, values);
+    return llvm::map_to_vector(fetches.results, [&](Value each) { return values.lookup(each); });
+  });
+}
 
-  Block *body = loop.getBody();
-  SmallVector<Value> current;
-  for (Value tile : fetches.tiles)
-    current.push_back(body->addArgument(tile.getType(), tile.getLoc()));
-  builder.setInsertionPointToStart(body);
-  const Value counter = loop.getInductionVar();
-  const Value hasNext = builder.compare(Predicate::Lt, builder.cast(step, DType::U64),
-                                        builder.cast(builder.sub(stop, counter), DType::U64));
-  const ValueRange next =
-      buildFetch(builder, loop, fetches, builder.add(counter, step), hasNext, current);
-  for (auto [tile, fetched] : llvm::zip(fetches.tiles, current))
-    Value(tile).replaceAllUsesWith(fetched);
-  cast<scf::YieldOp>(body->getTerminator()).getResultsMutable().append(next);
+Values Pipeliner::compute(Value counter, ValueRange carried, ValueRange fetched) {
+  IRMapping values;
+  values.map(loop.getInductionVar(), counter);
+  values.map(loop.getRegionIterArgs(), carried);
+  values.map(fetches.results, fetched);
+  for (Operation &op : loop.getBody()->without_terminator())
+    if (op.getNumResults() == 0 || !values.contains(op.getResult(0)))
+      builder.clone(op, values);
+  return llvm::map_to_vector(loop.getYieldedValues(),
+                             [&](Value each) { return values.lookupOrDefault(each); });
+}
 
-  // An operation cannot gain results, so the body moves to a new loop.
-  builder.setInsertionPoint(loop);
-  const auto inits = llvm::to_vector(llvm::concat<Value>(ValueRange(loop.getInitArgs()), first));
-  auto wider = scf::ForOp::create(builder, start, stop, step, inits);
-  wider.getRegion().takeBody(loop.getRegion());
-  loop->replaceAllUsesWith(wider.getResults().drop_back(first.size()));
+/// To move a register is to wait for its load. With two stages that wait ends an iteration, where
+/// it is due anyway. With more, the body is repeated once for each stage, so that nothing moves.
+void Pipeliner::run(unsigned stages) {
+  const Value start = loop.getLowerBound(), stop = loop.getUpperBound();
+  const Value runs = builder.compare(Predicate::Lt, start, stop);
+  Values state(loop.getInitArgs());
+  state.append(fetch(start, runs));
+  for (unsigned ahead = 1; ahead + 1 < stages; ++ahead) {
+    const auto [counter, exists] = lookAhead(start, ahead);
+    state.append(fetch(counter, builder.bitAnd(runs, exists)));
+  }
+
+  const unsigned copies = stages == 2 ? 1 : stages;
+  auto piped = scf::ForOp::create(builder, start, stop, builder.mul(loop.getStep(), copies), state);
+  builder.setInsertionPointToStart(piped.getBody());
+  const Value first = piped.getInductionVar();
+  const ValueRange arguments = piped.getRegionIterArgs();
+  Values carried(arguments.take_front(loop.getNumResults()));
+  Values queue(arguments.drop_front(loop.getNumResults()));
+  for (unsigned copy = 0; copy < copies; ++copy) {
+    const auto [later, laterExists] = lookAhead(first, copy + stages - 1);
+    queue.append(fetch(later, laterExists));
+    const ValueRange oldest = ValueRange(queue).take_front(fetches.results.size());
+    const auto [counter, exists] = lookAhead(first, copy);
+    const auto iterate = [&] { return compute(counter, carried, oldest); };
+    carried = copy == 0 ? iterate() : guarded(exists, carried, iterate);
+    queue.erase(queue.begin(), queue.begin() + fetches.results.size());
+  }
+  carried.append(queue);
+  scf::YieldOp::create(builder, carried);
+  loop->replaceAllUsesWith(piped.getResults().take_front(loop.getNumResults()));
   loop.erase();
 }
 
 } // namespace
 
-void prefetchLoads(KernelOp kernel, const Options &options) {
-  if (options.schedule.stages < 2)
+void prefetchLoads(KernelOp kernel, const Options &options, Report &report) {
+  const unsigned wanted =
+      options.schedule.stages ? options.schedule.stages : defaultStages(kernel, options.machine);
+  if (wanted < 2)
     return;
-  const RecomputableTiles recomputable(kernel);
-  SmallVector<std::pair<scf::ForOp, Fetches>> work;
-  for (scf::ForOp loop : findStreamingLoops(kernel))
-    if (Fetches fetches = findFetches(loop, recomputable); !fetches.tiles.empty())
-      work.emplace_back(loop, std::move(fetches));
-  for (const auto &[loop, fetches] : work)
-    prefetch(loop, fetches);
+  for (scf::ForOp loop : findStreamingLoops(kernel)) {
+    Fetches fetches = Fetches::of(loop);
+    if (llvm::none_of(fetches.results, isTile))
+      continue;
+    // A few steps of this size cannot wrap.
+    const bool isShortStep = llvm::isInt<32>(constantOf(loop.getStep()).value_or(INT64_MAX));
+    const unsigned stages = isShortStep ? wanted : 2;
+    Pipeliner(loop, std::move(fetches)).run(stages);
+    report.schedule.stages = std::max(report.schedule.stages, stages);
+  }
   eliminateDeadValues(kernel);
 }
 

@@ -1,6 +1,7 @@
 #include "lowering/passes/Passes.h"
 
 #include "dialect/ControlFlow.h"
+#include "dialect/Teams.h"
 #include "dialect/Work.h"
 #include "lowering/analysis/IndexAnalysis.h"
 #include "lowering/analysis/Recomputable.h"
@@ -36,6 +37,7 @@ struct Stretch {
   llvm::SmallSetVector<Value, 4> tests;
   int64_t elements = 0; ///< Of its largest masked tile.
   int64_t workSinceLast = 0;
+  bool onlyLoads = true;
 };
 
 class TailSplitter {
@@ -144,9 +146,14 @@ void TailSplitter::findStretches(Block &block) {
       stretches.push_back(open);
     open = {};
   };
+  // A branch is prefetched whole, and arithmetic in it would wait for the loads.
+  const bool setsLoadsApart =
+      isa<scf::ForOp>(block.getParentOp()) && !isSpreadLoop(block.getParentOp());
   for (Operation &op : block) {
     if (canRise(&op))
       continue;
+    if (setsLoadsApart && open.first && open.onlyLoads && !isa<LoadOp>(op))
+      close();
     if (op.getNumRegions() || op.hasTrait<OpTrait::IsTerminator>() ||
         !llvm::all_of(op.getResultTypes(), llvm::IsaPred<TileType>)) {
       close();
@@ -162,6 +169,7 @@ void TailSplitter::findStretches(Block &block) {
     if (usesTests) {
       open.first = open.first ? open.first : &op;
       open.last = &op;
+      open.onlyLoads &= isa<LoadOp>(op);
       open.workSinceLast = 0;
     } else if (op.hasTrait<PerElement>()) {
       open.workSinceLast += instructionsPerElement(&op) * elementCount(op.getResult(0).getType());

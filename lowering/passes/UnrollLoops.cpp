@@ -1,9 +1,11 @@
-#include "lowering/passes/Passes.h"
+#include "lowering/passes/SchedulePasses.h"
 
 #include "dialect/TileBuilder.h"
 #include "dialect/Work.h"
+#include "lowering/analysis/DefaultSchedule.h"
 #include "lowering/analysis/IndexAnalysis.h"
 #include "lowering/analysis/Loops.h"
+#include "lowering/passes/Report.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
@@ -58,8 +60,11 @@ void unroll(scf::ForOp loop, int64_t step, unsigned factor) {
 
 } // namespace
 
-void unrollLoops(KernelOp kernel, const Options &options) {
-  const unsigned factor = options.schedule.unroll;
+void unrollLoops(KernelOp kernel, const Options &options, Report &report) {
+  const Schedule &asked = options.schedule;
+  // The default is to unroll for the sake of the default's prefetching alone.
+  const unsigned factor =
+      asked.unroll || asked.stages ? asked.unroll : defaultUnroll(kernel, options.machine);
   if (factor < 2)
     return;
   const IndexAnalysis analysis(kernel);
@@ -73,6 +78,7 @@ void unrollLoops(KernelOp kernel, const Options &options) {
   });
   for (scf::ForOp loop : loops)
     unroll(loop, *constantOf(loop.getStep()), factor);
+  report.schedule.unroll = loops.empty() ? 1 : factor;
 }
 
 } // namespace kiln::lowering

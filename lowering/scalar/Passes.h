@@ -9,6 +9,10 @@
 
 namespace kiln::lowering {
 
+/// Removes each access whose predicate is false, with the work that only fed it. What is computed
+/// from the padding that such loads give is computed once.
+void dropMasked(ir::KernelOp kernel);
+
 /// Makes one `kiln.divide_all` of nearby `f32` divisions by the same value.
 void shareDivisions(ir::KernelOp kernel);
 

@@ -121,7 +121,7 @@ protected:
     const Kernel kernel =
         kernelFrom("kernel k(" + attempt.parameters + "):\n    grid(M)\n" +
                        "    row, i = program_id(0), arange(1024)\n    " + attempt.body + "\n",
-                   {.warps = attempt.warps});
+                   {.warps = attempt.warps, .schedule = "pack=1"});
     std::vector<Argument> arguments = {
         {"x", memory.view(attempt.shape, attempt.strides, attempt.offset)}};
     if (attempt.parameters.find("w: f32[M, N]") != std::string::npos)

@@ -6,13 +6,13 @@
 // CHECK: @scalars() attributes {warps = 1
 kiln.kernel @scalars() {}
 
-// CHECK: @eight_each() attributes {warps = 4
-kiln.kernel @eight_each() {
+// CHECK: @sixteen_each() attributes {warps = 2
+kiln.kernel @sixteen_each() {
   %small = kiln.iota : !kiln.tile<8xi64>
   %large = kiln.iota : !kiln.tile<4x256xi64>
 }
 
-// CHECK: @largest() attributes {warps = 32
+// CHECK: @largest() attributes {warps = 16
 kiln.kernel @largest() {
   %i = kiln.iota : !kiln.tile<65536xi64>
 }

@@ -1,5 +1,6 @@
 // RUN: kiln-opt %s --schedule stages=2 --prefetch-loads | FileCheck %s
-// RUN: kiln-opt %s --prefetch-loads | FileCheck %s --check-prefix=PLAIN
+// RUN: kiln-opt %s --schedule stages=3 --prefetch-loads | FileCheck %s --check-prefix=DEEP
+// RUN: kiln-opt %s --schedule stages=1 --prefetch-loads | FileCheck %s --check-prefix=PLAIN
 
 // Each load is under a test that its iteration exists.
 // CHECK:      %[[FIRST:.+]] = scf.if
@@ -11,6 +12,13 @@
 // CHECK-NOT:    kiln.load
 // CHECK:        %[[NEW_SUM:.+]] = kiln.binary add %[[SUM]], %[[CURRENT]]
 // CHECK-NEXT:   scf.yield %[[NEW_SUM]], %[[NEXT]]
+
+// Two loads start before the loop. It takes three iterations at a time, so no tile changes registers.
+// DEEP-COUNT-2: kiln.load
+// DEEP:      %[[STEP:.+]] = kiln.constant 24 : i64
+// DEEP-NEXT: scf.for {{.+}} step %[[STEP]]
+// DEEP-COUNT-3: kiln.load
+// DEEP-NOT:  kiln.load
 
 // PLAIN-NOT: scf.if
 

@@ -1,0 +1,27 @@
+// The schedule that a kernel gets where nobody names one. Memory is kept busy by enough bytes in
+// flight on each SM, from blocks that take turns to load and to compute. So a thread holds many
+// elements, a block has few warps, and an SM has room for several blocks.
+//
+// No choice here depends on the number of programs, so one compile serves every batch.
+#pragma once
+
+#include "lowering/analysis/Demands.h"
+
+namespace kiln::lowering {
+
+/// The programs that should share each tile. `warps` is 0 if it is still open.
+unsigned defaultPack(const Demands &program, unsigned warps);
+
+unsigned defaultWarps(const Demands &program, const support::Machine &machine);
+
+/// A limit on a thread's registers that keeps two blocks on an SM, where they might just not fit.
+std::optional<unsigned> registerLimit(const Demands &program, unsigned warps,
+                                      const support::Machine &machine);
+
+// These two are for a kernel whose warps are chosen. Loops prefetch where the registers allow it,
+// and those that fetch little at a time are unrolled first.
+
+unsigned defaultUnroll(ir::KernelOp kernel, const support::Machine &machine);
+unsigned defaultStages(ir::KernelOp kernel, const support::Machine &machine);
+
+} // namespace kiln::lowering
