@@ -12,6 +12,8 @@
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/Support/KnownBits.h"
 
 namespace kiln::codegen {
 namespace {
@@ -144,7 +146,24 @@ private:
     return {b.CreateSelect(get(op.getCondition()), get(op.getIfTrue()), get(op.getIfFalse()))};
   }
 
+  /// The low word of a shifted pair of words is one instruction. LLVM would not find it, and would
+  /// cut the word's bytes out of all 64 bits. Null for any other cast.
+  Value *emitAsFunnelShift(ir::CastOp op) {
+    ir::BinaryOp shift = ir::definedAs(ir::BinaryKind::Shr, op.getInput());
+    auto pair = shift ? shift.getLhs().getDefiningOp<ir::PackOp>() : nullptr;
+    if (!pair || dtypeOf(op) != DType::U32 || dtypeOf(pair) != DType::U64 ||
+        dtypeOf(pair.getElements()[0]) != DType::U32 ||
+        llvm::computeKnownBits(get(shift.getRhs()), b.module.getDataLayout()).getMaxValue().uge(32))
+      return nullptr;
+    const Values words = get(pair.getElements());
+    return b.CreateIntrinsic(
+        llvm::Intrinsic::fshr, b.getInt32Ty(),
+        {words[1], words[0], b.CreateTrunc(get(shift.getRhs()), b.getInt32Ty())});
+  }
+
   Values emit(ir::CastOp op) {
+    if (Value *word = emitAsFunnelShift(op))
+      return {word};
     return {emitCast(b, get(op.getInput()), dtypeOf(op.getInput()), dtypeOf(op))};
   }
 

@@ -131,6 +131,14 @@ OpFoldResult foldIntegerConversion(Operation *op, Attribute input) {
                                                                       : value.zextOrTrunc(width));
 }
 
+/// Looks through a bitcast between integers, which keeps every bit.
+Value beforeSignChange(Value value) {
+  auto bitcast = value.getDefiningOp<BitcastOp>();
+  const bool keepsBits = bitcast && isInteger(dtypeOf(value.getType())) &&
+                         isInteger(dtypeOf(bitcast.getInput().getType()));
+  return keepsBits ? bitcast.getInput() : value;
+}
+
 } // namespace
 
 Value uniformScalarOf(Value value) {
@@ -220,10 +228,21 @@ OpFoldResult TransposeOp::fold(FoldAdaptor) {
 }
 
 OpFoldResult PackOp::fold(FoldAdaptor) {
-  auto unpack = getElements()[0].getDefiningOp<UnpackOp>();
-  if (unpack && llvm::equal(unpack.getElements(), getElements()))
-    return unpack.getWord();
-  return foldIfSameType(*this);
+  // Elements that are all the parts of some words, in order, stand for those words.
+  const auto parts = llvm::map_to_vector(getElements(), beforeSignChange);
+  SmallVector<Value> words;
+  for (ArrayRef<Value> rest = parts; !rest.empty();) {
+    auto unpack = rest[0].getDefiningOp<UnpackOp>();
+    if (!unpack || !llvm::equal(unpack.getElements(), rest.take_front(unpack.getNumResults())) ||
+        (!words.empty() && words[0].getType() != unpack.getWord().getType()))
+      return foldIfSameType(*this);
+    words.push_back(unpack.getWord());
+    rest = rest.drop_front(unpack.getNumResults());
+  }
+  if (words.size() == 1)
+    return words[0];
+  getElementsMutable().assign(words);
+  return getResult();
 }
 
 LogicalResult UnpackOp::fold(FoldAdaptor, SmallVectorImpl<OpFoldResult> &results) {

@@ -47,6 +47,7 @@ constexpr std::array kPasses = {
     Pass{"speculate-branches", Tiles, run<speculateBranches>},
     Pass{"join-interleaved", Tiles, run<joinInterleaved>}, // Before bounds make their masks differ.
     Pass{"flatten-accesses", Tiles, run<flattenAccesses>}, // Each side gets its own bounds.
+    Pass{"join-overlapping", Tiles, run<joinOverlapping>},
     Pass{"mask-accesses", Tiles, run<maskAccesses>},
     // Makes the user's own bounds tests one with those just added.
     Pass{"simplify", Tiles, run<simplify>, Stage::Ir},
@@ -66,6 +67,7 @@ constexpr std::array kPasses = {
     // These two come after masks are settled, since they hide a loop's counter from the proofs.
     Pass{"unroll-loops", Tiles, run<unrollLoops>},
     Pass{"prefetch-loads", Tiles, run<prefetchLoads>},
+    Pass{"defer-scalars", Tiles, run<deferScalars>},
     Pass{"choose-layouts", Tiles, run<chooseLayouts>},
     Pass{"expand-exchanges", Layouts, run<expandExchanges>},
     Pass{"allocate-shared", Layouts, run<allocateShared>},

@@ -10,11 +10,53 @@ namespace {
 constexpr unsigned kMinWidening = 4;
 /// A window is shifted word by word, so it has two words at least.
 constexpr unsigned kMinWindowBytes = 8;
+/// The ends of a chain are written by the element, so it has eight lanes at least.
+constexpr unsigned kMinChainBits = 3;
 
 uint64_t stepLength(const IndexFacts &address, IndexBits bit) {
   if (!(address.regular & bit))
     return UINT64_MAX;
   return llvm::AbsoluteValue(address.stepOf(bit));
+}
+
+/// The longest runs in registers that `suit`, each moved by one instruction.
+AccessPlan longestRuns(const AccessPattern &pattern, const Layout &layout,
+                       function_ref<bool(const AccessPlan &)> suit) {
+  AccessPlan plan;
+  for (plan.runBytes = pattern.elementBytes; plan.runBytes < kMaxAccessBytes && !pattern.isAtomic;
+       plan.runBytes *= 2) {
+    const IndexBits bit = pattern.bitWithStep(plan.runBytes, layout.inRegisters());
+    if (!bit)
+      break;
+    plan.run.push_back(bit);
+  }
+  for (;; plan.run.pop_back(), plan.runBytes /= 2) {
+    plan.chunkBytes = plan.runBytes;
+    plan.alignment = 1U << std::min(pattern.address.trailingZeros(plan.run.reach()),
+                                    llvm::Log2_32(plan.runBytes));
+    if (plan.run.empty() || suit(plan))
+      return plan;
+  }
+}
+
+bool isAligned(const AccessPlan &plan) { return plan.alignment == plan.runBytes; }
+
+/// Empty if too few lanes have adjacent runs.
+Run chainOf(const AccessPattern &pattern, const Layout &layout, unsigned runBytes) {
+  Run chain;
+  const auto extend = [&](IndexBits among) {
+    const IndexBits bit = pattern.bitWithStep(runBytes << chain.size(), among);
+    if (bit)
+      chain.push_back(bit);
+    return static_cast<bool>(bit);
+  };
+  while (chain.size() < kLaneBits && extend(layout.threads[chain.size()])) {
+  }
+  if (chain.size() < kMinChainBits)
+    return {};
+  while (extend(layout.inRegisters())) {
+  }
+  return chain;
 }
 
 } // namespace
@@ -50,30 +92,27 @@ IndexBits AccessPattern::bitWithStep(unsigned bytes, IndexBits among) const {
   return {};
 }
 
+AccessPlan AccessPattern::directPlan(const Layout &layout) const {
+  return longestRuns(*this, layout, [&](const AccessPlan &plan) {
+    return isAligned(plan) && !(plan.run.reach() & ~uniformMask);
+  });
+}
+
 AccessPlan AccessPattern::plan(const Layout &layout) const {
-  const auto alignmentOf = [&](const AccessPlan &plan) {
-    return 1U << std::min(address.trailingZeros(plan.run.reach()), llvm::Log2_32(plan.runBytes));
-  };
-
-  AccessPlan plan;
-  for (plan.runBytes = elementBytes; plan.runBytes < kMaxAccessBytes && !isAtomic;
-       plan.runBytes *= 2) {
-    const IndexBits bit = bitWithStep(plan.runBytes, layout.inRegisters());
-    if (!bit)
-      break;
-    plan.run.push_back(bit);
-  }
-  plan.alignment = alignmentOf(plan);
-
-  AccessPlan direct = plan;
-  while (direct.alignment < direct.runBytes || direct.run.reach() & ~uniformMask) {
-    direct.run.pop_back();
-    direct.runBytes /= 2;
-    direct.alignment = alignmentOf(direct);
-  }
-  if (!isLoad || plan.runBytes < kMinWidening * direct.runBytes || plan.runBytes < kMinWindowBytes)
+  const AccessPlan direct = directPlan(layout);
+  AccessPlan plan = longestRuns(*this, layout, [&](const AccessPlan &wide) {
+    return isLoad || isAligned(wide) || !chainOf(*this, layout, wide.runBytes).empty();
+  });
+  if (plan.runBytes < kMinWidening * direct.runBytes || plan.runBytes < kMinWindowBytes)
     return direct;
   plan.method = AccessPlan::Method::Window;
+  if (isAligned(plan))
+    return plan;
+  // Three chunks of half a run take fewer registers than two whole ones, and fewer steps to shift.
+  if (isLoad)
+    plan.chunkBytes /= 2;
+  else
+    plan.chain = chainOf(*this, layout, plan.runBytes);
   return plan;
 }
 

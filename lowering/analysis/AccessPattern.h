@@ -11,7 +11,7 @@ inline constexpr unsigned kSectorBytes = 32;
 struct AccessPlan {
   enum class Method : uint8_t {
     Direct, ///< One aligned instruction moves a run, under one predicate.
-    Window, ///< A load reads the aligned chunks around a run, then shifts and masks in registers.
+    Window, ///< Aligned chunks are moved, and shifted in registers. Ragged ends go by the element.
   };
 
   Method method = Method::Direct;
@@ -19,6 +19,11 @@ struct AccessPlan {
   unsigned runBytes = 0;
   /// Every run starts at a multiple of this many bytes, which is at most `runBytes`.
   unsigned alignment = 0;
+  unsigned chunkBytes = 0; ///< What one instruction moves.
+  /// For a misaligned store, the index bits along which runs follow one another in memory: the
+  /// lowest lanes', and then any in registers. Its threads write some of their neighbours'
+  /// elements.
+  Run chain;
 };
 
 struct AccessPattern {
@@ -39,6 +44,8 @@ struct AccessPattern {
   /// The first of these index bits whose step through memory is `bytes`, or none.
   IndexBits bitWithStep(unsigned bytes, IndexBits among = IndexBits::any()) const;
   AccessPlan plan(const Layout &layout) const;
+  /// The longest runs that are aligned and have one mask.
+  AccessPlan directPlan(const Layout &layout) const;
   /// How many 32-byte sectors one instruction of a warp touches, at a guess.
   unsigned sectorsPerInstruction(const Layout &layout) const;
 };

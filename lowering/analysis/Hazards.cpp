@@ -1,6 +1,10 @@
 #include "lowering/analysis/Hazards.h"
 
+#include "lowering/analysis/AccessPattern.h"
+
 #include "mlir/Dialect/SCF/IR/SCF.h"
+
+#include <numeric>
 
 using namespace mlir;
 using namespace kiln::ir;
@@ -17,8 +21,8 @@ bool isInvariant(Value value, Operation *loop) {
 
 HazardAnalysis::HazardAnalysis(KernelOp kernel) : kernel(kernel), warpBits(kernel.getWarpBits()) {}
 
-const IndexFacts &HazardAnalysis::factsOf(Value value) const {
-  return (analysis ? *analysis : analysis.emplace(kernel))[value];
+const IndexAnalysis &HazardAnalysis::indexAnalysis() const {
+  return analysis ? *analysis : analysis.emplace(kernel);
 }
 
 bool mayAlias(ViewOp a, ViewOp b) {
@@ -61,6 +65,8 @@ bool HazardAnalysis::areDisjoint(Value first, Value second, Operation *loop) con
     return true;
   if (!a.origin || !b.origin || !a.offsets() || !b.offsets())
     return false;
+  if (takeTurns(a, b, loop))
+    return true;
   const std::optional<int64_t> distance = a.origin->distanceFrom(*b.origin);
   if (!distance || !llvm::isInt<48>(*distance))
     return false;
@@ -84,6 +90,42 @@ bool HazardAnalysis::areDisjoint(Value first, Value second, Operation *loop) con
       return false;
   }
   return advance ? gap.min > -advance && gap.max < advance : gap.min > 0 || gap.max < 0;
+}
+
+/// Whether two affine indices keep to different parts of some period, as `32 * i + j` and
+/// `32 * i + 16 + j` do for `j` below 16. This is the GCD test. Their difference is a sum of moves:
+/// the long ones are all multiples of the period, and the short ones must not add up to one.
+bool HazardAnalysis::takeTurns(const IndexFacts &a, const IndexFacts &b, Operation *loop) const {
+  if (!llvm::isInt<48>(a.origin->constant) || !llvm::isInt<48>(b.origin->constant))
+    return false;
+  // A symbol that does not cancel may wrap the sum, so only a power of two still divides its term.
+  int64_t period = 0;
+  for (const LinearForm *form : {&*a.origin, &*b.origin})
+    for (auto [symbol, coefficient] : form->terms) {
+      if (isInvariant(symbol, loop) &&
+          a.origin->coefficientOf(symbol) == b.origin->coefficientOf(symbol))
+        continue;
+      const unsigned zeros =
+          llvm::countr_zero(static_cast<uint64_t>(coefficient)) + factsOf(symbol).baseZeros;
+      period = std::gcd(period, int64_t{1} << std::min(zeros, 48U));
+    }
+
+  const int64_t distance = a.origin->constant - b.origin->constant;
+  Interval rest = *a.offsets()->minus(*b.offsets())->plus({distance, distance});
+  const auto missesMultiples = [&] {
+    return period != 0 && llvm::divideFloorSigned(rest.max, period) * period < rest.min;
+  };
+  SmallVector<int64_t> moves(a.steps.begin(), a.steps.end());
+  for (int64_t step : b.steps)
+    moves.push_back(-step);
+  std::ranges::sort(moves, std::greater(), [](int64_t move) { return std::abs(move); });
+  for (int64_t move : moves) {
+    if (missesMultiples())
+      return true;
+    period = std::gcd(period, move);
+    (move < 0 ? rest.min : rest.max) -= move;
+  }
+  return missesMultiples();
 }
 
 bool HazardAnalysis::areEqual(Value first, Value second, Operation *loop) const {
@@ -125,7 +167,10 @@ bool HazardAnalysis::keepsThreads(AccessOpInterface first, AccessOpInterface sec
     return false;
   if (!layout.threads.reach())
     return true;
-  return isOneToOne(first) &&
+  const auto writesForNeighbours = [&](AccessOpInterface access) {
+    return !AccessPattern(access, indexAnalysis()).plan(layout).chain.empty();
+  };
+  return !writesForNeighbours(first) && !writesForNeighbours(second) && isOneToOne(first) &&
          llvm::all_of_zip(first.getIndices(), second.getIndices(),
                           [&](Value i, Value j) { return areEqual(i, j, loop); });
 }

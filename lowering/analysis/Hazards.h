@@ -31,12 +31,14 @@ public:
   bool areDisjoint(mlir::Value first, mlir::Value second, mlir::Operation *loop) const;
 
 private:
+  bool takeTurns(const IndexFacts &a, const IndexFacts &b, mlir::Operation *loop) const;
   bool areEqual(mlir::Value first, mlir::Value second, mlir::Operation *loop) const;
   bool isOneToOne(ir::AccessOpInterface access) const;
   bool keepsThreads(ir::AccessOpInterface first, ir::AccessOpInterface second,
                     mlir::Operation *loop) const;
 
-  const IndexFacts &factsOf(mlir::Value value) const;
+  const IndexAnalysis &indexAnalysis() const;
+  const IndexFacts &factsOf(mlir::Value value) const { return indexAnalysis()[value]; }
 
   ir::KernelOp kernel;
   /// Made on first use, since most kernels touch no tensor twice.

@@ -6,6 +6,26 @@
 using kiln::support::Costs;
 
 namespace kiln::lowering {
+namespace {
+
+/// What a window adds to the cost of each run.
+double windowCost(const Costs &costs, const AccessPattern &pattern, const AccessPlan &plan,
+                  const Layout &layout) {
+  // Aligned rows seldom end within a run, so there is only the test for it.
+  if (plan.alignment == plan.runBytes)
+    return costs.memoryInstruction;
+  // The runs that a thread has of one row or chain share the cost of its ragged ends.
+  const auto raggedEnds = [&](IndexBits along) {
+    return costs.windowMask / (1U << (along & layout.inRegisters() & ~plan.run.reach()).count());
+  };
+  if (!pattern.isLoad)
+    return costs.windowShift + costs.shuffle * plan.runBytes / sizeof(uint32_t) +
+           raggedEnds(plan.chain.reach());
+  const bool canSplit = static_cast<bool>(plan.run.reach() & ~pattern.uniformMask);
+  return costs.windowShift + (canSplit ? raggedEnds(pattern.address.regular) : 0);
+}
+
+} // namespace
 
 double conversionCost(const Costs &costs, const Layout &held, const Layout &wanted) {
   switch (routeBetween(held, wanted)) {
@@ -28,8 +48,13 @@ double accessCost(const Costs &costs, const AccessPattern &pattern, const Layout
                                ? (isPartial ? costs.sectorPartlyRead : costs.sectorRead)
                                : (isPartial ? costs.sectorPartlyWritten : costs.sectorWritten);
   double perRun = costs.memoryInstruction + perSector * sectors;
+  // Where a warp's elements are adjacent but start anywhere, they reach into one more sector.
+  const IndexBits inInstruction = plan.run.reach() | layout.inLanes();
+  if (!isPartial &&
+      pattern.address.trailingZeros(inInstruction) < llvm::Log2_32(support::kMaxAccessBytes))
+    perRun += pattern.isLoad ? costs.sectorPartlyRead : costs.sectorPartlyWritten;
   if (plan.method == AccessPlan::Method::Window)
-    perRun += costs.windowShift + (plan.run.reach() & ~pattern.uniformMask ? costs.windowMask : 0);
+    perRun += windowCost(costs, pattern, plan, layout);
   return (layout.registerCount() >> plan.run.size()) * perRun;
 }
 

@@ -14,6 +14,8 @@ namespace {
 
 /// Runs that are longer than one access can still win, by keeping a reduction within a thread.
 constexpr unsigned kMaxRunBits = 6;
+/// Sixteen bytes are the most that a thread loads only to join them.
+constexpr unsigned kMaxJoinedBits = 4;
 constexpr size_t kMaxOrders = 4;
 
 /// The bits of the run that fills the widest access with a group's narrowest elements.
@@ -44,6 +46,7 @@ private:
 
   SmallVector<Layout> candidates(const TileGroup &group, const BitOrder &order) const;
   SmallVector<BitOrder> ordersFor(unsigned seed) const;
+  SmallVector<Layout> candidatesFor(unsigned seed) const;
   Trial spread(unsigned seed, const Layout &layout) const;
   double detachedCost(const GroupAccess &access, const Layout &layout) const;
   double moveCost(const GroupMove &move, unsigned group, const Trial &trial) const;
@@ -78,6 +81,25 @@ SmallVector<BitOrder> Search::ordersFor(unsigned seed) const {
         orders.size() < kMaxOrders && !llvm::is_contained(orders, order))
       orders.push_back(order);
   return orders;
+}
+
+/// Beside the coalesced layouts, those that make a link to a settled group free, by keeping in
+/// registers the few bits that it drops. So each thread loads all the bytes that a `bitcast` joins.
+SmallVector<Layout> Search::candidatesFor(unsigned seed) const {
+  SmallVector<Layout> layouts;
+  for (const BitOrder &order : ordersFor(seed))
+    layouts.append(candidates(groups[seed], order));
+  for (const GroupLink &link : groups[seed].links) {
+    const IndexBits dropped = link.map.ignored();
+    if (!chosen[link.to] || !dropped || dropped.count() > kMaxJoinedBits)
+      continue;
+    Layout layout = chosen[link.to]->renamed(link.map.inverse(groups[link.to].bits));
+    const BitOrder lowest = dropped.each();
+    layout.registers.insert(layout.registers.begin(), lowest.begin(), lowest.end());
+    if (!llvm::is_contained(layouts, layout))
+      layouts.push_back(std::move(layout));
+  }
+  return layouts;
 }
 
 Search::Trial Search::spread(unsigned seed, const Layout &layout) const {
@@ -154,14 +176,13 @@ LayoutChoice Search::run() {
       continue;
     Trial best;
     double bestCost = HUGE_VAL;
-    for (const BitOrder &order : ordersFor(seed))
-      for (const Layout &layout : candidates(groups[seed], order)) {
-        Trial trial = spread(seed, layout);
-        if (const double cost = costOf(trial); cost < bestCost) {
-          bestCost = cost;
-          best = std::move(trial);
-        }
+    for (const Layout &layout : candidatesFor(seed)) {
+      Trial trial = spread(seed, layout);
+      if (const double cost = costOf(trial); cost < bestCost) {
+        bestCost = cost;
+        best = std::move(trial);
       }
+    }
     for (const auto &[group, layout] : best)
       chosen[group] = layout;
   }

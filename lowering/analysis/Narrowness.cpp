@@ -12,11 +12,10 @@ namespace {
 using Cause = Narrowness::Cause;
 
 /// The widest aligned run under one mask, for a thread that held the whole tile.
-AccessPlan bestDirectPlan(AccessPattern pattern) {
-  pattern.isLoad = false; // A load could read a window.
+AccessPlan bestDirectPlan(const AccessPattern &pattern) {
   Layout whole;
   whole.registers.append(pattern.address.allBits().each());
-  return pattern.plan(whole);
+  return pattern.directPlan(whole);
 }
 
 /// Why the elements after those of `run` are not known to follow them in memory.
@@ -91,6 +90,8 @@ Narrowness whyNotOneMask(AccessOpInterface access, const IndexAnalysis &analysis
 Narrowness findMemoryLimit(AccessOpInterface access, const IndexAnalysis &analysis) {
   if (isa<AtomicOp>(access))
     return {Cause::Atomic};
+  if (const auto named = dyn_cast<NameLoc>(access.getLoc()); named && named.getName() == kHaloName)
+    return {Cause::Halo};
   if (!isTile(access.getData()))
     return {Cause::Scalar};
   const AccessPattern pattern(access, analysis);

@@ -12,12 +12,16 @@ namespace kiln::lowering {
 
 class IndexAnalysis;
 
+/// The name in the location of a load that `joinOverlapping` made for a halo.
+inline constexpr const char *kHaloName = "halo";
+
 /// The first thing that would have to change for an access to be twice as wide.
 struct Narrowness {
   enum class Cause : uint8_t {
     None,
     Scalar,
     Atomic,
+    Halo, ///< It is the few elements beside each run that overlapping loads also want.
 
     // The next elements are not known to be adjacent.
     ShortTile,    ///< The tile has only `number` different elements.

@@ -3,6 +3,7 @@
 #include "dialect/TileBuilder.h"
 #include "lowering/analysis/AccessPattern.h"
 #include "lowering/analysis/Hazards.h"
+#include "lowering/analysis/Likeness.h"
 
 #include <map>
 
@@ -11,8 +12,6 @@ using namespace kiln::ir;
 
 namespace kiln::lowering {
 namespace {
-
-constexpr unsigned kMaxComparedDepth = 6;
 
 /// Each access of a set takes every `phases`th element along one axis, which has a stride of 1.
 struct Interleaving {
@@ -26,30 +25,6 @@ struct Join {
   /// The first load, or the last store. The joined access stands in its place.
   AccessOpInterface anchor;
 };
-
-/// Null for a store, or for a load with no `other`.
-Value otherOf(Operation *access) {
-  auto load = dyn_cast<LoadOp>(access);
-  return load ? load.getOther() : Value();
-}
-
-bool isStreamed(Operation *access) {
-  auto load = dyn_cast<LoadOp>(access);
-  return load ? load.getStream() : cast<StoreOp>(access).getStream();
-}
-
-/// Whether two values, which may be null, are computed alike. Repeated code is not yet merged.
-bool areSame(Value a, Value b, unsigned depth = kMaxComparedDepth) {
-  if (a == b || !a || !b)
-    return a == b;
-  Operation *first = a.getDefiningOp(), *second = b.getDefiningOp();
-  if (depth == 0 || !first || !second || !isPure(first) || first->getNumResults() != 1 ||
-      first->getNumRegions() != 0)
-    return false;
-  return OperationEquivalence::isEquivalentTo(
-      first, second, [&](Value x, Value y) { return success(areSame(x, y, depth - 1)); }, nullptr,
-      OperationEquivalence::IgnoreLocations);
-}
 
 /// How an access would interleave with others to fill the gaps between its elements.
 std::optional<Interleaving> interleavingOf(AccessOpInterface access,
@@ -71,29 +46,6 @@ std::optional<Interleaving> interleavingOf(AccessOpInterface access,
   return std::nullopt;
 }
 
-/// How far `access` is from `twin` along `axis`, if they differ in nothing else.
-std::optional<int64_t> shiftAlong(unsigned axis, AccessOpInterface access, AccessOpInterface twin,
-                                  const IndexAnalysis &analysis) {
-  if (access->getName() != twin->getName() ||
-      access.getData().getType() != twin.getData().getType() ||
-      !areSame(access.getMask(), twin.getMask()) || !areSame(otherOf(access), otherOf(twin)))
-    return std::nullopt;
-  std::optional<int64_t> shift;
-  for (auto [at, index, twinIndex] : llvm::enumerate(access.getIndices(), twin.getIndices())) {
-    if (at != axis && areSame(index, twinIndex))
-      continue;
-    const IndexFacts &a = analysis[index], &b = analysis[twinIndex];
-    if (!a.origin || !b.origin || a.steps != b.steps)
-      return std::nullopt;
-    const std::optional<int64_t> distance = a.origin->distanceFrom(*b.origin);
-    if (at == axis)
-      shift = distance;
-    else if (distance != 0)
-      return std::nullopt;
-  }
-  return shift;
-}
-
 /// Joins the last few of some successive accesses to one tensor, if they are one of each phase.
 std::optional<Join> joinLast(ArrayRef<AccessOpInterface> accesses, const IndexAnalysis &analysis) {
   const std::optional<Interleaving> interleaving = interleavingOf(accesses.back(), analysis);
@@ -103,7 +55,7 @@ std::optional<Join> joinLast(ArrayRef<AccessOpInterface> accesses, const IndexAn
   std::map<int64_t, AccessOpInterface> byShift;
   for (AccessOpInterface access : accesses)
     if (const auto shift = shiftAlong(interleaving->axis, access, accesses.back(), analysis);
-        shift && llvm::isInt<32>(*shift))
+        shift && areSame(access.getMask(), AccessOpInterface(accesses.back()).getMask()))
       byShift[*shift] = access;
   if (byShift.size() != accesses.size() ||
       byShift.rbegin()->first - byShift.begin()->first >= interleaving->phases)

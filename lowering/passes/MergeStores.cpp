@@ -123,7 +123,7 @@ unsigned bestWidth(StoreOp store, const IndexAnalysis &analysis) {
   const AccessPattern pattern(store, analysis);
   const Layout allInRegisters =
       Layout::blocked(pattern.address.allBits().each(), pattern.address.bits, /*warpBits=*/0);
-  return pattern.plan(allInRegisters).runBytes;
+  return pattern.directPlan(allInRegisters).runBytes;
 }
 
 std::optional<Merge> planMerge(ArrayRef<StoreOp> stores, const IndexAnalysis &analysis,

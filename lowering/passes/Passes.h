@@ -21,6 +21,10 @@ void joinInterleaved(ir::KernelOp kernel);
 /// scalar test that the rows lie end to end. This undoes the division, as linearisation does.
 void flattenAccesses(ir::KernelOp kernel);
 
+/// Replaces loads that overlap along an axis, as a stencil's `x[i - 1]` and `x[i]` do, with one
+/// load of each run and its halo. Their elements then part in registers.
+void joinOverlapping(ir::KernelOp kernel);
+
 /// Adds the tensor's bounds to the mask of each access. In a checked kernel, also asserts that an
 /// index that comes from loaded data does not rely on them.
 void maskAccesses(ir::KernelOp kernel);
@@ -49,6 +53,10 @@ void splitTails(ir::KernelOp kernel);
 
 /// Replaces narrow stores that together fill a range of memory with a `kiln.merged_store`.
 void mergeStores(ir::KernelOp kernel, const Options &options);
+
+/// Moves the work on loaded scalars below the split tails that load tiles and do not need it. The
+/// scalars and the tiles are then in flight together.
+void deferScalars(ir::KernelOp kernel);
 
 /// Gives every tile a layout, converting where it must.
 mlir::LogicalResult chooseLayouts(ir::KernelOp kernel, const Options &options);

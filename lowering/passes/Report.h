@@ -21,7 +21,7 @@ struct SourcePosition {
 struct AccessReport {
   enum class Method : uint8_t {
     Direct,
-    Window, ///< A load reads whole chunks, and shifts and masks in registers.
+    Window, ///< Whole chunks are moved, and shifted in registers.
     Merged, ///< Neighbouring stores go through shared memory.
   };
 

@@ -80,9 +80,23 @@ Value ThreadAccess::addressOf(RegisterBits number) {
   return builder.add(anchors[anchorOf(number)], offsetOf(number));
 }
 
+/// Registers that lie a multiple of `bytes` apart get the same expression, and so share it.
+Value ThreadAccess::misalignmentOf(RegisterBits number, unsigned bytes) {
+  if (plan.alignment >= bytes)
+    return builder.word(0);
+  const int64_t lowBits = bytes - 1;
+  return builder.bitAnd(
+      builder.add(lowWordOf(anchors[anchorOf(number)]), offsetOf(number) & lowBits), lowBits);
+}
+
 Value ThreadAccess::maskOf(RegisterBits number) const {
   const Value mask = AccessOpInterface(access).getMask();
   return mask ? thread.registersOf(mask)[number] : Value();
+}
+
+RunMask ThreadAccess::maskOf(const RunRegisters &run) const {
+  return {builder,
+          llvm::map_to_vector<4>(run, [&](RegisterBits number) { return maskOf(number); })};
 }
 
 Values ThreadAccess::read(Value address, TypeRange types, Value predicate, ValueRange fallbacks) {
@@ -92,23 +106,17 @@ Values ThreadAccess::read(Value address, TypeRange types, Value predicate, Value
       .getValues();
 }
 
+void ThreadAccess::write(Value address, ValueRange words, Value predicate) {
+  WriteOp::create(builder, view.getNameAttr(), address, predicate, words,
+                  cast<StoreOp>(*access).getStream());
+}
+
 Registers ThreadAccess::emitLoad() {
   const Type element = elementOf(access.getData().getType());
   const Value other = cast<LoadOp>(*access).getOther();
   Registers results = thread.fallbacksOf(access.getData(), other);
-
-  if (plan.method == AccessPlan::Method::Window) {
-    const Values words = readWindows();
-    const Values elements = builder.fromWords(words, element);
-    const Value *next = elements.begin();
-    for (const RunRegisters &run : runs)
-      for (RegisterBits number : run) {
-        const Value value = *next++;
-        results[number] =
-            maskOf(number) ? builder.select(maskOf(number), value, results[number]) : value;
-      }
-    return results;
-  }
+  if (plan.method == AccessPlan::Method::Window)
+    return loadWindows(std::move(results));
 
   // Runs with one address and one mask, as after a broadcast, are read once.
   const RegisterBits repeats =
@@ -131,6 +139,8 @@ Registers ThreadAccess::emitLoad() {
 }
 
 void ThreadAccess::emitWrite() {
+  if (plan.method == AccessPlan::Method::Window)
+    return storeWindows();
   const Registers &data = thread.registersOf(access.getData());
   const Value isOwner = builder.isOwner(layout);
   for (const RunRegisters &run : runs) {
@@ -140,8 +150,7 @@ void ThreadAccess::emitWrite() {
       UpdateOp::create(builder, atomic.getKind(), view.getName(), addressOf(run[0]), elements[0],
                        predicate);
     else
-      WriteOp::create(builder, view.getNameAttr(), addressOf(run[0]), predicate,
-                      builder.toWords(elements), cast<StoreOp>(*access).getStream());
+      write(addressOf(run[0]), builder.toWords(elements), predicate);
   }
 }
 

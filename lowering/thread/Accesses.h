@@ -3,6 +3,7 @@
 
 #include "lowering/analysis/AccessPattern.h"
 #include "lowering/thread/Distributor.h"
+#include "lowering/thread/RunMask.h"
 
 namespace kiln::lowering {
 
@@ -18,7 +19,7 @@ public:
   /// Tells a checked run which elements the source touches.
   void emitNote();
 
-private:
+protected:
   /// The registers of one run, in the order of memory.
   using RunRegisters = llvm::SmallVector<RegisterBits, 16>;
 
@@ -28,19 +29,17 @@ private:
   RegisterBits anchorOf(RegisterBits number) const;
   int64_t offsetOf(RegisterBits number) const;
   mlir::Value addressOf(RegisterBits number);
+  mlir::Value lowWordOf(mlir::Value value) { return builder.cast(value, support::DType::U32); }
+  /// A register's address modulo `bytes`, a power of two, as a `ui32`.
+  mlir::Value misalignmentOf(RegisterBits number, unsigned bytes);
   mlir::Value maskOf(RegisterBits number) const;
+  RunMask maskOf(const RunRegisters &run) const;
   Values read(mlir::Value address, mlir::TypeRange types, mlir::Value predicate,
               mlir::ValueRange fallbacks);
+  void write(mlir::Value address, mlir::ValueRange words, mlir::Value predicate);
 
-  // In WindowLoad.cpp. The first three return the 32-bit words of every run, one run after another.
-  Values readWindows();
-  Values readChunks(llvm::ArrayRef<mlir::Value> isWanted);
-  Values readElementwise();
-  std::pair<mlir::Value, mlir::Value> buildSpan();
-  std::pair<mlir::Value, mlir::Value> wantedChunks(const RunRegisters &run);
-  mlir::Value chunkOf(RegisterBits number);
-  mlir::Value lastChunkOf(RegisterBits number);
-  mlir::Value misalignmentOf(RegisterBits number);
+  Registers loadWindows(Registers fallbacks); ///< In WindowLoad.cpp.
+  void storeWindows();                        ///< In WindowStore.cpp.
 
   Distributor &thread;
   ThreadBuilder &builder;

@@ -24,6 +24,15 @@ bool isSeenOutside(Operation *op) {
   return access ? access.getWrittenData() != nullptr : isa<SharedCopyOp, PrintOp>(op);
 }
 
+/// Whether an element is one of several in a word, though perhaps read with another sign.
+bool liesInWord(Value element) {
+  if (auto bitcast = element.getDefiningOp<BitcastOp>();
+      bitcast && element.getType().isInteger() && bitcast.getInput().getType().isInteger())
+    element = bitcast.getInput();
+  auto unpack = element.getDefiningOp<UnpackOp>();
+  return unpack && unpack.getNumResults() > 1;
+}
+
 } // namespace
 
 Distributor::Distributor(KernelOp kernel, Block *target, Report &report)
@@ -121,10 +130,10 @@ Values Distributor::flatten(MutableArrayRef<OpOperand> uses) {
   for (OpOperand &use : uses) {
     const Values &held = registersOf(use.get());
     // The first value to take a way decides for the others.
-    auto unpack = held[0].getDefiningOp<UnpackOp>();
+    const bool isPacked = liesInWord(held[0]);
     bool packs = false;
     for (Value target : forwardedTo(use))
-      packs = travelsPacked.try_emplace(target, unpack && unpack.getNumResults() > 1).first->second;
+      packs = travelsPacked.try_emplace(target, isPacked).first->second;
     flat.append(packs ? builder.toWords(held) : held);
   }
   return flat;

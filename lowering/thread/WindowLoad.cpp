@@ -1,10 +1,19 @@
-// Wide loads of runs that are misaligned, or only partly wanted. A run lies within two aligned
-// chunks of its own size, so a thread reads both and shifts the run out of them. That may read
-// bytes that the kernel did not ask for, but only in a chunk that holds a wanted element, and so on
-// a page that is mapped. Nor does it read any outside the view's span: the few threads whose chunks
-// cross its ends read one element at a time instead.
+// Wide loads of runs that are misaligned, or whose mask may end within them. A thread reads a run's
+// *window*, the aligned chunks that it lies in, and shifts the run out of that:
+//
+//     chunks    |0 1 2 3|4 5 6 7|8 9 A B|
+//     run            2 3 4 5 6 7 8 9
+//
+// That reads bytes that the kernel did not ask for, but only in a chunk that holds a wanted
+// element, and so on a page that is mapped. Two kinds of run are *ragged*, and have their window
+// filled one element at a time instead: one that is partly wanted, and one whose window crosses an
+// end of the view's span. Few are, so that code lies behind a branch. The shifts come after it, and
+// so nothing waits for a load until the next loads have started.
 
 #include "lowering/thread/Accesses.h"
+#include "lowering/thread/Windows.h"
+
+#include "llvm/ADT/MapVector.h"
 
 using namespace mlir;
 using namespace kiln::ir;
@@ -12,156 +21,191 @@ using namespace kiln::ir;
 namespace kiln::lowering {
 namespace {
 
-constexpr unsigned kWordBytes = 4;
+class WindowLoad : ThreadAccess {
+public:
+  explicit WindowLoad(const ThreadAccess &access)
+      : ThreadAccess(access), isAligned(plan.alignment >= plan.chunkBytes) {
+    if (!isAligned)
+      findEndChunks();
+  }
 
-/// Bits `shift` to `shift + 31` of the pair `high:low`, where `shift` is at most 32.
-Value funnel(ThreadBuilder &builder, Value low, Value high, Value shift) {
-  const Value pair = PackOp::create(builder, builder.type(DType::U64), ValueRange{low, high});
-  return builder.cast(builder.binary(BinaryKind::Shr, pair, builder.cast(shift, DType::U64)),
-                      DType::U32);
+  Registers emit(Registers fallbacks);
+
+private:
+  struct Window {
+    RegisterBits first; ///< The run's first register.
+    RunMask mask;
+    Value misalignment; ///< The bytes before the run, as a `ui32`.
+    Value address;
+    Value filler;        ///< A word of the elements that stand for those that are not read.
+    Value isRagged = {}; ///< Null if it never is.
+    Values words = {};
+  };
+
+  void findEndChunks();
+  Value staysInSpan(const Window &window);
+  Window readChunks(const RunRegisters &run, Value filler);
+  Values readElements(const Window &window);
+  void mendIfRagged(ArrayRef<Window *> windows, function_ref<void()> mend);
+  void mendRagged(MutableArrayRef<Window> windows);
+
+  const bool isAligned;
+  /// The chunks of the bytes just outside the span, by the low words of their addresses.
+  Value chunkBefore, chunkAfter;
+};
+
+void WindowLoad::findEndChunks() {
+  const Value first = lowWordOf(thread.scalarOf(view.getAddress()));
+  Value before = builder.sub(first, 1), after = builder.add(first, pattern.elementBytes);
+  for (auto [extent, stride] : llvm::zip(view.getShape(), view.getStrides())) {
+    const Value bytes =
+        builder.mul(builder.sub(lowWordOf(thread.scalarOf(extent)), 1), pattern.elementBytes);
+    const auto reach = [&](BinaryKind side) {
+      return builder.mul(bytes, lowWordOf(builder.binary(side, thread.scalarOf(stride), 0)));
+    };
+    before = builder.add(before, reach(BinaryKind::Min));
+    after = builder.add(after, reach(BinaryKind::Max));
+  }
+  chunkBefore = builder.bitAnd(before, -int64_t{plan.chunkBytes});
+  chunkAfter = builder.bitAnd(after, -int64_t{plan.chunkBytes});
 }
 
-/// The first half of `words` after dropping `bytes` from their start. It is a multiple of
-/// `alignment`, and less than half their size.
-Values dropBytes(ThreadBuilder &builder, Values words, Value bytes, unsigned alignment) {
-  const unsigned count = words.size() / 2;
-  for (unsigned step = count / 2; step > 0 && step * kWordBytes >= alignment; step /= 2) {
-    const Value skips = builder.compare(Predicate::Ne, builder.bitAnd(bytes, step * kWordBytes), 0);
-    for (unsigned i = 0; i < count + step; ++i)
-      words[i] = builder.select(skips, words[i + step], words[i]);
+/// A wanted run lies in the span, so its window leaves it only by starting in the chunk before or
+/// ending in the chunk after. Low words can be equal by chance, which merely makes a run ragged.
+Value WindowLoad::staysInSpan(const Window &window) {
+  const int64_t offset = offsetOf(window.first);
+  // With no mask, a run that lies a chunk further out shows that the span goes on.
+  const auto isShielded = [&](int64_t direction) {
+    return !access.getMask() && llvm::any_of(runs, [&](const RunRegisters &other) {
+      return anchorOf(other[0]) == anchorOf(window.first) && llvm::isInt<32>(offset) &&
+             llvm::isInt<32>(offsetOf(other[0])) &&
+             (offsetOf(other[0]) - offset) * direction >= plan.chunkBytes;
+    });
+  };
+  // Runs that share an anchor share the subtraction.
+  const Value origin = builder.sub(lowWordOf(anchors[anchorOf(window.first)]), window.misalignment);
+  const auto avoids = [&](Value chunk, int64_t distance) {
+    return builder.compare(Predicate::Ne, builder.sub(chunk, origin),
+                           builder.add(builder.word(offset), distance));
+  };
+  return builder.both(isShielded(-1) ? Value() : avoids(chunkBefore, 0),
+                      isShielded(1) ? Value() : avoids(chunkAfter, plan.runBytes));
+}
+
+WindowLoad::Window WindowLoad::readChunks(const RunRegisters &run, Value filler) {
+  const Value misalignment = misalignmentOf(run[0], plan.chunkBytes);
+  const Value origin =
+      builder.sub(anchors[anchorOf(run[0])], builder.cast(misalignment, DType::I64));
+  Window window{run[0], maskOf(run), misalignment, builder.add(origin, offsetOf(run[0])), filler};
+
+  const Value fits = isAligned ? Value() : staysInSpan(window);
+  const Value isWide = builder.both(window.mask.all(), fits);
+  if (fits || window.mask.canSplit())
+    window.isRagged = builder.both(window.mask.some(), builder.unary(UnaryKind::Not, isWide));
+
+  const Values fillers(plan.chunkBytes / kWordBytes, filler);
+  const auto readChunk = [&](int64_t offset, Value predicate) {
+    window.words.append(read(builder.add(window.address, offset), ValueRange(fillers).getTypes(),
+                             predicate, fillers));
+  };
+  for (unsigned offset = 0; offset < plan.runBytes; offset += plan.chunkBytes)
+    readChunk(offset, isWide);
+  if (!isAligned) // A run that turns out to be aligned has nothing in its last chunk.
+    readChunk(plan.runBytes, builder.both(isWide, builder.compare(Predicate::Ne, misalignment, 0)));
+  return window;
+}
+
+/// Not a loop, which would wait for each element in turn.
+Values WindowLoad::readElements(const Window &window) {
+  const unsigned size = pattern.elementBytes;
+  const unsigned reach = plan.runBytes + (isAligned ? 0 : plan.chunkBytes - plan.alignment);
+  Values elements = unpackWords(builder, Values(window.words.size(), window.filler), size);
+  const Values wanted = window.mask.each(
+      window.mask.whole(), elementsIn(builder, window.misalignment, size), reach / size);
+  for (auto [place, isWanted] : llvm::enumerate(wanted))
+    elements[place] = read(builder.add(window.address, static_cast<int64_t>(place * size)),
+                           elements[place].getType(), isWanted, elements[place])[0];
+  return packWords(builder, elements);
+}
+
+/// Puts `mend`, which gives these windows other words, behind a test that one of them is ragged.
+void WindowLoad::mendIfRagged(ArrayRef<Window *> windows, function_ref<void()> mend) {
+  const auto allWords = [&] {
+    Values words;
+    for (const Window *window : windows)
+      words.append(window->words);
+    return words;
+  };
+  Value isAnyRagged = windows[0]->isRagged;
+  for (const Window *window : windows)
+    isAnyRagged = builder.bitOr(isAnyRagged, window->isRagged);
+  const Values unmended = allWords();
+  const auto mended = [&] {
+    mend();
+    return allWords();
+  };
+  const Values merged = builder.branch(isAnyRagged, mended, [&] { return Values(unmended); });
+  const Value *next = merged.begin();
+  for (Window *window : windows)
+    for (Value &word : window->words)
+      word = *next++;
+}
+
+/// Runs in the same columns of different rows tend to be ragged together, so they share a branch,
+/// and their loads are in flight together. The others have their own, which saves registers.
+void WindowLoad::mendRagged(MutableArrayRef<Window> windows) {
+  SmallVector<Window *> suspects;
+  llvm::MapVector<unsigned, SmallVector<Window *, 1>> byColumn;
+  for (Window &window : windows)
+    if (window.isRagged) {
+      suspects.push_back(&window);
+      byColumn[(window.first ^ anchorOf(window.first)).value()].push_back(&window);
+    }
+  const auto mendColumns = [&] {
+    for (const auto &column : llvm::make_second_range(byColumn))
+      mendIfRagged(column, [&] {
+        for (Window *window : column)
+          window->words =
+              column.size() == 1
+                  ? readElements(*window)
+                  : builder.selectEach(window->isRagged, readElements(*window), window->words);
+      });
+  };
+  if (byColumn.size() > 1)
+    mendIfRagged(suspects, mendColumns);
+  else
+    mendColumns();
+}
+
+Registers WindowLoad::emit(Registers fallbacks) {
+  const Type element = elementOf(access.getData().getType());
+  // A shift leaves a window of one repeated element as it is. Other fallbacks are chosen after it.
+  const auto hasOneFallback = [&](const RunRegisters &run) {
+    return llvm::all_equal(valuesOf(fallbacks, run));
+  };
+  SmallVector<Window, 4> windows;
+  for (const RunRegisters &run : runs) {
+    const Values repeated(kWordBytes / pattern.elementBytes, fallbacks[run[0]]);
+    windows.push_back(readChunks(run, packWords(builder, repeated)[0]));
   }
-  if (alignment < kWordBytes) {
-    const Value shift = builder.mul(builder.bitAnd(bytes, kWordBytes - 1), 8);
-    for (unsigned i = 0; i < count; ++i)
-      words[i] = funnel(builder, words[i], words[i + 1], shift);
+  mendRagged(windows);
+
+  Registers results = fallbacks;
+  for (auto [run, window] : llvm::zip(runs, windows)) {
+    const Values words = isAligned ? window.words
+                                   : dropBytes(builder, window.words, plan.runBytes / kWordBytes,
+                                               window.misalignment, plan.alignment);
+    const bool isFilled = !access.getMask() || hasOneFallback(run);
+    for (auto [number, value] : llvm::zip(run, builder.fromWords(words, element)))
+      results[number] = isFilled ? value : builder.select(maskOf(number), value, fallbacks[number]);
   }
-  words.truncate(count);
-  return words;
+  return results;
 }
 
 } // namespace
 
-/// The memory from a view's lowest element to just past its highest.
-std::pair<Value, Value> ThreadAccess::buildSpan() {
-  const Value first = thread.scalarOf(view.getAddress());
-  Value start = first, end = builder.add(first, pattern.elementBytes);
-  for (auto [extent, stride] : llvm::zip(view.getShape(), view.getStrides())) {
-    const Value bytes = builder.mul(thread.scalarOf(stride), pattern.elementBytes);
-    const Value last = builder.sub(thread.scalarOf(extent), 1);
-    start = builder.add(start, builder.mul(last, builder.binary(BinaryKind::Min, bytes, 0)));
-    end = builder.add(end, builder.mul(last, builder.binary(BinaryKind::Max, bytes, 0)));
-  }
-  return {start, end};
-}
-
-/// How far a run starts into its chunk. Runs whole chunks apart share this, and their shifts'
-/// tests.
-Value ThreadAccess::misalignmentOf(RegisterBits number) {
-  if (plan.alignment == plan.runBytes)
-    return builder.constant(DType::I64, 0);
-  const int64_t lowBits = plan.runBytes - 1;
-  return builder.bitAnd(builder.add(anchors[anchorOf(number)], offsetOf(number) & lowBits),
-                        lowBits);
-}
-
-Value ThreadAccess::chunkOf(RegisterBits number) {
-  return builder.add(builder.sub(anchors[anchorOf(number)], misalignmentOf(number)),
-                     offsetOf(number));
-}
-
-/// The chunk of a run's last byte. That is its first chunk again, if it turns out to be aligned.
-Value ThreadAccess::lastChunkOf(RegisterBits number) {
-  const Value toEnd =
-      builder.bitAnd(builder.unary(UnaryKind::Neg, misalignmentOf(number)), plan.runBytes - 1);
-  return builder.add(builder.add(anchors[anchorOf(number)], toEnd), offsetOf(number));
-}
-
-Values ThreadAccess::readWindows() {
-  const auto [start, end] = buildSpan();
-  const unsigned windowBytes = plan.alignment == plan.runBytes ? plan.runBytes : 2 * plan.runBytes;
-
-  // With no masks, the runs between an anchor's lowest and highest need no test.
-  const auto isBetweenOthers = [&](const RunRegisters &run) {
-    const auto some = [&](auto isBeyond) {
-      return llvm::any_of(runs, [&](const RunRegisters &other) {
-        return anchorOf(other[0]) == anchorOf(run[0]) &&
-               isBeyond(offsetOf(other[0]), offsetOf(run[0]));
-      });
-    };
-    return !access.getMask() && some(std::less()) && some(std::greater());
-  };
-  Values isWanted;
-  Value isSafe;
-  for (const RunRegisters &run : runs) {
-    Value &any = isWanted.emplace_back(maskOf(run[0]));
-    for (RegisterBits number : any ? ArrayRef(run).drop_front() : ArrayRef<RegisterBits>())
-      any = builder.bitOr(any, maskOf(number));
-    if (isBetweenOthers(run))
-      continue;
-    const Value chunk = chunkOf(run[0]);
-    const Value fits =
-        builder.bitAnd(builder.compare(Predicate::Ge, chunk, start),
-                       builder.compare(Predicate::Le, chunk, builder.sub(end, windowBytes)));
-    isSafe =
-        builder.both(isSafe, any ? builder.bitOr(fits, builder.unary(UnaryKind::Not, any)) : fits);
-  }
-  return builder.branch(
-      isSafe, [&] { return readChunks(isWanted); }, [&] { return readElementwise(); });
-}
-
-/// Whether a run's first and last chunks are to be read. Null stands for true.
-std::pair<Value, Value> ThreadAccess::wantedChunks(const RunRegisters &run) {
-  if (!(plan.run.reach() & ~pattern.uniformMask))
-    return {maskOf(run[0]), maskOf(run[0])};
-
-  // One bit for each byte of the two chunks, which is set where a wanted element starts.
-  Value starts = builder.word(0);
-  for (auto [position, number] : llvm::enumerate(run)) {
-    const Value start = builder.word(1U << (position * pattern.elementBytes));
-    starts = builder.select(maskOf(number), builder.bitOr(starts, start), starts);
-  }
-  starts =
-      builder.binary(BinaryKind::Shl, starts, builder.cast(misalignmentOf(run[0]), DType::U32));
-  const int64_t inFirst = (int64_t{1} << plan.runBytes) - 1;
-  return {builder.compare(Predicate::Ne, builder.bitAnd(starts, inFirst), 0),
-          builder.compare(Predicate::Gt, starts, inFirst)};
-}
-
-Values ThreadAccess::readChunks(ArrayRef<Value> isWanted) {
-  const Values zeros(plan.runBytes / kWordBytes, builder.word(0));
-  const auto types = llvm::to_vector(ValueRange(zeros).getTypes());
-  const bool isAligned = plan.alignment == plan.runBytes;
-  SmallVector<Values> windows;
-  for (auto [run, predicate] : llvm::zip(runs, isWanted)) {
-    const Value chunk = chunkOf(run[0]);
-    if (isAligned) {
-      windows.push_back(read(chunk, types, predicate, zeros));
-      continue;
-    }
-    const auto [wantsFirst, wantsLast] = wantedChunks(run);
-    windows.push_back(read(chunk, types, wantsFirst, zeros));
-    windows.back().append(read(lastChunkOf(run[0]), types, wantsLast, zeros));
-  }
-  // Shifts come after all the reads, so that those are in flight together.
-  Values words;
-  for (auto [run, window] : llvm::zip(runs, windows))
-    words.append(isAligned
-                     ? window
-                     : dropBytes(builder, window, builder.cast(misalignmentOf(run[0]), DType::U32),
-                                 plan.alignment));
-  return words;
-}
-
-/// Not a loop, which would wait for each element in turn. A short tensor that every program reads,
-/// such as a norm's weight, sends one thread of each program this way.
-Values ThreadAccess::readElementwise() {
-  const Type element = builder.getIntegerType(8 * pattern.elementBytes, /*isSigned=*/false);
-  const Value zero = builder.constant(element, 0);
-  Values elements;
-  for (const RunRegisters &run : runs)
-    for (RegisterBits number : run)
-      elements.append(read(addressOf(number), element, maskOf(number), zero));
-  return builder.toWords(elements);
+Registers ThreadAccess::loadWindows(Registers fallbacks) {
+  return WindowLoad(*this).emit(std::move(fallbacks));
 }
 
 } // namespace kiln::lowering

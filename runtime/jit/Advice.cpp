@@ -31,6 +31,8 @@ public:
       return {};
     case Cause::Scalar:
       return {"it is a scalar"};
+    case Cause::Halo:
+      return {"overlapping loads are read once, and this is the edge of each thread's run"};
     case Cause::Atomic:
       return {"an atomic updates one element at a time"};
 
@@ -210,7 +212,9 @@ Advice adviseOn(const AccessReport &access, const lowering::Report &report, cons
   }
   Advice advice = Adviser(access, report, request, widths).advise();
   if (access.method == AccessReport::Method::Window)
-    advice.cause += "; so it reads whole chunks, and shifts and masks in registers";
+    advice.cause += access.operation == "load"
+                        ? "; so it reads whole chunks, and shifts and masks in registers"
+                        : "; so it writes whole chunks, and single elements at their ends";
   return advice;
 }
 

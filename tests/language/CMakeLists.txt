@@ -1,7 +1,7 @@
 kiln_add_test(language_test
   SOURCES ArithmeticTest.cpp CasesTest.cpp ExamplesTest.cpp FlatIndexTest.cpp IndicesTest.cpp
           MemoryTest.cpp RecordsTest.cpp SchedulesTest.cpp Snippet.cpp SortingTest.cpp
-          SpreadTest.cpp StatementsTest.cpp TilesTest.cpp
+          SpreadTest.cpp StatementsTest.cpp TilesTest.cpp WideAccessTest.cpp
   LINKS kiln_test_harness)
 
 file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/kernels/*.kiln)

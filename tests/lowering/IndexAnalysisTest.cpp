@@ -2,6 +2,7 @@
 // prints its kernel and launch.
 
 #include "dialect/Context.h"
+#include "dialect/TileBuilder.h"
 #include "lowering/PassTable.h"
 #include "lowering/analysis/AccessPattern.h"
 #include "lowering/analysis/Hazards.h"
@@ -171,6 +172,53 @@ TEST(IndexAnalysis, EveryFactAndConclusionHolds) {
   EXPECT_GT(coverage.decidedByCounters, 100U);
   EXPECT_GT(coverage.wideAccesses, 100U);
   EXPECT_GT(coverage.apartAcrossTrips, 20U);
+}
+
+/// Random kernels seldom have two indices that take turns, so this makes pairs that nearly do.
+TEST(Hazards, IndicesThatAreSaidToTakeTurnsNeverMeet) {
+  const std::unique_ptr<MLIRContext> context = createContext();
+  Random random(3);
+  unsigned apartThoughInterleaved = 0;
+  for (unsigned made = 0; made < 400; ++made) {
+    const OwningOpRef<KernelOp> owned = randomKernel(*context, random, /*exchanges=*/false);
+    KernelOp kernel = *owned;
+    auto b = TileBuilder(kernel.getLoc(), context.get());
+    b.setInsertionPointToEnd(kernel.getBody());
+    const Value symbol = kernel.getBody()->getArguments().back();
+    const auto number = [&](int64_t value) { return b.constant(DType::I64, value); };
+    auto loop = scf::ForOp::create(b, number(0), number(4), number(random.oneOf({1, 2})));
+    b.setInsertionPointToStart(loop.getBody());
+    const int64_t period = random.oneOf({4, 6, 8, 12, -8}),
+                  jump = random.oneOf<int64_t>({0, 4, 24, 36, 3, INT64_MIN / 2 + 6});
+    const auto someIndex = [&] {
+      Value start = b.add(b.mul(loop.getInductionVar(), jump), random.between(-9, 9));
+      start = b.add(start, b.mul(symbol, random.oneOf({1, 1, 1, 1, 5, 9})));
+      const Value rows = b.mul(b.iota({4, 1}), period * random.oneOf({1, 1, 2}));
+      const Value columns = b.mul(b.iota({1, 2}), random.oneOf({1, 1, 2, -1}));
+      return b.add(b.broadcast(start, {4, 2}),
+                   b.add(b.broadcast(rows, {4, 2}), b.broadcast(columns, {4, 2})));
+    };
+    const Value first = someIndex(), second = someIndex();
+    const HazardAnalysis hazards(kernel);
+    const bool isApartInTrip = hazards.areDisjoint(first, second, nullptr);
+    const bool isApartAcross = hazards.areDisjoint(first, second, loop);
+
+    std::vector<std::vector<uint64_t>> firsts, seconds;
+    Interpreter run;
+    run.onValue = [&](Value value) {
+      if (value == first || value == second)
+        (value == first ? firsts : seconds).push_back(run[value].elements);
+    };
+    run.run(kernel, randomLaunch(kernel, random));
+    for (auto [i, some] : llvm::enumerate(firsts))
+      for (auto [j, others] : llvm::enumerate(seconds))
+        if (i == j ? isApartInTrip : isApartAcross) {
+          ASSERT_EQ(std::ranges::find_first_of(some, others), some.end()) << textOf(loop);
+          apartThoughInterleaved += std::ranges::min(some) < std::ranges::max(others) &&
+                                    std::ranges::min(others) < std::ranges::max(some);
+        }
+  }
+  EXPECT_GT(apartThoughInterleaved, 100U);
 }
 
 TEST(IndexAnalysis, PassesOnMasksAndLoopsKeepResultsAndStayInBounds) {
