@@ -11,8 +11,6 @@ namespace {
 
 // These were fitted to sweeps of every shape of launch, on an H100 and an H200.
 
-/// The warps on each SM that keep memory busy. Kept tiles leave room for this many.
-constexpr int64_t kBusyWarps = 24;
 /// Within one block, teams are nearly free up to this many, if each has a few iterations.
 constexpr int64_t kFreeTeams = 8, kFewTrips = 2;
 /// With no more iterations than this each, a team's share of the code around its loops costs more

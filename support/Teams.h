@@ -12,6 +12,9 @@ namespace kiln::support {
 /// The most threads in a block whose size the launch chooses. They may have 128 registers each.
 inline constexpr unsigned kMaxChosenThreads = 512;
 
+/// The warps on each SM that keep memory busy. Registers and kept tiles leave room for this many.
+inline constexpr int64_t kBusyWarps = 24;
+
 /// A block's shared memory is a `program` space for each slot, then a `team` space for each team,
 /// then a `kept` space for each team and round.
 struct Teams {

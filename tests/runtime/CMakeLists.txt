@@ -47,7 +47,8 @@ if(TARGET kiln_cuda_header)
   kiln_add_test(runtime_mock_test
     SOURCES ContextTest.cpp MockDriverTest.cpp StreamsTest.cpp
     LINKS kiln mock_driver)
-  kiln_add_test(runtime_launch_shape_test SOURCES LaunchShapeTest.cpp LINKS kiln_launch mock_driver)
+  kiln_add_test(runtime_launch_shape_test SOURCES FitRegistersTest.cpp LaunchShapeTest.cpp
+    LINKS kiln_launch mock_driver)
   target_compile_options(runtime_launch_shape_test PRIVATE -fno-exceptions)
 else()
   message(STATUS "Found no cuda.h: leaving out the tests that call or imitate the CUDA driver")

@@ -1,5 +1,6 @@
 #include "runtime/device/cuda/Assemble.h"
 
+#include "runtime/device/cuda/FitRegisters.h"
 #include "runtime/interface/Failure.h"
 #include "support/Arguments.h"
 #include "support/CompilerBug.h"
@@ -17,8 +18,6 @@ namespace kiln::runtime::cuda {
 namespace {
 
 constexpr size_t kLogSize = 16384;
-constexpr unsigned kMostRegisters = 256;
-constexpr unsigned kRegistersPerBlock = 65536;
 
 /// The number that stands before `words` in an assembler's log.
 std::optional<unsigned> numberBefore(llvm::StringRef log, llvm::StringRef words) {
@@ -34,10 +33,12 @@ std::optional<unsigned> numberBefore(llvm::StringRef log, llvm::StringRef words)
 
 Cubin makeCubin(llvm::StringRef bytes, const char *assembler, llvm::StringRef log) {
   std::optional<unsigned> spills = numberBefore(log, " bytes spill stores");
-  // When the driver's own cache hits, only its linker speaks. Without a stack nothing spilled.
-  if (!spills && numberBefore(log, " stack") == 0U)
-    spills = 0;
-  return {bytes.str(), assembler, numberBefore(log, " registers"), spills};
+  std::optional<unsigned> stack = numberBefore(log, " bytes stack frame");
+  if (!spills) { // When the driver's own cache hits, only its linker speaks.
+    stack = numberBefore(log, " stack");
+    spills = stack == 0U ? stack : std::nullopt;
+  }
+  return {bytes.str(), assembler, numberBefore(log, " registers"), spills, stack};
 }
 
 /// A file with no name in any folder, so that a signal leaves nothing behind.
@@ -145,21 +146,7 @@ llvm::Expected<Cubin> assembleOnFirstGpu(const std::string &ptx, support::Instru
 
 llvm::Expected<Cubin> assembleWithDriver(const Driver &driver, const std::string &ptx,
                                          std::optional<support::InstructionSet> isa) {
-  // Only the driver's linker hands back a cubin. It compiles relocatable code, for which a stated
-  // block size means "one block an SM will do", and that can treble the registers. So the size is
-  // stated only where the code would not fit without it, and for the largest blocks. Those seldom
-  // fit, and a kernel picks them to have an SM, and its share of L2, to itself.
-  constexpr llvm::StringLiteral kBlockSize = "\n.reqntid ";
-  const size_t at = ptx.find(kBlockSize);
-  unsigned threads = 0;
-  if (at != std::string::npos &&
-      !llvm::StringRef(ptx).substr(at + kBlockSize.size()).consumeInteger(10, threads) &&
-      threads < support::kMaxWarps * support::kWarpSize) {
-    Cubin cubin = KILN_TRY(link(driver, std::string(ptx).insert(at + 1, "// "), isa));
-    if (threads * cubin.registers.value_or(kMostRegisters) <= kRegistersPerBlock)
-      return cubin;
-  }
-  return link(driver, ptx, isa);
+  return fitRegisters(ptx, [&](const std::string &text) { return link(driver, text, isa); });
 }
 
 llvm::Expected<Cubin> assemble(const std::string &ptx, support::InstructionSet isa) {

@@ -13,6 +13,7 @@ struct Cubin {
   std::string assembler; ///< "driver" or "ptxas".
   std::optional<unsigned> registers;
   std::optional<unsigned> spillBytes; ///< Stored by each thread.
+  std::optional<unsigned> stackBytes; ///< Of each thread, which hold what it spills.
 };
 
 /// For the GPU of the current context, or else for `isa`.
