@@ -18,7 +18,11 @@ RunMask::RunMask(ThreadBuilder &builder, const Values &conditions)
 
 void RunMask::add(const Values &conditions, unsigned depth) {
   const auto asConjunction = [](Value condition) { return definedAs(BinaryKind::And, condition); };
-  if (llvm::all_equal(conditions)) {
+  const auto isAsFirst = [&](Value condition) {
+    return condition == conditions[0] ||
+           (constantOf(condition) && constantOf(condition) == constantOf(conditions[0]));
+  };
+  if (llvm::all_of(conditions, isAsFirst)) {
     shared = builder.both(shared, conditions[0]);
   } else if (const std::optional<Bound> bound = asBound(conditions)) {
     bounds.push_back(*bound);
