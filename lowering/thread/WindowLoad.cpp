@@ -42,6 +42,7 @@ private:
     Values words = {};
   };
 
+  std::pair<std::optional<int64_t>, std::optional<int64_t>> knownMisalignmentsOfSpan();
   void findEndChunks();
   Value staysInSpan(const Window &window);
   Window readChunks(const RunRegisters &run, Value filler);
@@ -50,24 +51,57 @@ private:
   void mendRagged(MutableArrayRef<Window> windows);
 
   const bool isAligned;
-  /// The chunks of the bytes just outside the span, by the low words of their addresses.
+  /// The chunks of the bytes just outside the span, by the low words of their addresses. Null for
+  /// an end that lies between two chunks, which no window can cross.
   Value chunkBefore, chunkAfter;
 };
 
+/// How many elements into a chunk the span starts and ends, where that is known.
+std::pair<std::optional<int64_t>, std::optional<int64_t>> WindowLoad::knownMisalignmentsOfSpan() {
+  const IndexAnalysis &analysis = thread.analysis;
+  const int64_t perChunk = plan.chunkBytes / pattern.elementBytes;
+  if (analysis[view.getAddress()].baseZeros < llvm::Log2_32(plan.chunkBytes))
+    return {};
+  std::optional<int64_t> start = 0, end = 1;
+  for (auto [extent, stride] : llvm::zip(view.getShape(), view.getStrides())) {
+    const IndexFacts &size = analysis[extent], &step = analysis[stride];
+    if (step.baseZeros >= llvm::Log2_64(perChunk))
+      continue;
+    const std::optional<int64_t> known = step.asConstant();
+    if (!known)
+      return {};
+    // The axis reaches `(extent - 1) * stride` elements, to one side.
+    std::optional<int64_t> &side = *known < 0 ? start : end;
+    const bool fillsChunks = size.baseZeros + step.baseZeros >= llvm::Log2_64(perChunk);
+    if (side && (fillsChunks || size.asConstant()))
+      side =
+          (*side + (size.asConstant().value_or(0) % perChunk - 1) * (*known % perChunk)) % perChunk;
+    else
+      side.reset();
+  }
+  return {start, end};
+}
+
 void WindowLoad::findEndChunks() {
   const Value first = lowWordOf(thread.scalarOf(view.getAddress()));
-  Value before = builder.sub(first, 1), after = builder.add(first, pattern.elementBytes);
+  Value below = builder.word(0), length = builder.word(0);
   for (auto [extent, stride] : llvm::zip(view.getShape(), view.getStrides())) {
-    const Value bytes =
-        builder.mul(builder.sub(lowWordOf(thread.scalarOf(extent)), 1), pattern.elementBytes);
-    const auto reach = [&](BinaryKind side) {
-      return builder.mul(bytes, lowWordOf(builder.binary(side, thread.scalarOf(stride), 0)));
-    };
-    before = builder.add(before, reach(BinaryKind::Min));
-    after = builder.add(after, reach(BinaryKind::Max));
+    const Value step = thread.scalarOf(stride);
+    const Value reach =
+        builder.mul(builder.sub(lowWordOf(thread.scalarOf(extent)), 1), lowWordOf(step));
+    const Value isNegative = lowWordOf(builder.binary(BinaryKind::Shr, step, 63));
+    below = builder.add(below, builder.bitAnd(reach, isNegative));
+    length = builder.add(length, reach);
   }
-  chunkBefore = builder.bitAnd(before, -int64_t{plan.chunkBytes});
-  chunkAfter = builder.bitAnd(after, -int64_t{plan.chunkBytes});
+  const auto chunkAt = [&](Value elements, int64_t bytes) {
+    const Value address = builder.add(first, builder.mul(elements, pattern.elementBytes));
+    return builder.bitAnd(builder.add(address, bytes), -int64_t{plan.chunkBytes});
+  };
+  const auto [start, end] = knownMisalignmentsOfSpan();
+  if (start != 0)
+    chunkBefore = chunkAt(below, -1);
+  if (end != 0)
+    chunkAfter = chunkAt(builder.sub(length, below), pattern.elementBytes);
 }
 
 /// A wanted run lies in the span, so its window leaves it only by starting in the chunk before or
@@ -88,8 +122,8 @@ Value WindowLoad::staysInSpan(const Window &window) {
     return builder.compare(Predicate::Ne, builder.sub(chunk, origin),
                            builder.add(builder.word(offset), distance));
   };
-  return builder.both(isShielded(-1) ? Value() : avoids(chunkBefore, 0),
-                      isShielded(1) ? Value() : avoids(chunkAfter, plan.runBytes));
+  return builder.both(!chunkBefore || isShielded(-1) ? Value() : avoids(chunkBefore, 0),
+                      !chunkAfter || isShielded(1) ? Value() : avoids(chunkAfter, plan.runBytes));
 }
 
 WindowLoad::Window WindowLoad::readChunks(const RunRegisters &run, Value filler) {

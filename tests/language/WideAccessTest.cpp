@@ -95,6 +95,28 @@ kernel k(x: bf16[M, N], out y: bf16[M, N]):
     }
 }
 
+/// The span ends between two chunks for some counts of blocks, and within one for others.
+TEST(WideAccesses, ReadBlocksOfBytesWithinTheirSpan) {
+  const Module module = Module::fromString(R"(
+kernel k(w: u8[H, B, 34], out y: i32[H, B]):
+    grid(H)
+    row, b = program_id(0), arange(32)[:, None]
+    scale = i32(bitcast(load(w[row, b, arange(2)[None, :]]), u16))
+    codes = i32(load(w[row, b, 2 + arange(32)[None, :]]))
+    store(y[row, arange(32)], sum(codes * scale, axis=1))
+)");
+  for (const int64_t blocks : {1, 3, 16, 32}) {
+    Values expected;
+    for (int64_t first = 0; first < 3 * blocks * 34; first += 34) {
+      double &total = expected.emplace_back(0);
+      for (int64_t at = first + 2; at < first + 34; ++at)
+        total += valueAt(at) * (valueAt(first) + 256 * valueAt(first + 1));
+    }
+    const Call call = {{"w", ramp(DType::U8, {3, blocks, 34})}};
+    EXPECT_EQ(run(module, "k", call, {.checked = true}).at("y").values(), expected) << blocks;
+  }
+}
+
 TEST(OverlappingLoads, GiveWhatEachWouldAlone) {
   const Module module = Module::fromString(R"(
 kernel k[T: (u8, bf16, f32)](x: T[H, N], out y: T[7, H, N]):
