@@ -48,6 +48,9 @@ double accessCost(const Costs &costs, const AccessPattern &pattern, const Layout
                                ? (isPartial ? costs.sectorPartlyRead : costs.sectorRead)
                                : (isPartial ? costs.sectorPartlyWritten : costs.sectorWritten);
   double perRun = costs.memoryInstruction + perSector * sectors;
+  // Each chunk of a window visits the sectors again, which tells where they are scattered.
+  if (isPartial && plan.chunkBytes < plan.runBytes)
+    perRun += perSector * sectors * plan.runBytes / plan.chunkBytes;
   // Where a warp's elements are adjacent but start anywhere, they reach into one more sector.
   const IndexBits inInstruction = plan.run.reach() | layout.inLanes();
   if (!isPartial &&
