@@ -15,49 +15,49 @@ using namespace kiln::ir;
 namespace kiln::lowering {
 namespace {
 
-/// Blocks start too slowly for programs with no larger tile.
+/// Blocks start too slowly for programs with no larger tile. Those of twice this size are fast as
+/// one warp each, in the slots of a block.
 constexpr int64_t kShortTile = 256;
-/// The elements of a block of such programs.
+/// The elements of a block of short programs.
 constexpr int64_t kPackedTile = 1024;
 
-/// The elements that a thread holds. Each reduction costs every thread some shuffles, and each warp
-/// a share of a barrier, so a kernel that has any gives more to fewer threads.
-constexpr int64_t kElements = 16, kElementsIfReduced = 32;
+/// The elements that a thread holds. A reduction costs every thread some shuffles, and every warp a
+/// share of a barrier, so *dense* kernels give more to fewer threads.
+constexpr int64_t kElements = 16, kDenseElements = 32, kMostElements = 128;
 /// From this size, a tile's threads hold twice as many, if that loads at most `kLoadedBytes` each.
 constexpr int64_t kLongTile = 8192, kLoadedBytes = 128;
-/// More warps than these wait longer for each other than they gain.
-constexpr unsigned kMostWarps = 16, kMostWarpsIfReduced = 8;
+/// In a reduction, more warps than these wait longer for each other than they gain.
+constexpr unsigned kMostWarpsIfReduced = 8;
 /// A launch of a few short programs takes as long as one thread, which should not pass this.
 constexpr int64_t kPromptInstructions = 1536;
+/// With less arithmetic than this for each byte moved, one block keeps its SM's memory busy.
+constexpr double kBusyInstructions = 1.25;
 
+constexpr int64_t kRegisterBytes = 4;
 /// A thread's registers for addresses, counters and the element in hand.
 constexpr int64_t kSpareRegisters = 24;
-constexpr int64_t kRegisterBytes = 4;
+/// A thread with more registers than these leaves its SM few warps.
+constexpr int64_t kLightRegisters = 128;
 /// A loop that carries this much for each element is bound by its registers.
 constexpr int64_t kHeavyBytes = 12;
-/// A loop takes two iterations at a time if a thread then fetches no more than this, and has no
-/// more than these registers.
-constexpr int64_t kUnrolledFetchBytes = 128, kLightRegisters = 128;
+/// A loop is unrolled until a thread fetches this much at a time.
+constexpr int64_t kFetchRegisters = 32;
+constexpr unsigned kMostUnroll = 4;
 
 int64_t registersFor(int64_t bytes, unsigned warps) {
   return bytes / (kRegisterBytes * kWarpSize * warps);
 }
 
-/// Those that a thread can have while `blocks` fit an SM. A launch may put several programs of one
-/// warp in a block.
+/// Those that a thread can have while `blocks` fit an SM.
 int64_t registersAllowed(const Machine &machine, unsigned warps, unsigned blocks = 1) {
-  const unsigned threads = warps == 1 ? kMaxChosenThreads : blocks * warps * kWarpSize;
-  return std::min(machine.registersPerThread, machine.registersPerSm / threads);
+  return std::min(machine.registersPerThread,
+                  machine.registersPerSm / (blocks * warps * kWarpSize));
 }
 
-int64_t elementsPerThread(const Demands &program) {
-  const int64_t tile = program.largestTile;
-  const bool isHeavy = program.bytesLive >= kHeavyBytes * tile;
-  // The number of a loop's programs is often low, and then more warps keep more loads in flight.
-  const bool isDense = program.hasLoops ? isHeavy || tile >= kLongTile / 2 : program.reduces;
-  const int64_t usual = isDense ? kElementsIfReduced : kElements;
-  const bool loadsLittle = 2 * usual * (program.bytesLoaded / tile) <= kLoadedBytes;
-  return tile >= kLongTile && !isHeavy && (loadsLittle || !isDense) ? 2 * usual : usual;
+/// Of one thread, where a loop holds its next loads too.
+int64_t registersNeeded(const Demands &program, unsigned warps) {
+  return registersFor(program.bytesLive + (program.hasLoops ? program.bytesLoaded : 0), warps) +
+         kSpareRegisters;
 }
 
 /// A load that is shifted into place is waited for at once, however early it starts.
@@ -71,85 +71,112 @@ bool loadsWholeVectors(scf::ForOp loop, const IndexAnalysis &analysis) {
   return largest && findMemoryLimit(largest, analysis).cause == Narrowness::Cause::None;
 }
 
-/// Of one thread, in the kernel's most demanding loop.
-struct LoopRegisters {
-  int64_t held;
-  int64_t fetched = 0; ///< In one iteration.
-};
-
-/// Empty where prefetching would not pay. The teams of a spread loop already overlap their loads.
-std::optional<LoopRegisters> registersToPrefetch(KernelOp kernel) {
+/// The most that an iteration would prefetch, or 0 where that would not pay in every loop. The
+/// teams of a spread loop already overlap their loads.
+int64_t bytesToPrefetch(KernelOp kernel) {
   const SmallVector<scf::ForOp> loops = findStreamingLoops(kernel);
-  if (loops.empty() || !kernel.getWarps() || hasSpreadLoop(kernel))
-    return std::nullopt;
-  const unsigned warps = *kernel.getWarps();
+  if (loops.empty() || hasSpreadLoop(kernel))
+    return 0;
   const IndexAnalysis analysis(kernel);
-  LoopRegisters need{registersFor(DemandMeter(kernel).within(kernel).bytesLive, warps) +
-                     kSpareRegisters};
+  int64_t most = 0;
   for (scf::ForOp loop : loops) {
     const Fetches fetches = Fetches::of(loop);
     if (llvm::none_of(fetches.results, isTile) || !loadsWholeVectors(loop, analysis))
-      return std::nullopt;
-    need.fetched = std::max(need.fetched, registersFor(fetches.bytes(), warps));
+      return 0;
+    most = std::max(most, fetches.bytes());
   }
-  return need;
+  return most;
+}
+
+int64_t elementsPerThread(KernelOp kernel, const Demands &program) {
+  const int64_t tile = program.largestTile;
+  const bool isHeavy = program.bytesLive >= kHeavyBytes * tile;
+  // A loop that prefetches has loads in flight without a large share for each thread.
+  const bool isDense = program.hasLoops
+                           ? isHeavy || tile >= kLongTile / 2 || bytesToPrefetch(kernel) == 0
+                           : program.reduces;
+  const int64_t usual = isDense ? kDenseElements : kElements;
+  if (tile < kLongTile || isHeavy)
+    return usual;
+  // Such a tile is a product of smaller ones, which is reduced as it is made.
+  if (program.reduces && tile > 2 * program.largestLoad && program.largestLoad > kShortTile)
+    return kMostElements;
+  const bool loadsLittle = 2 * usual * (program.bytesLoaded / tile) <= kLoadedBytes;
+  return loadsLittle || !isDense ? 2 * usual : usual;
+}
+
+/// Of one thread, without what its loops fetch ahead.
+int64_t registersHeld(KernelOp kernel) {
+  return registersFor(DemandMeter(kernel).within(kernel).bytesLive, *kernel.getWarps()) +
+         kSpareRegisters;
 }
 
 } // namespace
 
 unsigned defaultPack(const Demands &program, unsigned warps) {
-  if (program.hasLoops || program.largestTile > kShortTile)
+  if (program.hasLoops || program.largestTile > (warps > 1 ? 2 : 1) * kShortTile)
     return 1;
   const int64_t elements = std::max(kPackedTile, int64_t{warps} * kWarpSize * kElements);
   return std::min<int64_t>(elements / program.largestTile, kMaxPack);
 }
 
-unsigned defaultWarps(const Demands &program, const Machine &machine) {
+unsigned defaultWarps(KernelOp kernel, const Demands &program, const Machine &machine) {
   const int64_t tile = program.largestTile;
-  unsigned warps = std::clamp<int64_t>(tile / (kWarpSize * elementsPerThread(program)), 1,
-                                       program.reduces ? kMostWarpsIfReduced : kMostWarps);
+  const bool fewWarps = program.reduces && tile <= kMostElements * kWarpSize * kMostWarpsIfReduced;
+  unsigned warps = std::clamp<int64_t>(tile / (kWarpSize * elementsPerThread(kernel, program)), 1,
+                                       fewWarps ? kMostWarpsIfReduced : kMaxWarps);
   const auto isCramped = [&] {
-    const int64_t threads = kWarpSize * warps;
-    const int64_t held = program.bytesLive + (program.hasLoops ? program.bytesLoaded : 0);
-    const int64_t allowed = registersAllowed(machine, warps);
-    const bool couldHaveMore = 2 * registersAllowed(machine, 2 * warps) > allowed + kSpareRegisters;
-    return (couldHaveMore && registersFor(held, warps) + kSpareRegisters > allowed) ||
-           tile / threads > kMaxElementsPerThread / 2;
+    const bool smHasMore = registersAllowed(machine, warps) == machine.registersPerThread &&
+                           registersAllowed(machine, 2 * warps) == machine.registersPerThread;
+    return smHasMore && registersNeeded(program, warps) > machine.registersPerThread;
   };
   const auto isSlow = [&] {
     const int64_t threads = kWarpSize * warps;
     return !program.hasLoops && tile < kLongTile && tile / threads >= kElements &&
            program.instructions / threads > kPromptInstructions;
   };
-  while (warps < kMaxWarps && kWarpSize * warps < tile && (isCramped() || isSlow()))
+  while (kWarpSize * warps < tile && (isCramped() || isSlow()))
     warps *= 2;
   return warps;
 }
 
 std::optional<unsigned> registerLimit(const Demands &program, unsigned warps,
                                       const Machine &machine) {
+  if (warps == 1 && registersNeeded(program, warps) > kLightRegisters)
+    return machine.registersPerThread;
   const int64_t limit = registersAllowed(machine, warps, /*blocks=*/2);
   const int64_t held = registersFor(program.bytesLive, warps);
-  const bool matters = warps >= kMostWarpsIfReduced && limit > 2 * kSpareRegisters;
-  if (!program.reduces || program.hasLoops || !matters || held > limit || 2 * held < limit)
-    return std::nullopt;
-  return limit;
+  const bool isNearLimit = warps >= kMostWarpsIfReduced && limit > 2 * kSpareRegisters &&
+                           held <= limit && 2 * held >= limit;
+  const bool wantsOverlap =
+      program.instructions > kBusyInstructions * (program.bytesLoaded + program.bytesStored);
+  if (program.reduces && !program.hasLoops && isNearLimit && wantsOverlap)
+    return limit;
+  return std::nullopt;
 }
 
 unsigned defaultUnroll(KernelOp kernel, const Machine &machine) {
-  const std::optional<LoopRegisters> need = registersToPrefetch(kernel);
-  // It would hold two iterations, and fetch two more.
-  const bool isLight = need && 2 * need->fetched * kRegisterBytes <= kUnrolledFetchBytes &&
-                       need->held + 4 * need->fetched <= kLightRegisters;
-  return isLight && need->held + 4 * need->fetched <= registersAllowed(machine, *kernel.getWarps())
-             ? 2
-             : 1;
+  const int64_t bytes = kernel.getWarps() ? bytesToPrefetch(kernel) : 0;
+  if (bytes == 0)
+    return 1;
+  const unsigned warps = *kernel.getWarps();
+  // The loop holds one batch of iterations while it fetches the next.
+  const int64_t room =
+      (std::min(kLightRegisters, registersAllowed(machine, warps)) - registersHeld(kernel)) / 2;
+  unsigned factor = 1;
+  while (factor < kMostUnroll &&
+         registersFor(bytes * 2 * factor, warps) <= std::min(kFetchRegisters, room))
+    factor *= 2;
+  return factor;
 }
 
 unsigned defaultStages(KernelOp kernel, const Machine &machine) {
-  const std::optional<LoopRegisters> need = registersToPrefetch(kernel);
-  return need && need->held + need->fetched <= registersAllowed(machine, *kernel.getWarps()) ? 2
-                                                                                             : 1;
+  const int64_t bytes = kernel.getWarps() ? bytesToPrefetch(kernel) : 0;
+  if (bytes == 0)
+    return 1;
+  const unsigned warps = *kernel.getWarps();
+  const int64_t needed = registersHeld(kernel) + registersFor(bytes, warps);
+  return needed <= registersAllowed(machine, warps) ? 2 : 1;
 }
 
 } // namespace kiln::lowering

@@ -12,9 +12,10 @@ namespace kiln::lowering {
 /// The programs that should share each tile. `warps` is 0 if it is still open.
 unsigned defaultPack(const Demands &program, unsigned warps);
 
-unsigned defaultWarps(const Demands &program, const support::Machine &machine);
+unsigned defaultWarps(ir::KernelOp kernel, const Demands &program, const support::Machine &machine);
 
 /// A limit on a thread's registers that keeps two blocks on an SM, where they might just not fit.
+/// One warp that needs more than a shared block would leave it gets all that a thread can have.
 std::optional<unsigned> registerLimit(const Demands &program, unsigned warps,
                                       const support::Machine &machine);
 

@@ -34,8 +34,8 @@ Demands DemandMeter::within(Operation *op) const {
   for (Region &region : op->getRegions())
     for (Block &block : region) {
       const Demands side = measure(block);
-      for (auto figure : {&Demands::largestTile, &Demands::bytesLoaded, &Demands::instructions,
-                          &Demands::bytesLive})
+      for (auto figure : {&Demands::largestTile, &Demands::largestLoad, &Demands::bytesLoaded,
+                          &Demands::bytesStored, &Demands::instructions, &Demands::bytesLive})
         most.*figure = std::max(most.*figure, side.*figure);
       most.hasLoops |= side.hasLoops;
       most.reduces |= side.reduces;
@@ -48,12 +48,16 @@ Demands DemandMeter::measure(Operation *op) const {
   for (Type type : op->getResultTypes())
     own.largestTile = std::max(own.largestTile, elementCount(type));
   own.reduces |= isa<ReduceOp, ScanOp>(op);
-  if (isa<LoadOp>(op))
-    own.bytesLoaded = bytesOf(op->getResult(0));
-  else if (isa<ReduceOp, ScanOp, TakeOp>(op))
+  if (auto load = dyn_cast<LoadOp>(op)) {
+    own.largestLoad = own.largestTile;
+    own.bytesLoaded = bytesOf(load);
+  } else if (auto write = dyn_cast<AccessOpInterface>(op)) {
+    own.bytesStored = bytesOf(write.getData());
+  } else if (isa<ReduceOp, ScanOp, TakeOp>(op)) {
     own.instructions = elementCount(op->getOperand(0).getType());
-  else if (op->hasTrait<PerElement>() && !recomputable.contains(op))
+  } else if (op->hasTrait<PerElement>() && !recomputable.contains(op)) {
     own.instructions = instructionsPerElement(op) * own.largestTile;
+  }
   return own;
 }
 
@@ -78,7 +82,9 @@ Demands DemandMeter::measure(Block &block) const {
   for (Operation &op : llvm::reverse(block)) {
     const Demands own = measure(&op);
     total.largestTile = std::max(total.largestTile, own.largestTile);
+    total.largestLoad = std::max(total.largestLoad, own.largestLoad);
     total.bytesLoaded += own.bytesLoaded;
+    total.bytesStored += own.bytesStored;
     total.instructions += own.instructions;
     total.hasLoops |= own.hasLoops;
     total.reduces |= own.reduces;

@@ -9,7 +9,9 @@ namespace kiln::lowering {
 /// branch as its heavier side.
 struct Demands {
   int64_t largestTile = 1; ///< In elements.
+  int64_t largestLoad = 0; ///< In elements.
   int64_t bytesLoaded = 0;
+  int64_t bytesStored = 0;
   int64_t instructions = 0; ///< Of arithmetic.
   /// The most bytes of tiles that must be in registers at once: register pressure.
   int64_t bytesLive = 0;

@@ -22,7 +22,7 @@ unsigned warpsFor(KernelOp kernel, const Demands &demands, const Options &option
     return bounded;
   const bool needsSlots =
       options.schedule.pack > 1 && !kernel.getPack() && demands.largestTile <= kMaxTileOfSlot;
-  unsigned warps = needsSlots ? 1 : defaultWarps(demands, options.machine);
+  unsigned warps = needsSlots ? 1 : defaultWarps(kernel, demands, options.machine);
   while (warps < bounded && codeLength(kernel, warps) > kLongThread)
     warps *= 2;
   return warps;
@@ -36,7 +36,9 @@ void chooseWarps(KernelOp kernel, const Options &options) {
     kernel.setWarps(options.schedule.warps);
   else if (!kernel.getWarps())
     kernel.setWarps(warpsFor(kernel, demands, options));
-  kernel.setRegisters(registerLimit(demands, *kernel.getWarps(), options.machine));
+  // A block of several teams or slots has more threads than these warps.
+  if (!hasSpreadLoop(kernel) && (kernel.getPack() || options.schedule.pack <= 1))
+    kernel.setRegisters(registerLimit(demands, *kernel.getWarps(), options.machine));
 }
 
 } // namespace kiln::lowering

@@ -48,8 +48,8 @@ void formTeams(KernelOp kernel, const Options &options) {
                          ? std::min(orOpen(asked.cluster, 1), options.machine.maxCluster)
                          : 1;
   // Programs that share a block cannot use its barrier, so each must be one warp.
-  const bool canShare = kernel.getWarps() == 1U && !kernel.getPack() && readsItsPlace(kernel) &&
-                        asked.warps <= 1 && cluster <= 1;
+  const bool canShare = kernel.getWarps() == 1U && !kernel.getPack() && !kernel.getRegisters() &&
+                        readsItsPlace(kernel) && asked.warps <= 1 && cluster <= 1;
   unsigned slots = canShare ? std::min(orOpen(asked.pack, 1), kMaxWarps) : 1;
   if (slots > 1)
     teams = cluster = 1;

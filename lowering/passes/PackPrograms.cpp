@@ -27,7 +27,7 @@ namespace kiln::lowering {
 namespace {
 
 /// A thread's code grows with the programs that it serves, and stops at this many instructions.
-constexpr int64_t kMaxPackedLength = 250'000;
+constexpr int64_t kMaxPackedLength = 60'000;
 
 /// The axes of the grid along which programs differ, from the one that moves the largest access
 /// least. Programs that are numbered in this order are neighbours in memory.

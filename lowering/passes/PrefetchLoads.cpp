@@ -1,6 +1,7 @@
 #include "lowering/passes/SchedulePasses.h"
 
 #include "dialect/TileBuilder.h"
+#include "dialect/Work.h"
 #include "lowering/analysis/DefaultSchedule.h"
 #include "lowering/analysis/Fetches.h"
 #include "lowering/analysis/Loops.h"
@@ -17,6 +18,9 @@ namespace kiln::lowering {
 namespace {
 
 using Values = SmallVector<Value>;
+
+/// A loop gets more than two stages only if its copies stay within this many instructions.
+constexpr int64_t kMaxRepeatedLength = 20'000;
 
 /// Rebuilds one loop so that it carries what it has fetched for the next `stages - 1` iterations.
 class Pipeliner {
@@ -130,7 +134,8 @@ void prefetchLoads(KernelOp kernel, const Options &options, Report &report) {
       continue;
     // A few steps of this size cannot wrap.
     const bool isShortStep = llvm::isInt<32>(constantOf(loop.getStep()).value_or(INT64_MAX));
-    const unsigned stages = isShortStep ? wanted : 2;
+    const int64_t length = codeLength(loop, kernel.getWarps().value_or(kMaxWarps));
+    const unsigned stages = isShortStep && wanted * length <= kMaxRepeatedLength ? wanted : 2;
     Pipeliner(loop, std::move(fetches)).run(stages);
     report.schedule.stages = std::max(report.schedule.stages, stages);
   }

@@ -75,7 +75,9 @@ void skipPadding(KernelOp kernel) {
   const int64_t multiple = int64_t{1}
                            << std::min(IndexAnalysis(kernel)[extent].baseZeros, kMaxIndexBits);
   TileBuilder builder(body.front());
-  for (int64_t above = size / 2; above < size / 4 * 3; above += step) {
+  // The last eighth is worth a version only where its registers would be spilt.
+  const int64_t widest = kernel.getRegisters() ? size - step : size / 4 * 3;
+  for (int64_t above = size / 2; above < widest; above += step) {
     const int64_t least = above + std::min(multiple, step), most = above + step;
     const Value isWithin = builder.bitAnd(builder.compare(Predicate::Ge, extent, least),
                                           builder.compare(Predicate::Le, extent, most));

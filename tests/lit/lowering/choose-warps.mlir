@@ -12,7 +12,7 @@ kiln.kernel @sixteen_each() {
   %large = kiln.iota : !kiln.tile<4x256xi64>
 }
 
-// CHECK: @largest() attributes {warps = 16
+// CHECK: @largest() attributes {warps = 32
 kiln.kernel @largest() {
   %i = kiln.iota : !kiln.tile<65536xi64>
 }
