@@ -38,7 +38,7 @@ Fetches Fetches::of(scf::ForOp loop) {
   DenseSet<Value> fromCounter{loop.getInductionVar()};
   const auto isFromCounter = [&](Value value) { return fromCounter.contains(value); };
   for (Operation &op : loop.getBody()->without_terminator()) {
-    const bool isArithmetic = !op.getNumRegions() && isPure(&op);
+    const bool isArithmetic = (!op.getNumRegions() || tailOf(&op)) && isMemoryEffectFree(&op);
     if ((!isArithmetic && !isFetch(&op)) || !llvm::all_of(inputsOf(&op), isFromCounter))
       continue;
     fromCounter.insert_range(op.getResults());
