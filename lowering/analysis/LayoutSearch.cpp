@@ -1,6 +1,7 @@
 #include "lowering/analysis/LayoutSearch.h"
 
 #include "lowering/analysis/LayoutCosts.h"
+#include "lowering/analysis/Provenance.h"
 
 #include "llvm/ADT/MapVector.h"
 
@@ -24,6 +25,17 @@ unsigned vectorRunBits(const TileGroup &group) {
   for (const GroupAccess &access : group.accesses)
     bytes = std::min(bytes, access.pattern.elementBytes);
   return llvm::Log2_32(kMaxAccessBytes / bytes);
+}
+
+/// Whether an access is known not to want the end of its tile, as after `skip-padding`.
+bool endsInPadding(const GroupAccess &access, const IndexAnalysis &analysis) {
+  const Value mask = cast<AccessOpInterface>(access.op).getMask();
+  return llvm::any_of(conjunctsOf(mask), [&](const Conjunct &conjunct) {
+    auto test = conjunct.condition.getDefiningOp<CompareOp>();
+    return test && test.getPredicate() == Predicate::Lt && test.getLhs().getDefiningOp<IotaOp>() &&
+           elementCount(test.getType()) == elementCount(mask.getType()) &&
+           analysis[test.getRhs()].range.max < elementCount(mask.getType());
+  });
 }
 
 class Search {
@@ -65,10 +77,14 @@ SmallVector<Layout> Search::candidates(const TileGroup &group, const BitOrder &o
   const unsigned spare = bits > threadBits ? bits - threadBits : 0;
   // A run may be longer than an even share, leaving some threads with copies, to fill a vector.
   const unsigned longest = std::min({bits, kMaxRunBits, std::max(spare, vectorRunBits(group))});
+  // Padding is skipped in registers, but would leave the last warps idle.
+  const bool isPadded = llvm::any_of(group.accesses, [&](const GroupAccess &access) {
+    return endsInPadding(access, graph.analysis);
+  });
   SmallVector<Layout> layouts;
   for (unsigned runBits = 0; runBits <= longest; ++runBits)
     for (const bool warpsLast : {false, true})
-      if (!warpsLast || runBits < spare)
+      if (!warpsLast || (runBits < spare && !isPadded))
         layouts.push_back(Layout::blocked(order, runBits, warpBits, warpsLast));
   return layouts;
 }

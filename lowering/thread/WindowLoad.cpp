@@ -217,6 +217,11 @@ Registers WindowLoad::emit(Registers fallbacks) {
   const auto hasOneFallback = [&](const RunRegisters &run) {
     return llvm::all_equal(valuesOf(fallbacks, run));
   };
+  // Padding keeps its fallbacks themselves, so that what is computed from them can be shared.
+  llvm::erase_if(runs, [&](const RunRegisters &run) {
+    return access.getMask() &&
+           llvm::all_of(run, [&](RegisterBits number) { return constantOf(maskOf(number)) == 0; });
+  });
   SmallVector<Window, 4> windows;
   for (const RunRegisters &run : runs) {
     const Values repeated(kWordBytes / pattern.elementBytes, fallbacks[run[0]]);
