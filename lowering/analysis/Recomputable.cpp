@@ -9,11 +9,17 @@ namespace {
 /// A longer chain is real work, not worth repeating. The limit also bounds every recursion on one.
 constexpr unsigned kMaxDepth = 24;
 
+/// Each thread selects among all of a table's elements.
+bool isShortTable(Operation *op) {
+  constexpr int64_t kMaxLength = 64;
+  return isa<TableOp>(op) && elementCount(op->getResult(0).getType()) <= kMaxLength;
+}
+
 } // namespace
 
 RecomputableTiles::RecomputableTiles(KernelOp kernel) {
   kernel.walk([&](Operation *op) {
-    if (isa<IotaOp, TableOp, SplatOp>(op)) {
+    if (isa<IotaOp, SplatOp>(op) || isShortTable(op)) {
       depths[op->getResult(0)] = 0;
       return;
     }

@@ -151,6 +151,9 @@ TEST(Sorting, PutsNanLastAndMinusZeroFirst) {
   EXPECT_TRUE(computes(t + "return sort(t),", {-kInf, -1, -0.0, 0, 0, kInf, kNan, kNan}));
   EXPECT_TRUE(computes(t + "return topk(t, 8)",
                        {kNan, kNan, kInf, 0, 0, -0.0, -1, -kInf, 1, 7, 4, 0, 5, 3, 2, 6}));
+  // Keys are simpler where no element can be negative.
+  EXPECT_TRUE(computes(t + "return topk(abs(t) * 2.0, 4) + topk(abs(t) * -2.0, 8)[1:]",
+                       {kNan, kNan, kInf, kInf, 1, 7, 4, 6, 1, 7, 0, 3, 5, 2, 4, 6}));
   EXPECT_TRUE(computes("return topk(full([2, 4], zero, i64), 2, axis=-1)[1],", {0, 1, 0, 1}));
 }
 

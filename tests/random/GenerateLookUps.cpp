@@ -70,7 +70,7 @@ Expr Generator::lookUp(const Type &type, int depth) {
   int64_t axis = random.below(type.shape.size());
   Dims row(type.shape.size(), 1);
   row[axis] = random.oneOf({1, 2, 4, 16, 16, 32, 64, 256});
-  while (row[axis] * countOf(type.shape) / type.shape[axis] > tileLimit)
+  while (row[axis] > 1 && row[axis] * countOf(type.shape) / type.shape[axis] > tileLimit)
     row[axis] /= 2;
   Expr entries =
       random.percent(70) ? table(type.element, row[axis]) : value({type.element, {row[axis]}}, 0);
@@ -92,6 +92,9 @@ Expr Generator::ordering(const Type &type, int depth) {
   Expr input = value(from, depth);
   if (isStorage(from.element))
     input = cast(input, F32);
+  if (isFloat(from.element) && random.percent(25)) // These need no care for signs.
+    input = op(random.oneOf({"+", "*", "/", "minimum", "-"}),
+               {op("abs", {input}), constant(input.type.element)});
   Type result{givesPositions ? I64 : type.element, type.shape};
   return cast({Expr::Kind::Top, result, "", {input}, {axis, givesPositions}}, type.element);
 }

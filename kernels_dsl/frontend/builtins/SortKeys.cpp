@@ -22,10 +22,42 @@ unsigned spareBitsOf(mlir::Value floats) {
   return precisionOf(floats) - std::min(precisionOf(floats), precisionOf(cast.getInput()));
 }
 
+/// Probabilities and magnitudes are a few steps from the function that makes them so.
+constexpr unsigned kSignDepth = 8;
+
+/// Whether each float is +0 or more, or NaN.
+bool isNeverNegative(mlir::Value floats, unsigned depth = kSignDepth) {
+  mlir::Operation *op = floats.getDefiningOp();
+  if (!op || depth == 0 || !isFloat(dtypeOf(floats.getType())))
+    return false;
+  const auto holdsOf = [&](mlir::Value operand) { return isNeverNegative(operand, depth - 1); };
+  if (auto constant = llvm::dyn_cast<ConstantOp>(op))
+    return !llvm::cast<mlir::FloatAttr>(constant.getValue()).getValue().isNegative();
+  if (auto unary = llvm::dyn_cast<UnaryOp>(op)) {
+    using enum UnaryKind;
+    return llvm::is_contained({Abs, Exp, Exp2, Sigmoid}, unary.getKind());
+  }
+  if (auto binary = llvm::dyn_cast<BinaryOp>(op)) {
+    using enum BinaryKind;
+    return llvm::is_contained({Add, Mul, Div, Min, Max}, binary.getKind()) &&
+           llvm::all_of(op->getOperands(), holdsOf);
+  }
+  if (auto reduce = llvm::dyn_cast<ReduceOp>(op)) {
+    mlir::Block &combiner = reduce.getCombiner().front();
+    BinaryOp sum = definedAs(BinaryKind::Add, combiner.back().getOperand(0));
+    return sum && llvm::equal(sum.getOperands(), combiner.getArguments()) &&
+           holdsOf(op->getOperand(0));
+  }
+  if (rearranges(op) || llvm::isa<SplatOp, ToScalarOp, CastOp>(op))
+    return holdsOf(op->getOperand(0));
+  return false;
+}
+
 } // namespace
 
 KeyFormat::KeyFormat(TileBuilder &builder, mlir::Value tile, unsigned tagBits)
-    : builder(builder), element(dtypeOf(tile.getType())), tagMask((int64_t{1} << tagBits) - 1) {
+    : builder(builder), element(dtypeOf(tile.getType())), tagMask((int64_t{1} << tagBits) - 1),
+      mayBeNegative(!isNeverNegative(tile)) {
   const unsigned width = bitWidth(element);
   const bool hasSign = isFloat(element) || isSigned(element);
   bare = packed = *integerOf(std::max(width, kWordBits), hasSign);
@@ -43,22 +75,26 @@ KeyFormat::KeyFormat(TileBuilder &builder, mlir::Value tile, unsigned tagBits)
 
 /// Between a float's bits and an integer of the same order, in either direction.
 mlir::Value KeyFormat::flipNegatives(mlir::Value bits) const {
+  if (!mayBeNegative)
+    return bits;
   const unsigned width = bitWidth(bare);
   const mlir::Value signs = builder.binary(BinaryKind::Shr, bits, width - 1);
   return builder.binary(BinaryKind::Xor, bits, builder.bitAnd(signs, llvm::maxIntN(width)));
 }
 
-Keys KeyFormat::pack(mlir::Value elements, mlir::Value tags) const {
+mlir::Value KeyFormat::bareKeysOf(mlir::Value elements) const {
   // A bitcast sees every NaN as the largest integer.
-  mlir::Value keys = isFloat(element) ? flipNegatives(builder.bitcast(elements, bare))
-                                      : builder.cast(elements, bare);
-  if (!tags)
-    return {keys};
+  return isFloat(element) ? flipNegatives(builder.bitcast(elements, bare))
+                          : builder.cast(elements, bare);
+}
+
+Keys KeyFormat::tagged(mlir::Value bareKeys, mlir::Value tags) const {
   if (isTagApart)
-    return {keys, tags};
-  keys = shift ? builder.binary(BinaryKind::Shl, builder.cast(keys, packed), shift)
-               : builder.bitAnd(keys, ~tagMask);
-  return {builder.bitOr(keys, builder.cast(tags, packed))};
+    return {bareKeys, tags};
+  const mlir::Value withRoom =
+      shift ? builder.binary(BinaryKind::Shl, builder.cast(bareKeys, packed), shift)
+            : builder.bitAnd(bareKeys, ~tagMask);
+  return {builder.bitOr(withRoom, builder.cast(tags, packed))};
 }
 
 mlir::Value KeyFormat::elementsOf(const Keys &keys) const {

@@ -16,8 +16,9 @@ public:
   /// For the elements of `tile`. The keys of no other tile need fit.
   KeyFormat(ir::TileBuilder &builder, mlir::Value tile, unsigned tagBits = 0);
 
-  /// `tags` is a tile of `i32`, or null for a format with none.
-  Keys pack(mlir::Value elements, mlir::Value tags = {}) const;
+  mlir::Value bareKeysOf(mlir::Value elements) const;
+  /// `tags` is a tile of `i32`.
+  Keys tagged(mlir::Value bareKeys, mlir::Value tags) const;
   mlir::Value elementsOf(const Keys &keys) const;
   mlir::Value tagsOf(const Keys &keys) const;
 
@@ -31,6 +32,7 @@ private:
   unsigned shift = 0;    ///< From the one to the other.
   int64_t tagMask;
   bool isTagApart = false;
+  bool mayBeNegative;
 };
 
 } // namespace kiln::frontend

@@ -61,21 +61,25 @@ private:
   Keys bestOfPairs(mlir::Value round) {
     const mlir::Value pairs = inGroups(round);
     const std::array sides = {memberOf(pairs, 0), memberOf(pairs, 1)};
-    const mlir::Value chosen = positionsOfBest(builder.binary(BinaryKind::Max, sides[0], sides[1]));
-    std::array<Keys, 2> keys;
-    for (int64_t side : {0, 1})
-      keys[side] = keysAt(network.take(sides[side], chosen),
-                          builder.bitOr(builder.mul(chosen, 2), side), round);
-    const Keys winners = network.larger(keys[0], keys[1]);
-    const Keys losers =
-        network.sortRuns(network.smaller(keys[0], keys[1]), count, /*descends=*/false);
+    const mlir::Value maxima = builder.binary(BinaryKind::Max, sides[0], sides[1]);
+    const mlir::Value pairTags = format.tagsOf(bestOf(maxima)), chosen = mirror(pairTags, maxima);
+    const mlir::Value first = format.bareKeysOf(network.take(sides[0], chosen));
+    const mlir::Value second = format.bareKeysOf(network.take(sides[1], chosen));
+    const mlir::Value firstWins = builder.compare(ir::Predicate::Ge, first, second);
+    const mlir::Value winnerTags =
+        builder.bitOr(builder.mul(pairTags, 2), builder.cast(firstWins, DType::I32));
+    const Keys winners = format.tagged(builder.binary(BinaryKind::Max, first, second), winnerTags);
+    Keys losers = format.tagged(builder.binary(BinaryKind::Min, first, second),
+                                builder.binary(BinaryKind::Xor, winnerTags, 1));
+    losers = network.sortRuns(losers, count, /*descends=*/false);
     return network.mergeRuns(network.larger(winners, losers), count, /*descends=*/true);
   }
 
   Keys bestOfGroups(mlir::Value round) {
     const mlir::Value maxima = builder.reduce(BinaryKind::Max, inGroups(round), kAxis + 1);
-    const mlir::Value chosen =
-        positionsOfBest(builder.reshape(maxima, shapeWith(round, {lengthOf(round) / groupSize})));
+    const mlir::Value next =
+        builder.reshape(maxima, shapeWith(round, {lengthOf(round) / groupSize}));
+    const mlir::Value chosen = mirror(format.tagsOf(bestOf(next)), next);
     const Shape members = shapeWith(round, {count, groupSize});
     const mlir::Value firsts = builder.broadcast(
         builder.reshape(builder.mul(chosen, groupSize), shapeWith(round, {count, 1})), members);
@@ -86,12 +90,8 @@ private:
     return network.largest(keysAt(network.take(round, positions), positions, round), count);
   }
 
-  mlir::Value positionsOfBest(mlir::Value round) {
-    return mirror(format.tagsOf(bestOf(round)), round);
-  }
-
   Keys keysAt(mlir::Value elements, mlir::Value positions, mlir::Value round) {
-    return format.pack(elements, mirror(positions, round));
+    return format.tagged(format.bareKeysOf(elements), mirror(positions, round));
   }
 
   /// From positions in `round` to tags, or back.
@@ -147,8 +147,8 @@ llvm::Expected<Value> sort(const BuiltinCall &call) {
   bool descends = !call[2].value.isNone() && KILN_TRY(toTruth(call.context, call[2]));
   TileBuilder &builder = call.builder();
   const KeyFormat format(builder, rows.tile);
-  Keys keys =
-      SortingNetwork(builder).sortRuns(format.pack(rows.tile), lengthOf(rows.tile), descends);
+  Keys keys = SortingNetwork(builder).sortRuns({format.bareKeysOf(rows.tile)}, lengthOf(rows.tile),
+                                               descends);
   return builder.reshape(format.elementsOf(keys), rows.shape);
 }
 

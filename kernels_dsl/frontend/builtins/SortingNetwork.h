@@ -20,7 +20,6 @@ public:
   Keys largest(Keys keys, int64_t count);
 
   Keys larger(const Keys &a, const Keys &b) { return select(isLess(a, b), b, a); }
-  Keys smaller(const Keys &a, const Keys &b) { return select(isLess(a, b), a, b); }
 
   /// Each element's position along the axis, as `i32`, in a tile shaped like `like`.
   mlir::Value positionsIn(mlir::Value like);
