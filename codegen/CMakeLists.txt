@@ -26,6 +26,7 @@ kiln_add_component(kiln_codegen
     math/Words.cpp
     nvptx/HideOperands.cpp
     nvptx/MendPtx.cpp
+    nvptx/PairExtremes.cpp
     nvptx/PtxBackend.cpp
     nvptx/PtxBuilder.cpp
     nvptx/PtxEmitter.cpp

@@ -3,6 +3,7 @@
 #include "codegen/common/Llvm.h"
 #include "codegen/common/Passes.h"
 #include "codegen/nvptx/HideOperands.h"
+#include "codegen/nvptx/PairExtremes.h"
 #include "codegen/nvptx/PtxBuilder.h"
 #include "codegen/nvptx/Workarounds.h"
 #include "support/Try.h"
@@ -61,6 +62,7 @@ Expected<std::string> compileToPtx(Module &module, support::InstructionSet isa,
   optimiseKeepingIntegersNarrow(module, *machine);
   guardInstructions(module);
   hideOperands(module);
+  pairExtremes(module);
   orderForRegisters(module);
   inlineBranching(module);
   if (output == Output::Llvm)

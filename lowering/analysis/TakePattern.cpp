@@ -21,12 +21,11 @@ std::vector<To> imagesOf(const BitMap<From, To> &map) {
 }
 
 /// Through shared memory, each element is written once. Each result takes an address and a read
-/// that meets others in a bank, and a barrier comes between. All are counted as shuffles.
+/// that meets others in a bank, and a barrier comes between. All are counted in instructions.
 bool beatsSharedMemory(unsigned shuffles, unsigned selects, const Layout &held,
                        const Layout &wanted) {
-  constexpr unsigned kSelectsPerShuffle = 2, kRead = 3, kBarrier = 16;
-  return shuffles + selects / kSelectsPerShuffle <=
-         held.registerCount() + kRead * wanted.registerCount() + kBarrier;
+  constexpr unsigned kRead = 3, kBarrier = 8;
+  return shuffles + selects <= held.registerCount() + kRead * wanted.registerCount() + kBarrier;
 }
 
 using RegisterSet = std::bitset<kMaxTileElements / kWarpSize>;

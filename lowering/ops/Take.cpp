@@ -11,6 +11,7 @@ using namespace kiln::ir;
 namespace kiln::lowering {
 namespace {
 
+/// For elements of one word.
 double takeCost(const Costs &costs, const TakePattern &pattern, const Layout &held,
                 const Layout &wanted) {
   if (const std::optional<TakePlan> plan = pattern.planWithinWarps(held, wanted))
@@ -28,9 +29,10 @@ struct TakeLayouts : GroupedLayouts<TakeLayouts> {
   }
   static void weigh(Operation *op, LayoutGraph &graph, double runs) {
     const auto pattern = std::make_shared<const TakePattern>(cast<TakeOp>(op));
+    const double words = bitWidth(dtypeOf(op->getResult(0).getType())) > 32 ? 2 : 1;
     graph.addMove({graph.groupOf(op->getOpOperand(0)), graph.groupOf(op->getResult(0)),
                    [=](const Costs &costs, const Layout &held, const Layout &wanted) {
-                     return runs * takeCost(costs, *pattern, held, wanted);
+                     return runs * words * takeCost(costs, *pattern, held, wanted);
                    }});
   }
 };
