@@ -58,9 +58,6 @@ LogicalResult SharedTakeOp::verify() {
   const SharedType buffer = getBuffer().getType();
   if (failed(verifyPart(*this, buffer, getPart())))
     return failure();
-  for (auto [position, offset] : llvm::enumerate(buffer.getLayout().getOffsets()))
-    if (offset != 0 && offset != 1U << position)
-      return emitOpError("needs a buffer in row-major order, but found ") << buffer.getLayout();
   return verifyTake(*this, buffer.getShape(), buffer.getElementType(), getAxis());
 }
 

@@ -59,6 +59,13 @@ SharedLayout SharedLayout::rowMajor(unsigned bits, IndexBits unstored, unsigned 
   return packer.layout;
 }
 
+SharedLayout SharedLayout::forTakes(const Layout &writer, IndexBits unstored,
+                                    unsigned elementBytes) {
+  SharedLayout shared = rowMajor(writer.anywhere().count(), unstored, elementBytes);
+  swizzle(shared, writer, kBanks & ~kWithinVector);
+  return shared;
+}
+
 SharedLayout SharedLayout::between(const Layout &writer, const Layout &reader, IndexBits unstored,
                                    unsigned elementBytes) {
   const bool readerLeads =

@@ -29,6 +29,9 @@ struct SharedLayout {
 
   /// `unstored` are the highest of the `bits` index bits.
   static SharedLayout rowMajor(unsigned bits, IndexBits unstored, unsigned elementBytes);
+  /// The same, with whole vectors swizzled so that `writer`'s meet in no bank. Neighbours stay
+  /// together, for a reader whose places are not known.
+  static SharedLayout forTakes(const Layout &writer, IndexBits unstored, unsigned elementBytes);
   /// Lets the side with more elements a thread move wide runs, and spares both sides bank conflicts
   /// where it can. Both are layouts of the same tile.
   static SharedLayout between(const Layout &writer, const Layout &reader, IndexBits unstored,

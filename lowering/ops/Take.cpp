@@ -50,7 +50,8 @@ struct ExpandTake : ExpandOpInterface::FallbackModel<ExpandTake> {
     const unsigned bits = indexBits(input), elementBytes = byteSize(dtypeOf(input));
     const unsigned storedBits = llvm::Log2_32(builder.machine.exchangeBytes() / elementBytes);
     const IndexBits unstored = IndexBits::first(bits) & ~IndexBits::first(storedBits);
-    const SharedLayout layout = SharedLayout::rowMajor(bits, unstored, elementBytes);
+    const auto layout =
+        SharedLayout::forTakes(builder.layoutOf(op.getInput()), unstored, elementBytes);
     const Value buffer = builder.allocate(input.getShape(), input.getElementType(), &layout);
     Value result;
     for (IndexBits part : unstored.subsets()) {

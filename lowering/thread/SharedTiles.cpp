@@ -48,15 +48,15 @@ void forEachRun(ThreadBuilder &builder, const Layout &layout, const Part &part, 
 struct TakenRun {
   Run run;
   /// The first of them in the buffer, by its place in the result's run.
-  IndexBits first;
+  IndexBits first = {};
 };
 
 /// `step` is the distance between neighbours on the axis.
 TakenRun findTakenRun(Distributor &thread, SharedTakeOp op, int64_t step) {
   const SharedType buffer = op.getBuffer().getType();
-  const IndexBits inRegisters = thread.builder.layoutOf(op).inRegisters();
-  const int64_t longest = std::min<int64_t>(kMaxAccessBytes / byteSize(dtypeOf(op.getType())),
-                                            step > 1 ? step : buffer.getShape()[op.getAxis()]);
+  const IndexBits within((step > 1 ? step : buffer.getShape()[op.getAxis()]) - 1);
+  // Those bits have the same names in the result as in the buffer.
+  const Layout reader = thread.builder.layoutOf(op).without(~within);
   const std::optional<KnownBits> index =
       step > 1 ? std::nullopt : evaluateConstantTile(op.getIndex());
   const IndexBits axis = bitsOfAxis(op.getType(), op.getAxis());
@@ -69,10 +69,8 @@ TakenRun findTakenRun(Distributor &thread, SharedTakeOp op, int64_t step) {
                     !(((*index)[at] ^ (*index)[IndexBits()] ^ at.value()) & bit.value());
            });
   };
-  TakenRun taken;
-  for (IndexBits bit(1); bit.value() < longest && bit & inRegisters && staysTogether(bit);
-       bit = IndexBits::at(taken.run.size()))
-    taken.run.push_back(bit);
+  TakenRun taken{SharedLayout::of(buffer).runIn(reader)};
+  taken.run.erase(llvm::find_if_not(taken.run, staysTogether), taken.run.end());
   if (index)
     taken.first = IndexBits((*index)[IndexBits()]) & taken.run.reach();
   return taken;
@@ -145,6 +143,7 @@ void lowerSharedTake(Distributor &thread, SharedTakeOp op) {
   const Layout layout = builder.layoutOf(op);
   const Value base = builder.fromThread(layout.threads.then(otherAxes));
   Registers results = thread.fallbacksOf(op, op.getOther());
+  const SharedLayout shared = SharedLayout::of(buffer);
   const auto [run, first] = findTakenRun(thread, op, step);
   for (RegisterBits number : layout.eachRegister()) {
     if ((layout.registers(number) & run.reach()) != first)
@@ -153,12 +152,10 @@ void lowerSharedTake(Distributor &thread, SharedTakeOp op) {
     const Value inRange = builder.compare(Predicate::Lt, builder.cast(index, DType::U64), length);
     const Value flat = builder.add(builder.add(base, otherAxes(layout.registers(number)).value()),
                                    builder.mul(builder.cast(index, DType::U32), step));
-    // An index out of range goes past the end of every part.
-    const Value position =
-        builder.sub(builder.select(inRange, flat, builder.word(elementCount(whole))), op.getPart());
-    const Value offset =
-        builder.add(builder.mul(position, byteSize(dtypeOf(element))), startOf(op.getBuffer()));
-    const Value isInPart = builder.compare(Predicate::Lt, position, buffer.getCapacity());
+    const Value offset = builder.add(builder.apply(shared.offsets, flat), startOf(op.getBuffer()));
+    const Value isInPart = builder.bitAnd(
+        inRange, builder.compare(Predicate::Eq, builder.bitAnd(flat, shared.unstored().value()),
+                                 op.getPart()));
     auto numbers = registersOfRun(layout, run, RegisterBits());
     for (RegisterBits &member : numbers)
       member ^= number;

@@ -50,15 +50,10 @@ private:
 
   /// The lane that holds the input's element `source`.
   Value laneOf(Value source) {
-    std::map<int, unsigned> bitsByDistance;
-    for (IndexBits bit : held.inLanes().each())
-      bitsByDistance[static_cast<int>(held.threads.preimage(bit).position() - bit.position())] |=
-          bit.value();
-    Value lane = builder.word(0);
-    for (auto [distance, bits] : bitsByDistance)
-      lane = builder.bitOr(lane, builder.binary(distance < 0 ? BinaryKind::Shr : BinaryKind::Shl,
-                                                builder.bitAnd(source, bits), std::abs(distance)));
-    return lane;
+    BitMap<IndexBits, ThreadBits> lanes = held.threads.inverse(held.anywhere().count());
+    for (ThreadBits &bit : lanes)
+      bit &= ThreadBits::first(kLaneBits);
+    return builder.apply(lanes, source);
   }
 
   /// Those of each register. All that come from one lane go together, so narrow ones share words.

@@ -24,18 +24,18 @@ ThreadBuilder::ThreadBuilder(KernelOp kernel, Block *entry)
     thread = bitAnd(thread, (kWarpSize << warpBits) - 1);
 }
 
-Value ThreadBuilder::moveThreadBits(ArrayRef<unsigned> images) {
+Value ThreadBuilder::moveBits(Value input, ArrayRef<unsigned> images) {
   // All the bits that move by the same distance take one mask and one shift.
   std::map<int, unsigned> bitsByDistance;
   for (auto [bit, image] : llvm::enumerate(images))
     for (unsigned rest = image; rest; rest &= rest - 1)
       bitsByDistance[llvm::countr_zero(rest) - static_cast<int>(bit)] |= 1U << bit;
-  const unsigned allBits = (kWarpSize << warpBits) - 1;
+  const unsigned allBits = input == thread ? (kWarpSize << warpBits) - 1 : ~0U;
   Value result = word(0);
   unsigned covered = 0;
   for (auto [distance, bits] : bitsByDistance) {
     const Value moved = binary(distance < 0 ? BinaryKind::Shr : BinaryKind::Shl,
-                               bits == allBits ? thread : bitAnd(thread, bits), std::abs(distance));
+                               bits == allBits ? input : bitAnd(input, bits), std::abs(distance));
     const unsigned targets = distance < 0 ? bits >> -distance : bits << distance;
     result = binary(covered & targets ? BinaryKind::Xor : BinaryKind::Or, result, moved);
     covered |= targets;

@@ -21,10 +21,15 @@ public:
   /// Its number in its team.
   mlir::Value threadId() const { return thread; }
 
-  /// `map` of this thread's number, as a `ui32`.
+  /// `map` of a `ui32`, as another. Bits beyond the map's inputs are dropped.
+  template <typename From, typename To>
+  mlir::Value apply(const BitMap<From, To> &map, mlir::Value input) {
+    return moveBits(input, llvm::map_to_vector(map, [](To image) { return image.value(); }));
+  }
+  /// `map` of this thread's number.
   template <typename To>
   mlir::Value fromThread(const BitMap<ThreadBits, To> &map) {
-    return moveThreadBits(llvm::map_to_vector(map, [](To image) { return image.value(); }));
+    return apply(map, thread);
   }
   /// Whether the thread's bits under `mask` are those of `bits`; null if there are none to test.
   mlir::Value threadHas(ThreadBits mask, ThreadBits bits = {});
@@ -51,7 +56,7 @@ public:
                 llvm::function_ref<Values()> ifFalse = nullptr);
 
 private:
-  mlir::Value moveThreadBits(llvm::ArrayRef<unsigned> images);
+  mlir::Value moveBits(mlir::Value input, llvm::ArrayRef<unsigned> images);
 
   mlir::Value thread;
 };

@@ -133,6 +133,19 @@ TEST(SharedLayout, SingleWordsNeverMeetInABank) {
   }
 }
 
+TEST(SharedLayout, VectorsWrittenForATakeNeverMeetInABank) {
+  for (unsigned runBits = 2; runBits <= 6; ++runBits) {
+    const Layout writer = Layout::blocked(IndexBits::first(12).each(), runBits, 1);
+    const SharedLayout shared = SharedLayout::forTakes(writer, {}, 4);
+    EXPECT_EQ(shared.runIn(writer).size(), 2U);
+    // Eight lanes write their 16 bytes at a time.
+    std::set<unsigned> banks;
+    for (unsigned lane = 0; lane < 8; ++lane)
+      banks.insert(applied(shared.offsets, lane << runBits) % 128);
+    EXPECT_EQ(banks.size(), 8U) << runBits;
+  }
+}
+
 TEST(SharedLayout, SurvivesItsTypeAndItsVerifier) {
   const auto context = ir::createContext();
   forRandomExchanges([&](const Exchange &exchange) {

@@ -124,8 +124,8 @@ kiln.kernel @k() {
 kiln.kernel @k() {
   %0 = kiln.shared_alloc : !b
   %1 = kiln.iota : !kiln.tile<4xi64>
-  // expected-error @+1 {{needs a buffer in row-major order}}
-  %2 = kiln.shared_take %0[%1] axis 0 : !b, !kiln.tile<4xi64>
+  // expected-error @+1 {{names axis 1}}
+  %2 = kiln.shared_take %0[%1] axis 1 : !b, !kiln.tile<4xi64>
 }
 
 // -----
