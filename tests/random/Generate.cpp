@@ -47,7 +47,7 @@ Program Generator::generate() {
                       &Generator::useChain, &Generator::useChain, &Generator::useChain,
                       &Generator::compareNarrowed, &Generator::useLookUp, &Generator::useLookUp});
   deepest = favourite ? random.oneOf({0, 0, 1}) : random.oneOf({1, 2, 3, 3});
-  usesInexact = random.percent(10);
+  usesInexact = random.percent(16);
   program.checked = random.percent(30);
   bool hasSpreads = flow != Flow::None && random.percent(15);
   chooseSchedule(hasSpreads);
