@@ -43,6 +43,8 @@ constexpr int64_t kHeavyBytes = 12;
 /// A loop is unrolled until a thread fetches this much at a time.
 constexpr int64_t kFetchRegisters = 32;
 constexpr unsigned kMostUnroll = 4;
+/// Where a kernel has more loops than these, their copies cost more to compile than they gain.
+constexpr size_t kMostUnrolledLoops = 6, kMostPrefetchedLoops = 2 * kMostUnrolledLoops;
 
 int64_t registersFor(int64_t bytes, unsigned warps) {
   return bytes / (kRegisterBytes * kWarpSize * warps);
@@ -75,7 +77,7 @@ bool loadsWholeVectors(scf::ForOp loop, const IndexAnalysis &analysis) {
 /// teams of a spread loop already overlap their loads.
 int64_t bytesToPrefetch(KernelOp kernel) {
   const SmallVector<scf::ForOp> loops = findStreamingLoops(kernel);
-  if (loops.empty() || hasSpreadLoop(kernel))
+  if (loops.empty() || loops.size() > kMostPrefetchedLoops || hasSpreadLoop(kernel))
     return 0;
   const IndexAnalysis analysis(kernel);
   int64_t most = 0;
@@ -157,7 +159,7 @@ std::optional<unsigned> registerLimit(const Demands &program, unsigned warps,
 
 unsigned defaultUnroll(KernelOp kernel, const Machine &machine) {
   const int64_t bytes = kernel.getWarps() ? bytesToPrefetch(kernel) : 0;
-  if (bytes == 0)
+  if (bytes == 0 || findStreamingLoops(kernel).size() > kMostUnrolledLoops)
     return 1;
   const unsigned warps = *kernel.getWarps();
   // The loop holds one batch of iterations while it fetches the next.

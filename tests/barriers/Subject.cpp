@@ -30,7 +30,7 @@ std::string sourceOf(const Case &kernel, unsigned warps) {
   return llvm::formatv(R"(const TILE = {0}
 kernel k(x: u32[M, 2 * TILE], inout y: u32[M, 2 * TILE], n: i64):
     {1}
-    schedule(warps={2})
+    schedule(warps={2}, stages=1, pack=1)
     grid(M)
     r, i = program_id(0), arange(TILE)
     turned = (i + 45 * n) % TILE{3}

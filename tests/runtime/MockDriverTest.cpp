@@ -10,7 +10,8 @@ namespace {
 using MockDriverTest = OnMockDriver;
 
 TEST_F(MockDriverTest, PassesTheGridTheStreamAndTheParameters) {
-  scale.launch({input.view({3, 33}, {40, 1}), output.view({3, 33}), 0.5}, &driver.stream);
+  const Kernel unpacked = kernelFrom(kScaleSource, {.schedule = "pack=1"});
+  unpacked.launch({input.view({3, 33}, {40, 1}), output.view({3, 33}), 0.5}, &driver.stream);
   const mock::Launch &launch = driver.launches.at(0);
   EXPECT_THAT(launch.grid, ElementsAre(3, 2, 1));
   EXPECT_EQ(launch.threads, 32);
@@ -18,6 +19,13 @@ TEST_F(MockDriverTest, PassesTheGridTheStreamAndTheParameters) {
   EXPECT_EQ(launch.context, &driver.primaries[0]);
   EXPECT_THAT(launch.parameters, ElementsAre(addressOf(input), 40, addressOf(output), 33,
                                              std::bit_cast<uint32_t>(0.5F), 3, 33));
+}
+
+/// 32 programs of 32 elements share a block, so 33 take two.
+TEST_F(MockDriverTest, LaunchesOneBlockForEachPackOfShortPrograms) {
+  scale.launch({input.view({33, 2}), output.view({33, 2})});
+  EXPECT_THAT(driver.launches.at(0).grid, ElementsAre(2, 1, 1));
+  EXPECT_EQ(driver.launches.at(0).threads, 32);
 }
 
 TEST_F(MockDriverTest, FlattensATallGridAndSkipsAnEmptyOne) {
@@ -148,7 +156,7 @@ TEST_F(MockDriverTest, UnloadsEvictedCodeButNeverCapturedCode) {
 }
 
 TEST_F(MockDriverTest, APreparedLaunchOnlyLaunches) {
-  const Prepared prepared = scale.prepare({x, y});
+  const Prepared prepared = kernelFrom(kScaleSource, {.schedule = "pack=1"}).prepare({x, y});
   clearCache();
   const int before = driver.slowCalls;
   prepared.launch();
