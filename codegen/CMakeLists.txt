@@ -24,6 +24,7 @@ kiln_add_component(kiln_codegen
     math/ScalarBuilder.cpp
     math/SharedDivision.cpp
     math/Words.cpp
+    nvptx/AvoidCalls.cpp
     nvptx/HideOperands.cpp
     nvptx/MendPtx.cpp
     nvptx/PairExtremes.cpp

@@ -4,7 +4,7 @@
 #include "codegen/common/Passes.h"
 #include "codegen/host/Host.h"
 #include "codegen/nvptx/Ptx.h"
-#include "dialect/Ops.h"
+#include "dialect/Teams.h"
 #include "support/CompilerBug.h"
 #include "support/Try.h"
 
@@ -66,9 +66,10 @@ llvm::Expected<Artifact> generate(mlir::ModuleOp module, const support::Target &
   permuteBytes(emitter->builder());
   widenInPairs(emitter->builder());
   KILN_TRY(verify(translated));
-  artifact.contents = KILN_TRY(target.isGpu() ? compileToPtx(translated, target.machine.isa,
-                                                             artifact.hasLongParameters(), output)
-                                              : compileForHost(translated, output));
+  const KernelTraits traits{artifact.hasLongParameters(), ir::teamsOf(kernel).areSeveral()};
+  artifact.contents =
+      KILN_TRY(target.isGpu() ? compileToPtx(translated, target.machine.isa, traits, output)
+                              : compileForHost(translated, output));
   return artifact;
 }
 

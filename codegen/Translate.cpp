@@ -31,8 +31,8 @@ struct OpList {
 using PerThreadOps =
     OpList<ir::BinaryOp, ir::ConstantOp, ir::CastOp, ir::UnaryOp, ir::FmaOp, ir::CompareOp,
            ir::SelectOp, ir::BitcastOp, ir::PackOp, ir::UnpackOp, ir::ReadOp, ir::WriteOp,
-           ir::SendOp, ir::UpdateOp, ir::CoordinateOp, ir::ShuffleOp, ir::BarrierOp, ir::NoteOp,
-           ir::AssertOp, ir::PrintOp, ir::DivideAllOp, ir::PairAbsOp, ir::PairExtremeOp,
+           ir::SendOp, ir::PrefetchOp, ir::UpdateOp, ir::CoordinateOp, ir::ShuffleOp, ir::BarrierOp,
+           ir::NoteOp, ir::AssertOp, ir::PrintOp, ir::DivideAllOp, ir::PairAbsOp, ir::PairExtremeOp,
            ir::PairReduceOp, ir::PairCompareOp, ir::CastPackOp, ir::RoundToF4Op, ir::NudgeOp,
            scf::IfOp, scf::ForOp, scf::WhileOp>;
 
@@ -72,13 +72,16 @@ public:
     outline.checked = kernel.getChecked();
     std::string fault;
     kernel.getBody()->walk([&](mlir::Operation *op) {
-      outline.threadsMeet |= mlir::isa<ir::ShuffleOp, ir::BarrierOp>(op);
+      if (mlir::isa<ir::ShuffleOp, ir::BarrierOp>(op) || meetingPlaces.contains(op))
+        meetingPlaces.insert(op->getParentOp());
       const llvm::StringRef name = op->getName().getStringRef();
       if (!PerThreadOps::contains(op) && !mlir::isa<scf::YieldOp, scf::ConditionOp>(op))
         fault = ("'" + name + "' is left in the per-thread program").str();
       else if (!hasInstructionsFor(op, b.features))
         fault = ("'" + name + "' needs an instruction that the machine lacks").str();
     });
+    outline.threadsMeet = meetingPlaces.contains(kernel);
+    hasTeams = ir::teamsOf(kernel).areSeveral();
     if (!fault.empty())
       return llvm::make_error<support::CompilerBug>(fault);
 
@@ -253,6 +256,11 @@ private:
     return {};
   }
 
+  Values emit(ir::PrefetchOp op) {
+    emitter.prefetch(get(op.getAddress()), get(op.getPredicate()));
+    return {};
+  }
+
   Values emit(ir::UpdateOp op) {
     const Place place{op.getTensor(), get(op.getAddress()), get(op.getPredicate())};
     const DType dtype = dtypeOf(op.getValue());
@@ -342,9 +350,15 @@ private:
 
   // Control flow.
 
+  /// Where threads meet, a warp's lanes must all take one way. The driver cannot see that of a
+  /// reduction's result, or of a team's own data, and would keep a slow way for lanes that part.
+  Value *decide(mlir::Operation *op, Value *condition) {
+    return hasTeams && meetingPlaces.contains(op) ? emitter.agreed(condition) : condition;
+  }
+
   Values emit(scf::IfOp op) {
     return b.ifElse(
-        get(op.getCondition()), [&] { return emitBlock(*op.thenBlock()); },
+        decide(op, get(op.getCondition())), [&] { return emitBlock(*op.thenBlock()); },
         [&] { return op.elseBlock() ? emitBlock(*op.elseBlock()) : Values(); });
   }
 
@@ -408,7 +422,7 @@ private:
       const Values results = emitBlock(*op.getBody(), carried);
 
       emitter.locate(positionOf(op));
-      Value *continues = b.CreateICmpSLT(carried[0], limit);
+      Value *continues = decide(op, b.CreateICmpSLT(carried[0], limit));
       state = results;
       state.insert(state.begin(), b.CreateAdd(carried[0], step));
       BasicBlock *exit = b.createBlock("exit");
@@ -416,13 +430,13 @@ private:
       b.SetInsertPoint(exit);
       return results;
     };
-    return b.ifElse(b.CreateICmpSLT(first, end), loop, [&] { return initial; });
+    return b.ifElse(decide(op, b.CreateICmpSLT(first, end)), loop, [&] { return initial; });
   }
 
   Values emit(scf::WhileOp op) {
     const auto [head, carried] = beginLoop(get(op.getInits()));
     Values passed = emitBlock(*op.getBeforeBody(), carried);
-    Value *continues = passed.front();
+    Value *continues = decide(op, passed.front());
     passed.erase(passed.begin());
     BasicBlock *test = b.GetInsertBlock(), *body = b.createBlock("body");
     b.SetInsertPoint(body);
@@ -439,6 +453,8 @@ private:
   Emitter &emitter;
   ScalarBuilder &b;
   llvm::DenseMap<mlir::Value, Value *> translated;
+  llvm::DenseSet<mlir::Operation *> meetingPlaces; ///< Those that hold a shuffle or a barrier.
+  bool hasTeams = false;
 };
 
 } // namespace

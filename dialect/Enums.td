@@ -50,8 +50,9 @@ def Kiln_Coordinate : Kiln_Enum<"Coordinate", [
   ["BlockX", "block_x"], ["BlockY", "block_y"], ["BlockZ", "block_z"], ["Rank", "rank"],
   ["Ranks", "ranks"], ["SharedBytes", "shared_bytes"]]>;
 
-// The threads that a barrier holds.
-def Kiln_Scope : Kiln_Enum<"Scope", [["Warp", "warp"], ["Block", "block"], ["Cluster", "cluster"]]>;
+// The threads that a barrier holds. `launch` holds a cluster's, but orders no accesses.
+def Kiln_Scope : Kiln_Enum<"Scope", [
+  ["Warp", "warp"], ["Block", "block"], ["Cluster", "cluster"], ["Launch", "launch"]]>;
 
 // Who has a copy of a buffer: each team; each block of a program; each team for each round.
 def Kiln_Space : Kiln_Enum<"Space", [["Team", "team"], ["Program", "program"], ["Kept", "kept"]]>;

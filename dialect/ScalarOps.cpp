@@ -2,8 +2,6 @@
 
 #include "dialect/Ops.h"
 
-#include <limits>
-
 using namespace mlir;
 
 namespace kiln::ir {
@@ -24,23 +22,6 @@ bool castsTogether(DType element, size_t count) {
 }
 
 } // namespace
-
-std::optional<UnguardedOp::Domain> UnguardedOp::domainOf(UnaryKind kind) {
-  using Limits = std::numeric_limits<float>;
-  if (kind == UnaryKind::Exp)
-    return Domain{-88, 89, true};
-  if (kind == UnaryKind::Exp2)
-    return Domain{-127, 128, true};
-  if (kind == UnaryKind::Log || kind == UnaryKind::Log2)
-    return Domain{Limits::min(), Limits::infinity(), false};
-  return std::nullopt;
-}
-
-LogicalResult UnguardedOp::verify() {
-  if (domainOf(getKind()))
-    return success();
-  return emitOpError("takes exp, exp2, log or log2, but found ") << stringifyUnaryKind(getKind());
-}
 
 LogicalResult DivideAllOp::verify() {
   if (getNumerators().empty() || getNumerators().size() != getQuotients().size())

@@ -6,27 +6,6 @@ include "Types.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
-def Kiln_UnguardedOp : Kiln_Op<"unguarded", [Pure]> {
-  let summary = "`exp`, `exp2`, `log` or `log2` of a value that needs none of the function's guards";
-  let description = [{
-    The result is that of `kiln.unary` for a NaN, and for an input within the function's domain.
-    For any other input it is some `f32`.
-  }];
-  let arguments = (ins Kiln_UnaryKind:$kind, F32:$input);
-  let results = (outs F32:$result);
-  let assemblyFormat = "$kind $input attr-dict";
-  let extraClassDeclaration = [{
-    struct Domain {
-      float low, high;
-      /// Whether the function gives, beyond each end, what it gives there.
-      bool saturates;
-    };
-    /// None for a function that has no such form.
-    static std::optional<Domain> domainOf(UnaryKind kind);
-  }];
-  let hasVerifier = 1;
-}
-
 def Kiln_DivideAllOp : Kiln_Op<"divide_all", [Pure, AttrSizedOperandSegments]> {
   let summary = "Divides several values by one, to IEEE's bits, for the price of about one division";
   let description = [{

@@ -52,6 +52,7 @@ def Kiln_PostOp : Kiln_Op<"post"> {
 
 def Kiln_KeepOp : Kiln_Op<"keep"> {
   let summary = "Writes a tile to this team's copy, for one round, of a `kept` buffer";
+  let description = [{ It does nothing in a round that is not among the team's `kept_rounds`. }];
   let arguments = (ins Kiln_WrittenBuffer:$buffer, I64:$round, Kiln_TileType:$value);
   let assemblyFormat = [{
     $buffer `[` $round `]` `,` $value attr-dict `:` qualified(type($buffer)) `,`

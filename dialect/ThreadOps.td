@@ -87,6 +87,13 @@ def Kiln_SendOp : Kiln_Op<"send", [MemoryEffects<[MemWrite]>]> {
   let assemblyFormat = "$address `of` $rank `if` $predicate `,` $value attr-dict `:` type($value)";
 }
 
+def Kiln_PrefetchOp : Kiln_Op<"prefetch"> {
+  let summary = "Hints that a tensor's memory will soon be read";
+  let description = [{ It is no access: the address may be anything, and nothing can observe it. }];
+  let arguments = (ins I64:$address, I1:$predicate);
+  let assemblyFormat = "$address `if` $predicate attr-dict";
+}
+
 def Kiln_UpdateOp : Kiln_Op<"update", [MemoryEffects<[MemRead, MemWrite]>]> {
   let summary = "One element of a `kiln.atomic`";
   let arguments = (ins Kiln_AtomicKind:$kind, StrAttr:$tensor, I64:$address, Kiln_Scalar:$value,
@@ -103,6 +110,9 @@ def Kiln_NoteOp : Kiln_Op<"note", [SameVariadicOperandSize]> {
     are judged from these notes. Every thread of a program passes each note once for each time that
     the access runs. An element counts where its predicate is true: for a write, in one thread, and
     for a load, in every thread that holds a copy.
+
+    A note of no tensor says instead which iteration of a spread loop follows: its one address is that
+    number plus 1, or 0 once the loop has ended.
   }];
   let arguments = (ins Kiln_Effect:$effect, StrAttr:$tensor, Variadic<I64>:$addresses,
                        Variadic<I1>:$predicates);

@@ -58,8 +58,7 @@ inline constexpr const char *kKernelSymbol = "kiln$kernel";
 /// A place in a checked kernel that calls one of the functions below.
 struct Site {
   enum class Kind : uint32_t {
-    // Of instructions and of notes. A note of no tensor says which iteration of a spread loop
-    // follows: its one address is that number plus 1, or 0 once the loop has ended.
+    // Of instructions and of notes. A note of no tensor marks an iteration; see `kiln.note`.
     Load,
     Store,
     // Of instructions. One atomic of the source may take several, of different kinds.

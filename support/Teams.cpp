@@ -11,8 +11,9 @@ namespace {
 
 // These were fitted to sweeps of every shape of launch, on an H100 and an H200.
 
-/// Within one block, teams are nearly free up to this many, if each has a few iterations.
-constexpr int64_t kFreeTeams = 8, kFewTrips = 2;
+/// Within one block, teams are nearly free up to this many, if each has enough iterations. Every
+/// team collects all that the loops carry, and one iteration pays for this many bytes of that.
+constexpr int64_t kFreeTeams = 8, kCollectedBytesPerTrip = 768;
 /// With no more iterations than this each, a team's share of the code around its loops costs more
 /// than loading again what it cannot keep.
 constexpr int64_t kTripsWorthKeeping = 5;
@@ -54,7 +55,9 @@ struct Choice {
     unsigned count = std::max(teams.perBlock, 1U) * std::max(teams.cluster, 1U);
     for (; count < most && count < std::min(trips, kWays); count *= 2) {
       const bool staysInBlock = count < inOneBlock;
-      const bool isFree = staysInBlock && count < kFreeTeams && trips >= 2 * kFewTrips * count;
+      const bool isFree = staysInBlock && count < kFreeTeams &&
+                          trips >= std::max<int64_t>(teams.programBytes, kCollectedBytesPerTrip) *
+                                       2 * count / kCollectedBytesPerTrip;
       const bool isIdle = warpsOnEachSm(count) < (staysInBlock ? kBusyWarps : kBusyWarps / 2);
       if (!isFree && !isIdle && !keepsTooLittle(count))
         break;
@@ -73,14 +76,16 @@ struct Choice {
     return count > kFreeTeams && keepsTooLittle(count / 2) ? std::min(widest, 2U) : 1;
   }
 
-  /// A last round that only some teams run is not worth its room.
+  /// A last round that only some teams run is worth its room only on an idle machine.
   unsigned keptRounds(const LaunchShape &bare, unsigned count) const {
     if (!teams.keptBytes || keptTrips <= 0)
       return 0;
     const int64_t blocksPerSm = llvm::divideCeilSigned(kBusyWarps, bare.warps());
     const int64_t room = (chooser.sharedBytes + kReservedBytes) / blocksPerSm - kReservedBytes;
     const int64_t roundBytes = int64_t{teams.keptBytes} * (bare.threads / teams.threads);
-    return std::min(std::max<int64_t>(keptTrips / count, 1),
+    const bool isIdle = warpsOnEachSm(count) < kBusyWarps;
+    return std::min(isIdle ? llvm::divideCeilSigned(keptTrips, int64_t{count})
+                           : std::max<int64_t>(keptTrips / count, 1),
                     std::max<int64_t>(room - bare.sharedBytes, 0) / roundBytes);
   }
 };

@@ -28,6 +28,8 @@ struct Teams {
   unsigned programBytes = 0;
   unsigned keptBytes = 0;
 
+  /// Whether a program may have more than one.
+  bool areSeveral() const { return perBlock != 1 || cluster != 1; }
   bool hasOpenBlock() const { return !perBlock || !slots; }
   bool isOpen() const { return hasOpenBlock() || !cluster || keptBytes; }
 

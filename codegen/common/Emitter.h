@@ -61,11 +61,14 @@ public:
   virtual Value *coordinate(ir::Coordinate kind) = 0;
   /// Takes any number of 32-bit words.
   virtual Values shuffle(ir::ShuffleKind kind, Value *lane, ArrayRef<Value *> words) = 0;
+  /// Gives back a condition on which all of a warp's lanes agree, in a form that shows it.
+  virtual Value *agreed(Value *condition) { return condition; }
   virtual void barrier(ir::Scope scope) = 0;
 
   /// There is a fallback for each word, which is used only under a predicate.
   virtual Values read(const Place &place, ArrayRef<Value *> fallbacks) = 0;
   virtual void write(const Place &place, ArrayRef<Value *> words) = 0;
+  virtual void prefetch(Value * /*address*/, Value * /*predicate*/) {}
   /// A relaxed atomic: an addition, or an integer minimum or maximum.
   virtual void update(const Place &place, llvm::AtomicRMWInst::BinOp op, Value *value) = 0;
   /// The same, giving the old value, or else `value` where the predicate is false.

@@ -14,8 +14,13 @@ namespace kiln::codegen {
 
 std::unique_ptr<Emitter> createPtxEmitter(llvm::Module &module, const support::Machine &machine);
 
+struct KernelTraits {
+  bool hasLongParameters = false;
+  bool hasTeams = false;
+};
+
 /// Optimises what that emitter built, and gives it as text or as PTX.
 llvm::Expected<std::string> compileToPtx(llvm::Module &module, support::InstructionSet isa,
-                                         bool hasLongParameters, Output output);
+                                         KernelTraits traits, Output output);
 
 } // namespace kiln::codegen

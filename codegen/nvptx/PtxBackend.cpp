@@ -2,6 +2,7 @@
 
 #include "codegen/common/Llvm.h"
 #include "codegen/common/Passes.h"
+#include "codegen/nvptx/AvoidCalls.h"
 #include "codegen/nvptx/HideOperands.h"
 #include "codegen/nvptx/PairExtremes.h"
 #include "codegen/nvptx/PtxBuilder.h"
@@ -9,6 +10,7 @@
 #include "support/Try.h"
 
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/Transforms/InstCombine/InstCombine.h"
 #include "llvm/Transforms/Scalar/LICM.h"
 #include "llvm/Transforms/Scalar/LoopPassManager.h"
@@ -28,7 +30,11 @@ Processor gpuProcessor(support::InstructionSet isa, const Module &module, bool h
   const bool predatesPtx81 = is_contained({80U, 86U, 87U, 89U, 90U}, isa.capability);
   const bool needsPtx81 =
       hasLongParameters || (isa.capability == 89 && usesFp8Instructions(module));
-  return {"nvptx64-nvidia-cuda", isa.name(), predatesPtx81 && needsPtx81 ? "+ptx81" : ""};
+  if (predatesPtx81 && needsPtx81)
+    return {"nvptx64-nvidia-cuda", isa.name(), "+ptx81"};
+  const bool needsPtx80 = Intrinsic::getDeclarationIfExists(
+      &module, Intrinsic::nvvm_barrier_cluster_arrive_relaxed_aligned);
+  return {"nvptx64-nvidia-cuda", isa.name(), predatesPtx81 && needsPtx80 ? "+ptx80" : ""};
 }
 
 /// Lowering has chosen the code's shape and the driver optimises again, so this only tidies.
@@ -55,14 +61,16 @@ void optimiseKeepingIntegersNarrow(Module &module, TargetMachine &machine) {
 
 } // namespace
 
-Expected<std::string> compileToPtx(Module &module, support::InstructionSet isa,
-                                   bool hasLongParameters, Output output) {
-  const auto machine =
-      KILN_TRY(aimAt(gpuProcessor(isa, module, hasLongParameters), CodeGenOptLevel::Less, module));
+Expected<std::string> compileToPtx(Module &module, support::InstructionSet isa, KernelTraits traits,
+                                   Output output) {
+  const auto machine = KILN_TRY(
+      aimAt(gpuProcessor(isa, module, traits.hasLongParameters), CodeGenOptLevel::Less, module));
   optimiseKeepingIntegersNarrow(module, *machine);
   guardInstructions(module);
   hideOperands(module);
   pairExtremes(module);
+  if (traits.hasTeams)
+    avoidCalls(module);
   orderForRegisters(module);
   inlineBranching(module);
   if (output == Output::Llvm)

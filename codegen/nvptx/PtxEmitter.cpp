@@ -247,6 +247,10 @@ public:
     return results;
   }
 
+  Value *agreed(Value *condition) override {
+    return b.CreateIntrinsic(Intrinsic::nvvm_vote_any_sync, {b.getInt32(~0U), condition});
+  }
+
   void barrier(ir::Scope scope) override {
     switch (scope) {
     case ir::Scope::Warp:
@@ -256,7 +260,11 @@ public:
       b.CreateIntrinsic(Intrinsic::nvvm_barrier_cta_sync_aligned_all, {b.getInt32(0)});
       break;
     case ir::Scope::Cluster:
-      b.CreateIntrinsic(Intrinsic::nvvm_barrier_cluster_arrive_aligned, {});
+    case ir::Scope::Launch:
+      b.CreateIntrinsic(scope == ir::Scope::Launch
+                            ? Intrinsic::nvvm_barrier_cluster_arrive_relaxed_aligned
+                            : Intrinsic::nvvm_barrier_cluster_arrive_aligned,
+                        {});
       b.CreateIntrinsic(Intrinsic::nvvm_barrier_cluster_wait_aligned, {});
       break;
     }
@@ -270,6 +278,12 @@ public:
   void write(const Place &place, ArrayRef<Value *> words) override {
     MemoryInstruction store(b, place, "st" + transferSuffix(place, words));
     store.address(sharedStart).data(words).emit();
+  }
+
+  void prefetch(Value *address, Value *predicate) override {
+    const Place place{
+        .tensor = "any", .address = address, .predicate = predicate, .invariant = true};
+    MemoryInstruction(b, place, "prefetch.global.L2").address(sharedStart).emit();
   }
 
   void update(const Place &place, AtomicRMWInst::BinOp op, Value *value) override {

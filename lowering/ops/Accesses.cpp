@@ -35,9 +35,9 @@ void lowerAccess(Distributor &thread, AccessOpInterface op) {
   if (thread.isChecked)
     access.emitNote();
   if (op.getWrittenData())
-    access.emitWrite();
-  else
-    thread.define(op.getData(), access.emitLoad());
+    return access.emitWrite();
+  thread.define(op.getData(), access.emitLoad());
+  access.emitLookAhead();
 }
 
 } // namespace

@@ -40,8 +40,7 @@ const Summary kBarrier{{}, {}, /*isOpen=*/false};
 class BarrierPlacer {
 public:
   explicit BarrierPlacer(KernelOp kernel)
-      : hazards(kernel), apart(kernel),
-        hasOneTeam(kernel.getTeams().value_or(1) == 1 && kernel.getCluster().value_or(1) == 1) {}
+      : hazards(kernel), apart(kernel), hasOneTeam(!teamsOf(kernel).areSeveral()) {}
 
   /// Places the barriers within `block`, which follows the code of `summary`, and appends it.
   void visit(Block &block, Summary &summary) {

@@ -18,6 +18,8 @@ public:
   void emitWrite();
   /// Tells a checked run which elements the source touches.
   void emitNote();
+  /// For a load in a spread loop, asks L2 for the tile of the team's next round. In LookAhead.cpp.
+  void emitLookAhead();
 
 protected:
   /// The registers of one run, in the order of memory.

@@ -31,7 +31,7 @@ TeamPlace::TeamPlace(ThreadBuilder &builder, const Teams &teams) : teams(teams),
   // Neighbouring teams are in different blocks, which then share a last, short round evenly.
   index = builder.add(builder.mul(inBlock, ranks), rank);
   indexBits = log2(builder.mul(perBlock, ranks));
-  if (teams.perBlock != 1 || teams.cluster != 1)
+  if (teams.areSeveral())
     isFirst = builder.compare(Predicate::Eq, index, 0);
 
   const Value all = builder.mul(perBlock, slots), own = builder.add(inBlock, slot);
@@ -87,7 +87,7 @@ void TeamPlace::awaitProgram() const {
 }
 
 void TeamPlace::awaitBlocks() const {
-  ifSeveral(ranks, [&] { await(Scope::Cluster); }, [] {});
+  ifSeveral(ranks, [&] { await(Scope::Launch); }, [] {});
 }
 
 } // namespace kiln::lowering

@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 
+#include <cmath>
 #include <numeric>
 
 namespace kiln::test {
@@ -172,6 +173,44 @@ kernel k(inout y: i32[A, B, 32]):
   const Array zeros(DType::I32, {3, 5, 32}, Values(y.size(), 0));
   for (const char *schedule : {"", "pack=2", "pack=64"})
     EXPECT_EQ(runSource(kSource, {{"y", zeros}}, {.schedule = schedule}).at("y").values(), y);
+}
+
+// On a GPU, a kernel with teams has its own way to divide and to take roots.
+TEST(Spread, TheCodeAroundDividesAndTakesRootsExactly) {
+  constexpr const char *kSource = R"(
+kernel k(a: f32[N], b: f32[N], out quotient: f32[N], out root: f32[N]):
+    grid(cdiv(N, 128))
+    first = 0
+    for start in spread(1):
+        first = program_id(0) * 128
+    i = max(first) + arange(128)
+    store(quotient[i], load(a[i]) / load(b[i]))
+    store(root[i], sqrt(load(a[i])))
+)";
+  Array a(DType::F32, {0}), b(DType::F32, {0});
+  const auto add = [&](uint32_t numerator, uint32_t divisor) {
+    a.bits.push_back(numerator);
+    b.bits.push_back(divisor);
+  };
+  // Zeros, subnormals whose halves are ties, 1, 2, 3, the largest number, infinities and NaN.
+  constexpr std::array<uint32_t, 13> kEdges = {
+      0,          0x80000000, 1,          3,          0x007FFFFF, 0x3F800000, 0x40000000,
+      0xC0400000, 0x3FFFFFFF, 0x7F7FFFFF, 0x7F800000, 0xFF800000, 0x7FC00000};
+  for (uint32_t numerator : kEdges)
+    for (uint32_t divisor : kEdges)
+      add(numerator, divisor);
+  for (uint32_t i = 0; i < (cudaDeviceCount() ? 1 << 20 : 1 << 10); ++i)
+    add(i * 0x9E3779B9U, i * i * 0x85EBCA6BU);
+  a.shape = b.shape = {std::ssize(a.bits)};
+
+  Array quotient = a, root = a;
+  for (size_t i = 0; i < a.bits.size(); ++i) {
+    quotient.set(i, static_cast<float>(a[i]) / static_cast<float>(b[i]));
+    root.set(i, std::sqrt(static_cast<float>(a[i])));
+  }
+  const Outputs outputs = runSource(kSource, {{"a", a}, {"b", b}});
+  EXPECT_TRUE(sameBits(outputs.at("quotient"), quotient));
+  EXPECT_TRUE(sameBits(outputs.at("root"), root));
 }
 
 TEST(Spread, ACheckedRunFindsIterationsThatRace) {

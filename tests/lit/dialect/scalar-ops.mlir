@@ -3,7 +3,6 @@
 
 // CHECK-LABEL: @valid
 // CHECK:      {{[{]$}}
-// CHECK-NEXT: kiln.unguarded exp2 %x
 // CHECK-NEXT: kiln.divide_all %x, %x by %x : f32, f32
 // CHECK-NEXT: kiln.divide_all %x by %x none_tiny %flag : f32
 // CHECK-NEXT: kiln.pair_abs %w : bf16
@@ -14,7 +13,6 @@
 // CHECK-NEXT: kiln.round_to_f4 %x
 // CHECK-NEXT: kiln.nudge %x : f32
 kiln.kernel @valid(%x: f32 scalar "x", %w: ui32 scalar "w", %flag: i1 scalar "flag") {
-  %0 = kiln.unguarded exp2 %x
   %1:2 = kiln.divide_all %x, %x by %x : f32, f32
   %2 = kiln.divide_all %x by %x none_tiny %flag : f32
   %3 = kiln.pair_abs %w : bf16
@@ -24,13 +22,6 @@ kiln.kernel @valid(%x: f32 scalar "x", %w: ui32 scalar "w", %flag: i1 scalar "fl
   %7 = kiln.cast_pack %x, %x as f8E4M3FN to ui16
   %8 = kiln.round_to_f4 %x
   %9 = kiln.nudge %x : f32
-}
-
-// -----
-
-kiln.kernel @invalid(%x: f32 scalar "x") {
-  // expected-error @below {{takes exp, exp2, log or log2, but found tanh}}
-  %0 = kiln.unguarded tanh %x
 }
 
 // -----
