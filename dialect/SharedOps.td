@@ -64,7 +64,7 @@ def Kiln_SharedLoadOp : Kiln_SharedReadOp<"shared_load", (ins), ""> {
 def Kiln_SharedTakeOp : Kiln_SharedReadOp<"shared_take", (ins Kiln_TileType:$index, I32Attr:$axis),
     "`[` $index `]` `axis` $axis",
     [Kiln_ShapedLike<"index", "value", "::mlir::IntegerType::get($_self.getContext(), 64)">]> {
-  let summary = "A `kiln.take` from the part that a buffer holds, in row-major order";
+  let summary = "A `kiln.take` from the part that a buffer holds";
 }
 
 def Kiln_SharedScatterOp : Kiln_Op<"shared_scatter"> {
