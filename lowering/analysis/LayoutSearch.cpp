@@ -19,14 +19,6 @@ constexpr unsigned kMaxRunBits = 6;
 constexpr unsigned kMaxJoinedBits = 4;
 constexpr size_t kMaxOrders = 4;
 
-/// The bits of the run that fills the widest access with a group's narrowest elements.
-unsigned vectorRunBits(const TileGroup &group) {
-  unsigned bytes = group.accesses.empty() ? 1 : kMaxAccessBytes;
-  for (const GroupAccess &access : group.accesses)
-    bytes = std::min(bytes, access.pattern.elementBytes);
-  return llvm::Log2_32(kMaxAccessBytes / bytes);
-}
-
 /// Whether an access is known not to want the end of its tile, as after `skip-padding`.
 bool endsInPadding(const GroupAccess &access, const IndexAnalysis &analysis) {
   const Value mask = cast<AccessOpInterface>(access.op).getMask();
@@ -38,17 +30,36 @@ bool endsInPadding(const GroupAccess &access, const IndexAnalysis &analysis) {
   });
 }
 
+/// What a group's accesses say of the layouts that are worth trying.
+struct Bounds {
+  /// The bits of the run that fills the widest access with the narrowest elements.
+  unsigned vectorRunBits;
+  /// Padding is skipped in registers, but would leave the last warps idle.
+  bool isPadded = false;
+
+  Bounds(const TileGroup &group, const IndexAnalysis &analysis) {
+    unsigned bytes = group.accesses.empty() ? 1 : kMaxAccessBytes;
+    for (const GroupAccess &access : group.accesses) {
+      bytes = std::min(bytes, access.pattern.elementBytes);
+      isPadded = isPadded || endsInPadding(access, analysis);
+    }
+    vectorRunBits = llvm::Log2_32(kMaxAccessBytes / bytes);
+  }
+};
+
 class Search {
 public:
   Search(const LayoutGraph &graph, unsigned warpBits, const Costs &costs)
       : graph(graph), groups(graph.groups), warpBits(warpBits), costs(costs),
         chosen(groups.size()) {
-    for (const TileGroup &group : groups)
+    for (const TileGroup &group : groups) {
+      const Bounds bounds(group, graph.analysis);
       for (const GroupAccess &access : group.accesses)
         if (access.isDetachable)
           ownLayouts[access.op] = std::ranges::min(
-              candidates(group, access.pattern.bitsByStep()), {},
+              candidates(bounds, access.pattern.bitsByStep()), {},
               [&](const Layout &layout) { return accessCost(costs, access.pattern, layout); });
+    }
   }
 
   LayoutChoice run();
@@ -56,7 +67,7 @@ public:
 private:
   using Trial = llvm::SmallMapVector<unsigned, Layout, 8>;
 
-  SmallVector<Layout> candidates(const TileGroup &group, const BitOrder &order) const;
+  SmallVector<Layout> candidates(const Bounds &bounds, const BitOrder &order) const;
   SmallVector<BitOrder> ordersFor(unsigned seed) const;
   SmallVector<Layout> candidatesFor(unsigned seed) const;
   Trial spread(unsigned seed, const Layout &layout) const;
@@ -72,19 +83,15 @@ private:
   DenseMap<Operation *, Layout> ownLayouts;
 };
 
-SmallVector<Layout> Search::candidates(const TileGroup &group, const BitOrder &order) const {
+SmallVector<Layout> Search::candidates(const Bounds &bounds, const BitOrder &order) const {
   const unsigned bits = order.size(), threadBits = kLaneBits + warpBits;
   const unsigned spare = bits > threadBits ? bits - threadBits : 0;
   // A run may be longer than an even share, leaving some threads with copies, to fill a vector.
-  const unsigned longest = std::min({bits, kMaxRunBits, std::max(spare, vectorRunBits(group))});
-  // Padding is skipped in registers, but would leave the last warps idle.
-  const bool isPadded = llvm::any_of(group.accesses, [&](const GroupAccess &access) {
-    return endsInPadding(access, graph.analysis);
-  });
+  const unsigned longest = std::min({bits, kMaxRunBits, std::max(spare, bounds.vectorRunBits)});
   SmallVector<Layout> layouts;
   for (unsigned runBits = 0; runBits <= longest; ++runBits)
     for (const bool warpsLast : {false, true})
-      if (!warpsLast || (runBits < spare && !isPadded))
+      if (!warpsLast || (runBits < spare && !bounds.isPadded))
         layouts.push_back(Layout::blocked(order, runBits, warpBits, warpsLast));
   return layouts;
 }
@@ -103,8 +110,9 @@ SmallVector<BitOrder> Search::ordersFor(unsigned seed) const {
 /// registers the few bits that it drops. So each thread loads all the bytes that a `bitcast` joins.
 SmallVector<Layout> Search::candidatesFor(unsigned seed) const {
   SmallVector<Layout> layouts;
+  const Bounds bounds(groups[seed], graph.analysis);
   for (const BitOrder &order : ordersFor(seed))
-    layouts.append(candidates(groups[seed], order));
+    layouts.append(candidates(bounds, order));
   for (const GroupLink &link : groups[seed].links) {
     const IndexBits dropped = link.map.ignored();
     if (!chosen[link.to] || !dropped || dropped.count() > kMaxJoinedBits)
