@@ -78,6 +78,22 @@ public:
     }
   }
 
+  /// A branch that needs a hoisted word's elements in some other form takes them from the word.
+  /// Otherwise the casts' inputs would stay in registers beside it, on every side.
+  void shareElements() {
+    for (auto &[word, elements] : hoisted) {
+      rewriter.setInsertionPointAfter(word);
+      auto parts = UnpackOp::create(rewriter, ValueRange(elements).getTypes(), word);
+      const auto isInLaterBranch = [&](OpOperand &use) {
+        Operation *branch = parts->getBlock()->findAncestorOpInBlock(*use.getOwner());
+        return branch && branch != use.getOwner() && parts->isBeforeInBlock(branch) &&
+               !isOpTriviallyDead(use.getOwner());
+      };
+      for (auto [element, part] : llvm::zip_equal(elements, parts.getElements()))
+        element.replaceUsesWithIf(part, isInLaterBranch);
+    }
+  }
+
 private:
   void rewrite(PackOp pack, Operation *lastBranch) {
     const std::optional<Casts> casts = findCasts(pack);
@@ -87,26 +103,38 @@ private:
     // Where a branch or a loop comes between, packing at the casts frees their registers across it,
     // and serves each of its sides that stores.
     Operation *last = lastSourceOf(pack);
-    if (last && (last->getBlock() != pack->getBlock() ||
-                 (lastBranch && last->isBeforeInBlock(lastBranch)))) {
+    const bool hoists = last && (last->getBlock() != pack->getBlock() ||
+                                 (lastBranch && last->isBeforeInBlock(lastBranch)));
+    if (hoists) {
       if (auto twin = dyn_cast<CastPackOp>(last->getNextNode());
           twin && twin.getElement() == casts->element &&
           llvm::equal(twin.getInputs(), casts->inputs))
         return rewriter.replace(pack, twin);
+      const auto isInAWord = [&](Value element) { return inHoistedWords.contains(element); };
+      if (last->getBlock() != pack->getBlock() && llvm::all_of(pack.getElements(), isInAWord))
+        return; // `shareElements` will serve it.
       rewriter.setInsertionPointAfter(last);
     }
-    rewriter.replace(pack,
-                     CastPackOp::create(rewriter, pack.getType(), casts->element, casts->inputs));
+    auto word = CastPackOp::create(rewriter, pack.getType(), casts->element, casts->inputs);
+    rewriter.replace(pack, word);
+    if (hoists) {
+      hoisted.emplace_back(word, pack.getElements());
+      inHoistedWords.insert_range(pack.getElements());
+    }
   }
 
   Rewriter rewriter;
   const Features &features;
+  SmallVector<std::pair<CastPackOp, SmallVector<Value, 4>>> hoisted; ///< With their elements.
+  DenseSet<Value> inHoistedWords;
 };
 
 } // namespace
 
 void packCasts(KernelOp kernel, const Options &options) {
-  CastPacker(kernel, options.machine.features).visit(*kernel.getBody());
+  CastPacker packer(kernel, options.machine.features);
+  packer.visit(*kernel.getBody());
+  packer.shareElements();
 }
 
 } // namespace kiln::lowering

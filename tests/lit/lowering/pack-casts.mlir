@@ -22,6 +22,25 @@ kiln.kernel @hoisted(%a: f32 scalar "a", %b: f32 scalar "b", %c: i1 scalar "c")
   }
 }
 
+// A branch that wants the elements in another order takes them from the word.
+// CHECK-LABEL: @shared
+// CHECK:      %[[WORD:.*]] = kiln.cast_pack %a, %b as bf16 to ui32
+// CHECK-NEXT: %[[PARTS:.*]]:2 = kiln.unpack %[[WORD]]
+// CHECK-NEXT: scf.if
+// CHECK:        kiln.pack %[[PARTS]]#1, %[[PARTS]]#0
+kiln.kernel @shared(%a: f32 scalar "a", %b: f32 scalar "b", %c: i1 scalar "c")
+    attributes {warps = 1 : i32, shared_bytes = 0 : i32} {
+  %0 = kiln.cast %a : f32 to bf16
+  %1 = kiln.cast %b : f32 to bf16
+  scf.if %c {
+    %2 = kiln.pack %0, %1 : bf16, bf16 to ui32
+    kiln.print ["yes", ""], %2 : ui32
+  } else {
+    %2 = kiln.pack %1, %0 : bf16, bf16 to ui32
+    kiln.print ["no", ""], %2 : ui32
+  }
+}
+
 // CHECK-LABEL: @features
 // CHECK:      {{[{]$}}
 // SM90-NEXT: kiln.cast_pack %a, %b as f8E4M3FN to ui16
