@@ -115,6 +115,10 @@ IndexFacts quotient(const IndexFacts &a, const IndexFacts &b) {
     facts.baseZeros = a.baseZeros - split.zeros;
     for (IndexBits bit : (a.regular & ~split.low).each())
       facts.stepOf(bit) = a.stepOf(bit) / divisor;
+    if (a.origin && a.origin->terms.empty()) {
+      facts.origin = a.origin;
+      facts.origin->constant /= divisor;
+    }
   }
   return facts;
 }
@@ -123,7 +127,7 @@ IndexFacts remainder(const IndexFacts &a, const IndexFacts &b) {
   IndexFacts facts = opaque(a.dtype, a, b);
   if (b.range.min < 0 || !b.isOrdered())
     return facts;
-  const Interval range{0, std::max<int64_t>(b.range.max - 1, 0)};
+  facts.range = {0, std::max<int64_t>(b.range.max - 1, 0)};
   facts.baseZeros = std::min(a.trailingZeros(), b.trailingZeros());
   if (b.range.min > 0) {
     const CarryFreeSplit split = splitWithoutCarry(a, b.trailingZeros());
@@ -136,11 +140,11 @@ IndexFacts remainder(const IndexFacts &a, const IndexFacts &b) {
     if (b.asConstant() == int64_t{1} << split.zeros) {
       facts.regular = a.allBits();
       facts.baseZeros = IndexFacts::kAllZeros;
+      facts.range = facts.offsets().value_or(facts.range);
       if (a.dtype == DType::I64)
         facts.origin = LinearForm();
     }
   }
-  facts.range = range;
   return facts;
 }
 

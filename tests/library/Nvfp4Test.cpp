@@ -132,6 +132,23 @@ TEST(Nvfp4, TilesRunOnThroughNarrowRows) {
   expectLeastError(weights(DType::BF16, 40, 16), 200);
 }
 
+/// Long rows that end in a part of a block are cut into patches, several across and several down.
+TEST(Nvfp4, PatchesCoverRaggedRows) {
+  for (int64_t width : {1000, 1021}) {
+    Array x = weights(DType::BF16, 37, width);
+    Array blockAmax = weights(DType::F32, 37, (width + 15) / 16);
+    for (size_t i = 0; i < blockAmax.bits.size(); ++i)
+      blockAmax.set(i, std::abs(blockAmax[i]));
+    expectDefinition(x, 200, {.checked = true});
+    expectDefinition(x, 200, {}, &blockAmax);
+    for (int64_t place : {int64_t{0}, 6 * width + 700, 31 * width - 1, 37 * width - 1}) {
+      Array peaked = x;
+      peaked.set(place, -4096);
+      EXPECT_EQ(run("nvfp4.amax", {{"x", peaked}, {"amax", scalar(0)}}).at("amax")[0], 4096);
+    }
+  }
+}
+
 TEST(Nvfp4, SweepPrunesNoWinner) {
   // Outliers, blocks of one value, and blocks that some scale fits exactly, at many sizes.
   Array x = gaussian(DType::F32, {9, 400}, 1, 2);
