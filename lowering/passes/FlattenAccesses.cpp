@@ -9,6 +9,9 @@
 //
 // The first side is affine, so it gets full tiles, wide instructions and merged stores. The test is
 // made at run time, so one piece of code serves every width and every stride.
+//
+// Where the rows lie apart, a tile that keeps within one of them is affine too. So a large load
+// tests for that next, and then divides its first number alone.
 
 #include "lowering/passes/Passes.h"
 
@@ -16,6 +19,8 @@
 #include "dialect/TileBuilder.h"
 #include "lowering/analysis/FlatIndex.h"
 #include "lowering/analysis/Provenance.h"
+#include "lowering/analysis/Recomputable.h"
+#include "lowering/passes/BuildElement.h"
 
 using namespace mlir;
 using namespace kiln::ir;
@@ -23,11 +28,16 @@ using namespace kiln::ir;
 namespace kiln::lowering {
 namespace {
 
+/// A smaller tile may be packed with other programs', which would then take both sides of a test.
+constexpr int64_t kLargeTile = 1024;
+
 struct Member {
   AccessOpInterface access;
   FlatIndex index;
   /// The test leaves out what is known already.
   bool isAligned, holdsWholeSteps;
+  /// How far the numbers reach beyond the first, if the tile is to be tested for keeping to a row.
+  std::optional<int64_t> reach;
 };
 
 /// Successive loads, or successive writes, that share a branch. So the loads are in flight together
@@ -57,6 +67,10 @@ public:
   void branch();
 
 private:
+  /// Puts the members on the second side of a branch, whose first has a `twin` of each.
+  scf::IfOp offer(function_ref<Value(TileBuilder &, Member &)> test,
+                  function_ref<Operation *(TileBuilder &, Member &)> twin);
+
   bool needsResults(Operation *op) const {
     const auto isResult = [&](Value operand) { return results.contains(operand); };
     const auto search = [&](Operation *inner) {
@@ -73,7 +87,7 @@ private:
 
 /// Whether the flat view holds the same elements. It must be aligned as well, since a shape class
 /// does not test the address of a tensor whose rows are out of line.
-Value buildTest(TileBuilder &builder, Member &member) {
+Value buildDenseTest(TileBuilder &builder, Member &member) {
   ViewOp view = member.access.getView();
   FlatIndex &index = member.index;
   const Value extent = view.getShape()[index.axis + 1], stride = view.getStrides()[index.axis + 1];
@@ -112,16 +126,21 @@ Value buildFlatView(Member &member) {
                         view.getInplaceAttr());
 }
 
-Operation *buildFlatAccess(TileBuilder &builder, Member &member) {
-  Value number = member.index.remainder.getLhs();
-  for (OpOperand *use : member.index.path) {
+/// The second index, with `number` for the remainder.
+Value buildColumn(TileBuilder &builder, const FlatIndex &index, Value number) {
+  for (OpOperand *use : index.path) {
     Operation *step = builder.clone(*use->getOwner());
     step->setOperand(use->getOperandNumber(), number);
     number = step->getResult(0);
   }
+  return number;
+}
+
+Operation *buildFlatAccess(TileBuilder &builder, Member &member) {
+  FlatIndex &index = member.index;
   SmallVector<Value> indices(member.access.getIndices());
-  indices[member.index.axis + 1] = number;
-  indices.erase(indices.begin() + member.index.axis);
+  indices[index.axis + 1] = buildColumn(builder, index, index.remainder.getLhs());
+  indices.erase(indices.begin() + index.axis);
 
   auto flat = cast<AccessOpInterface>(builder.clone(*member.access));
   flat->replaceUsesOfWith(flat.getTensor(), buildFlatView(member));
@@ -129,34 +148,81 @@ Operation *buildFlatAccess(TileBuilder &builder, Member &member) {
   return flat;
 }
 
-void Group::branch() {
+Value buildOneRowTest(TileBuilder &builder, Member &member) {
+  FlatIndex &index = member.index;
+  const Value width = uniformScalarOf(index.remainder.getRhs());
+  const Value first = buildElement(builder, index.remainder.getLhs(), {});
+  const Value room = builder.sub(width, builder.binary(BinaryKind::Mod, first, width));
+  return builder.bitAnd(
+      builder.compare(Predicate::Gt, room, *member.reach),
+      builder.compare(Predicate::Eq, uniformScalarOf(index.quotient.getRhs()), width));
+}
+
+Operation *buildOneRowAccess(TileBuilder &builder, Member &member) {
+  FlatIndex &index = member.index;
+  const Value numbers = index.remainder.getLhs(), width = uniformScalarOf(index.remainder.getRhs());
+  const Value row = builder.binary(BinaryKind::FloorDiv, buildElement(builder, numbers, {}), width);
+  const Value rowStart = builder.splatLike(builder.mul(row, width), numbers.getType());
+  SmallVector<Value> indices(member.access.getIndices());
+  indices[index.axis] = builder.splatLike(row, indices[index.axis].getType());
+  indices[index.axis + 1] = buildColumn(builder, index, builder.sub(numbers, rowStart));
+
+  auto inRow = cast<AccessOpInterface>(builder.clone(*member.access));
+  inRow.getIndicesMutable().assign(indices);
+  return inRow;
+}
+
+scf::IfOp Group::offer(function_ref<Value(TileBuilder &, Member &)> test,
+                       function_ref<Operation *(TileBuilder &, Member &)> twin) {
   TileBuilder builder(members.back().access);
-  Value isDense;
-  SmallVector<Value> loaded, flatLoaded;
+  Value holds;
+  SmallVector<Value> loaded, twinLoaded;
   for (Member &member : members) {
-    isDense = builder.both(isDense, buildTest(builder, member));
+    holds = builder.both(holds, test(builder, member));
     llvm::append_range(loaded, member.access->getResults());
   }
-  auto choice = scf::IfOp::create(builder, ValueRange(loaded).getTypes(), isDense,
+  auto choice = scf::IfOp::create(builder, ValueRange(loaded).getTypes(), holds,
                                   /*addThenBlock=*/true, /*addElseBlock=*/true);
   markTail(choice, Tail::Rare);
-  for (Operation *op : llvm::reverse(dependents))
-    if (op->isBeforeInBlock(choice))
-      op->moveAfter(choice);
   for (auto [value, result] : llvm::zip_equal(loaded, choice.getResults()))
     value.replaceAllUsesWith(result);
 
   builder.setInsertionPointToEnd(choice.thenBlock());
   for (Member &member : members) {
-    llvm::append_range(flatLoaded, buildFlatAccess(builder, member)->getResults());
+    llvm::append_range(twinLoaded, twin(builder, member)->getResults());
     member.access->moveBefore(choice.elseBlock(), choice.elseBlock()->end());
   }
-  scf::YieldOp::create(builder, flatLoaded);
+  scf::YieldOp::create(builder, twinLoaded);
   builder.setInsertionPointToEnd(choice.elseBlock());
   scf::YieldOp::create(builder, loaded);
+  return choice;
 }
 
-std::optional<Member> asMember(Operation *op, KernelOp kernel, const IndexAnalysis &analysis) {
+void Group::branch() {
+  const scf::IfOp choice = offer(buildDenseTest, buildFlatAccess);
+  for (Operation *op : llvm::reverse(dependents))
+    if (op->isBeforeInBlock(choice))
+      op->moveAfter(choice);
+  // The twin of a store, or of a load that may be ragged, would cost dense rows registers.
+  const auto gains = [](Member &member) {
+    return isa<LoadOp>(member.access) && member.isAligned && member.holdsWholeSteps &&
+           elementCount(member.access.getData().getType()) >= kLargeTile;
+  };
+  if (llvm::any_of(members, gains) &&
+      llvm::all_of(members, [](const Member &member) { return member.reach.has_value(); }))
+    offer(buildOneRowTest, buildOneRowAccess);
+}
+
+std::optional<int64_t> reachOf(Value numbers, const IndexAnalysis &analysis,
+                               const RecomputableTiles &recomputable) {
+  const IndexFacts &facts = analysis[numbers];
+  const std::optional<Interval> offsets = facts.offsets();
+  const bool rises = facts.isAffine() && facts.isExact() && offsets && offsets->min == 0;
+  return rises && recomputable.contains(numbers) ? std::optional(offsets->max) : std::nullopt;
+}
+
+std::optional<Member> asMember(Operation *op, KernelOp kernel, const IndexAnalysis &analysis,
+                               const RecomputableTiles &recomputable) {
   auto access = dyn_cast<AccessOpInterface>(op);
   std::optional<FlatIndex> index = access ? FlatIndex::of(access, analysis) : std::nullopt;
   if (!index)
@@ -172,7 +238,8 @@ std::optional<Member> asMember(Operation *op, KernelOp kernel, const IndexAnalys
   };
   ViewOp view = access.getView();
   return Member{access, *index, isMultiple(view.getAddress(), kMaxAccessBytes),
-                isMultiple(view.getShape()[index->axis + 1], index->scale)};
+                isMultiple(view.getShape()[index->axis + 1], index->scale),
+                reachOf(index->remainder.getLhs(), analysis, recomputable)};
 }
 
 bool dividesATile(KernelOp kernel) {
@@ -189,6 +256,7 @@ void flattenAccesses(KernelOp kernel) {
   if (!dividesATile(kernel)) // Most kernels are spared the analysis.
     return;
   const IndexAnalysis analysis(kernel);
+  const RecomputableTiles recomputable(kernel);
   // Hazards are judged index by index between views of one type, so those must flatten alike.
   DenseMap<Type, unsigned> axes;
   const auto keepsAxis = [&](Member &member) {
@@ -207,7 +275,7 @@ void flattenAccesses(KernelOp kernel) {
         open.pass(&op);
         continue;
       }
-      std::optional<Member> member = asMember(&op, kernel, analysis);
+      std::optional<Member> member = asMember(&op, kernel, analysis, recomputable);
       if (member && !keepsAxis(*member))
         member.reset();
       if (!member || !open.admits(&op))

@@ -43,6 +43,30 @@ kernel k(x: i32[M, N], out y: i32[256, 4], count: u8):
     }
 }
 
+/// The tiles lie within a row, end with one, or run on into the next. The first is before row 0.
+TEST(FlatIndex, TilesMayKeepToOneRow) {
+  const Module module = Module::fromString(R"(
+kernel k(x: i32[H, N], out y: i32[H, N], count: u16):
+    schedule(warps=2)
+    grid(16)
+    i = (program_id(0) - 1) * 256 + arange(256)[:, None]
+    row, columns = i // i64(count), i % i64(count) * 4 + arange(4)[None, :]
+    store(y[row, columns], load(x[row, columns]) + i32(i))
+)");
+  constexpr int64_t kHeight = 5, kWidth = 2032;
+  const Array x = counting({kHeight, kWidth});
+  for (const Layout layout : {Layout::Contiguous, Layout::Padded})
+    for (const int64_t count : {508, 511, 512}) {
+      Values expected = x.values();
+      for (int64_t at = 0; at < kHeight * kWidth; ++at) {
+        const int64_t number = at / kWidth * count + at % kWidth / 4;
+        expected[at] += static_cast<double>(number);
+      }
+      EXPECT_EQ(run(module, "k", {{"x", x, layout}, {"count", count}}).at("y").values(), expected)
+          << "cut in " << count;
+    }
+}
+
 TEST(FlatIndex, KeepsTheOrderOfAccessesThroughEitherView) {
   const Module module = Module::fromString(R"(
 kernel k(inout x: i32[H, N], out first: i32[64]):

@@ -1,6 +1,7 @@
 // RUN: kiln-opt %s --flatten-accesses | FileCheck %s
 
 !i = !kiln.tile<64xi64>
+!large = !kiln.tile<1024xi64>
 !t = !kiln.tensor<i64, 2>
 
 // The loads share a branch, and what uses the first waits for it. The address of `x` is not known
@@ -35,6 +36,26 @@ kiln.kernel @loads(%x: i64 address "x", %w: i64 address "w" multiple_of 16, %str
   %negated = kiln.unary neg %a : !i
   %b = kiln.load %ws[%row, %column] : !t, !i
   %sum = kiln.binary add %negated, %b : !i
+}
+
+// A large load that is not dense may still keep to one row, which its first number names.
+// CHECK-LABEL: @one_row
+// CHECK:      } else {
+// CHECK:        kiln.compare gt
+// CHECK:        scf.if
+// CHECK:          kiln.binary sub {{.*}} !kiln.tile<1024xi64>
+// CHECK:          kiln.load %{{.*}} !kiln.tensor<i64, 2>
+// CHECK:        } else {
+// CHECK-NEXT:     kiln.load
+kiln.kernel @one_row(%x: i64 address "x" multiple_of 16, %stride: i64 scalar "stride",
+                     %m: i64 extent "M", %n: i64 extent "N") {
+  %one = kiln.constant 1 : i64
+  %xs = kiln.view in "x" %x shape[%m, %n] strides[%stride, %one] : !t
+  %i = kiln.iota : !large
+  %width = kiln.splat %n : !large
+  %row = kiln.binary floor_div %i, %width : !large
+  %column = kiln.binary mod %i, %width : !large
+  %v = kiln.load %xs[%row, %column] : !t, !large
 }
 
 // An offset that can pass the end of a row, another numerator, and the axes the wrong way round.
