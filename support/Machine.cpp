@@ -12,13 +12,13 @@ constexpr Features kAda{.convertsFp8 = true};
 constexpr Features kHopper{.convertsFp8 = true, .comparesBf16 = true};
 
 constexpr std::array kMachines = {
-    Machine{{80}, kAmpere, 163 << 10, 108},    // A100
-    Machine{{86}, kAmpere, 99 << 10, 84, 1, 48},     // A40
-    Machine{{89}, kAda, 99 << 10, 142, 1, 48},       // L40S
-    Machine{{90}, kHopper, 227 << 10, 132, 8}, // H100
+    Machine{{80}, kAmpere, 163 << 10, 108},      // A100
+    Machine{{86}, kAmpere, 99 << 10, 84, 1, 48}, // A40
+    Machine{{89}, kAda, 99 << 10, 142, 1, 48},   // L40S
+    Machine{{90}, kHopper, 227 << 10, 132, 8},   // H100
     Machine{{90, true}, kHopper, 227 << 10, 132, 8},
-    Machine{{100}, kHopper, 227 << 10, 148, 8}, // B200
-    Machine{{120}, kHopper, 99 << 10, 170, 8, 48},  // RTX 5090
+    Machine{{100}, kHopper, 227 << 10, 148, 8},    // B200
+    Machine{{120}, kHopper, 99 << 10, 170, 8, 48}, // RTX 5090
 };
 
 } // namespace

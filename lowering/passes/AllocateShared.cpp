@@ -8,8 +8,8 @@ using namespace kiln::ir;
 namespace kiln::lowering {
 namespace {
 
-/// Reusing a `program` buffer's bytes takes a barrier across a cluster. So those that lie below this
-/// keep their bytes until their block ends.
+/// Reusing a `program` buffer's bytes takes a barrier across a cluster. So those that lie below
+/// this keep their bytes until their block ends.
 constexpr unsigned kLingeringBytes = 8 << 10;
 
 /// The operation of the buffer's own block after which it is dead. A use within a loop or a branch

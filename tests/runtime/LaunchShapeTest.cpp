@@ -5,6 +5,8 @@
 #include "tests/runtime/MockDriver.h"
 #include "tests/runtime/StoredSource.h"
 
+#include "llvm/Support/FormatVariadic.h"
+
 namespace kiln::runtime::test {
 namespace {
 
@@ -31,7 +33,8 @@ const std::string kFormulas = R"({"chosen": )" + kNoChoices + R"(, "parameters":
                               bareExtent("M") + ", " + bareExtent("N") +
                               R"(], "default": {"names": [], "steps": [], "result": 0}}]})";
 
-std::string variantWith(const std::string &launch) {
+std::string variantWith(const support::LaunchShape &shape) {
+  const std::string launch = llvm::formatv("{0}", llvm::json::Value(shape));
   return R"({"launch": )" + launch + R"(, "specialization": )" + kNoChoices + R"(,
     "entry": "rows", "passed": [0, 4], "schedule": {},
     "guards": [[["address", "y", 0, "i64"], ["multiple_of", 4]],
@@ -54,8 +57,7 @@ protected:
 
   /// Gives the error, if any.
   std::string prepare(unsigned sharedBytes, unsigned cluster) {
-    const std::string shape = R"({"threads": 64, "shared_bytes": )" + std::to_string(sharedBytes) +
-                              R"(, "cluster": )" + std::to_string(cluster) + "}";
+    const support::LaunchShape shape{.threads = 64, .sharedBytes = sharedBytes, .cluster = cluster};
     auto source = std::make_shared<StoredSource>(kKernel, kFormulas, variantWith(shape),
                                                  ".entry rows(.param .u64 y, .param .u64 N)");
     prepared.emplace(valueOf(KernelHandle::make(source, {}, {})));
@@ -129,7 +131,7 @@ TEST_F(LaunchShapeTest, AMachineHasItsGpusOwnFigures) {
 
 TEST(StoredVariant, IsRefusedWhereItWouldReadOutOfBounds) {
   auto faultWith = [](const std::string &right, const std::string &wrong) {
-    std::string text = variantWith(R"({"threads": 32, "shared_bytes": 0, "cluster": 1})");
+    std::string text = variantWith({.threads = 32});
     text.replace(text.find(right), right.size(), wrong);
     return llvm::toString(llvm::json::parse<VariantInterface>(text).takeError());
   };
