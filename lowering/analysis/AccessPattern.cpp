@@ -99,7 +99,7 @@ AccessPlan AccessPattern::directPlan(const Layout &layout) const {
 }
 
 AccessPlan AccessPattern::plan(const Layout &layout) const {
-  const AccessPlan direct = directPlan(layout);
+  AccessPlan direct = directPlan(layout);
   AccessPlan plan = longestRuns(*this, layout, [&](const AccessPlan &wide) {
     return isLoad || isAligned(wide) || !chainOf(*this, layout, wide.runBytes).empty();
   });

@@ -56,7 +56,7 @@ public:
 
 private:
   Summary visit(Operation *op) {
-    const Summary summary = visitAlone(op);
+    Summary summary = visitAlone(op);
     if (hasOneTeam || !apart.startsAt(op))
       return summary;
     // The barriers within hold one team, and so hide nothing from the code around.

@@ -31,7 +31,7 @@ void scatter(Distributor &thread, Value tile, ArrayRef<int64_t> place, unsigned 
   IndexFacts offset = IndexFacts::constant(DType::I64, origin).splat(place.size() - 1);
   for (auto [step, elements] : llvm::zip(offset.steps, place.drop_front()))
     step = elements * size;
-  const Run run = AccessPattern(offset, size).plan(layout).run;
+  const Run run = AccessPattern(offset, size).directPlan(layout).run;
 
   const auto threadSteps =
       llvm::map_to_vector(layout.threads, [&](IndexBits bit) { return offset.offsetAt(bit); });

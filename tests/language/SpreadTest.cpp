@@ -168,8 +168,10 @@ kernel k(inout y: i32[A, B, 32]):
   Values y;
   for (int a = 0; a < 3; ++a)
     for (int b = 0; b < 5; ++b)
-      for (int i = 0; i < 32; ++i)
-        y.push_back((a + b) / 2 * 31 + (a + b) % 2 * i);
+      for (int i = 0; i < 32; ++i) {
+        const int expected = (a + b) / 2 * 31 + (a + b) % 2 * i;
+        y.push_back(expected);
+      }
   const Array zeros(DType::I32, {3, 5, 32}, Values(y.size(), 0));
   for (const char *schedule : {"", "pack=2", "pack=64"})
     EXPECT_EQ(runSource(kSource, {{"y", zeros}}, {.schedule = schedule}).at("y").values(), y);

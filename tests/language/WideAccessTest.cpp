@@ -141,5 +141,26 @@ kernel k[T: (u8, bf16, f32)](x: T[H, N], out y: T[7, H, N]):
     }
 }
 
+// The body of each row lies misaligned in the shared memory where the two stores are merged.
+TEST(WideAccesses, MergeAHeadOfAnyLengthWithItsBody) {
+  const Module module = Module::fromString(R"(
+kernel k[T: (u8, bf16, f32)](x: T[32, 64], out y: T[32, 64 + HEAD], const HEAD: i64):
+    grid(1)
+    rows, cols, first = arange(32)[:, None], arange(64)[None, :], arange(HEAD)[None, :]
+    body, head = load(x[rows, cols]), load(x[rows, first])
+    store(y[rows, cols + HEAD], body)
+    store(y[rows, first], head)
+)");
+  for (const DType dtype : {DType::U8, DType::BF16, DType::F32})
+    for (const int64_t head : {1, 2, 4}) {
+      Values expected;
+      for (int64_t row = 0; row < 32; ++row)
+        for (int64_t col = 0; col < head + 64; ++col)
+          expected.push_back(valueAt(row * 64 + (col < head ? col : col - head)));
+      const Call call = {{"x", ramp(dtype, {32, 64})}, {"HEAD", head}};
+      EXPECT_EQ(run(module, "k", call, {.checked = true}).at("y").values(), expected) << head;
+    }
+}
+
 } // namespace
 } // namespace kiln::test
