@@ -78,10 +78,7 @@ void lowerAssert(Distributor &thread, AssertOp op) {
 
 void lowerPrint(Distributor &thread, PrintOp op) {
   ThreadBuilder &builder = thread.builder;
-  builder.branch(builder.compare(Predicate::Eq, builder.threadId(), 0), [&] {
-    thread.copy(op);
-    return Values();
-  });
+  builder.when(builder.compare(Predicate::Eq, builder.threadId(), 0), [&] { thread.copy(op); });
 }
 
 template <typename Model>

@@ -51,14 +51,7 @@ void lowerBody(Distributor &thread, Block &body) {
   if (thread.place.teams.programBytes)
     thread.place.awaitBlocks();
   thread.lower({body.begin(), rest});
-  const auto lowerRest = [&] {
-    thread.lower({rest, body.end()});
-    return Values();
-  };
-  if (thread.hasProgram)
-    thread.builder.branch(thread.hasProgram, lowerRest);
-  else
-    lowerRest();
+  thread.builder.when(thread.hasProgram, [&] { thread.lower({rest, body.end()}); });
 }
 
 } // namespace

@@ -76,14 +76,9 @@ void Distributor::lowerOne(Operation *op) {
   if (auto buffer =
           op->getNumOperands() ? op->getOperand(0).getDefiningOp<SharedAllocOp>() : nullptr)
     builder.spaceStart = place.startOf(buffer.getSpace());
-  const auto distribute = [&] {
-    cast<DistributeOpInterface>(op).distribute(*this);
-    return Values();
-  };
-  if (place.isFirst && isSeenOutside(op) && !apart.around(op))
-    builder.branch(place.isFirst, distribute);
-  else
-    distribute();
+  const bool isForFirstTeam = place.isFirst && isSeenOutside(op) && !apart.around(op);
+  builder.when(isForFirstTeam ? place.isFirst : Value(),
+               [&] { cast<DistributeOpInterface>(op).distribute(*this); });
 }
 
 void Distributor::noteIteration(Value number) {

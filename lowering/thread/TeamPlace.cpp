@@ -61,16 +61,7 @@ void TeamPlace::ifSeveral(Value count, function_ref<void()> several,
                           function_ref<void()> one) const {
   if (const std::optional<int64_t> known = constantOf(count))
     return *known > 1 ? several() : one();
-  builder.branch(
-      builder.compare(Predicate::Gt, count, 1),
-      [&] {
-        several();
-        return Values();
-      },
-      [&] {
-        one();
-        return Values();
-      });
+  builder.when(builder.compare(Predicate::Gt, count, 1), several, one);
 }
 
 void TeamPlace::awaitTeam() const {

@@ -10,8 +10,6 @@ using namespace kiln::ir;
 namespace kiln::lowering {
 namespace {
 
-constexpr unsigned kWordBytes = 4;
-
 bool isNarrowerThanByte(Type element) { return bitWidth(dtypeOf(element)) < 8; }
 
 } // namespace
@@ -151,6 +149,22 @@ Values ThreadBuilder::branch(Value condition, function_ref<Values()> ifTrue,
   for (auto [target, region] : llvm::zip(op->getRegions(), regions))
     target.takeBody(region);
   return op.getResults();
+}
+
+void ThreadBuilder::when(Value condition, function_ref<void()> ifTrue,
+                         function_ref<void()> ifFalse) {
+  if (!condition)
+    return ifTrue();
+  const auto yieldingNothing = [](function_ref<void()> build) {
+    return [build] {
+      build();
+      return Values();
+    };
+  };
+  if (ifFalse)
+    branch(condition, yieldingNothing(ifTrue), yieldingNothing(ifFalse));
+  else
+    branch(condition, yieldingNothing(ifTrue));
 }
 
 } // namespace kiln::lowering

@@ -6,6 +6,8 @@
 
 namespace kiln::lowering {
 
+inline constexpr unsigned kWordBytes = 4;
+
 class ThreadBuilder : public ir::TileBuilder {
 public:
   /// Starts at the end of `entry`, the new block of `kernel`.
@@ -54,6 +56,9 @@ public:
   /// Builds an `scf.if`. Each callback builds a branch, and returns what it yields.
   Values branch(mlir::Value condition, llvm::function_ref<Values()> ifTrue,
                 llvm::function_ref<Values()> ifFalse = nullptr);
+  /// A branch that yields nothing. A null condition holds, and builds no `scf.if`.
+  void when(mlir::Value condition, llvm::function_ref<void()> ifTrue,
+            llvm::function_ref<void()> ifFalse = nullptr);
 
 private:
   mlir::Value moveBits(mlir::Value input, llvm::ArrayRef<unsigned> images);

@@ -104,10 +104,7 @@ Registers WindowStore::areWholeWith(const Registers &isWhole, Side side) {
 }
 
 void WindowStore::when(Value condition, function_ref<void()> build) {
-  builder.branch(builder.both(isOwner, condition), [&] {
-    build();
-    return Values();
-  });
+  builder.when(builder.both(isOwner, condition), build);
 }
 
 void WindowStore::writeElements(RegisterBits first, const RunMask &mask, RunMask::Part part) {

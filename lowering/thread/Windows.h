@@ -5,8 +5,6 @@
 
 namespace kiln::lowering {
 
-inline constexpr unsigned kWordBytes = 4;
-
 /// The first `count` of `words` after dropping `bytes` from their start. That is a multiple of
 /// `alignment`, and less than the size of the other words, which is a power of two.
 Values dropBytes(ThreadBuilder &builder, Values words, unsigned count, mlir::Value bytes,
