@@ -13,6 +13,8 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +26,9 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kiln
 INCLUDE = re.compile(rb'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 # What was written against a release is never edited, so no rule of today's applies to it.
 FROZEN = re.compile(r"tests/released/[^/]+/")
+# It reaches most of MLIR, whose headers take two thirds of clang-tidy's time.
+COMMON_HEADER = "mlir/Dialect/SCF/IR/SCF.h"
+FEWEST_TO_PRECOMPILE = 6
 MISSING_HEADER = re.compile(r"error: ('[^']+') file not found")
 
 
@@ -48,6 +53,11 @@ class Unit:
         for file in found:
             found += [header for header in includes_of(file, folders) if header not in found]
         return found
+
+    @property
+    def uses_mlir(self) -> bool:
+        names = (name for file in self.inputs for name in INCLUDE.findall(file.read_bytes()))
+        return self.is_built and any(name.startswith(b"mlir/") for name in names)
 
     def cache_entry(self) -> Path:
         digest = hashlib.sha256(tidy_identity())
@@ -109,8 +119,21 @@ def units_covering(files: list[Path], units: list[Unit]) -> list[Unit]:
     return chosen
 
 
-def tidy(unit: Unit, entry: Path) -> bool:
-    command = ["clang-tidy", "--quiet", str(unit.source), "--", *unit.flags]
+def precompile(units: list[Unit], folder: Path) -> dict[Unit, tuple[str, ...]]:
+    """Parses MLIR's headers once for the most units that agree in their flags."""
+    users = [unit for unit in units if unit.uses_mlir]
+    for flags, count in Counter(unit.flags for unit in users).most_common(1):
+        if count >= FEWEST_TO_PRECOMPILE:
+            header, parsed = folder / "common.h", folder / "common.pch"
+            header.write_text(f"#include <{COMMON_HEADER}>\n")
+            options = ["-x", "c++-header", "-fpch-instantiate-templates", "-o", str(parsed)]
+            subprocess.run(["clang++", *flags, *options, str(header)], check=True)
+            return {unit: ("-include-pch", str(parsed)) for unit in users if unit.flags == flags}
+    return {}
+
+
+def tidy(unit: Unit, entry: Path, precompiled: tuple[str, ...]) -> bool:
+    command = ["clang-tidy", "--quiet", str(unit.source), "--", *unit.flags, *precompiled]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     name = unit.source.relative_to(ROOT)
     if result.returncode == 0:
@@ -129,8 +152,9 @@ def tidy_all(units: list[Unit], jobs: int) -> bool:
     entries = {unit: unit.cache_entry() for unit in units}
     stale = [unit for unit in units if not entries[unit].exists()]
     print(f"==> clang-tidy: {len(stale)} to check, {len(units) - len(stale)} cached", flush=True)
-    with ThreadPoolExecutor(jobs) as pool:
-        return all(list(pool.map(lambda unit: tidy(unit, entries[unit]), stale)))
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(jobs) as pool:
+        extra = precompile(stale, Path(folder))
+        return all(list(pool.map(lambda u: tidy(u, entries[u], extra.get(u, ())), stale)))
 
 
 def run(command: str, files: list[Path]) -> bool:
