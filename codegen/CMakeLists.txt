@@ -5,6 +5,7 @@ kiln_add_component(kiln_codegen
   SOURCES
     Codegen.cpp
     Translate.cpp
+    common/ConvertFields.cpp
     common/InlineBranching.cpp
     common/Llvm.cpp
     common/OrderForRegisters.cpp
@@ -18,14 +19,15 @@ kiln_add_component(kiln_codegen
     host/HostEmitter.cpp
     math/Arithmetic.cpp
     math/Casts.cpp
+    math/Division.cpp
     math/Encodings.cpp
     math/Functions.cpp
     math/PackedCasts.cpp
     math/ScalarBuilder.cpp
-    math/SharedDivision.cpp
     math/Words.cpp
     nvptx/AvoidCalls.cpp
     nvptx/HideOperands.cpp
+    nvptx/InDoubles.cpp
     nvptx/MendPtx.cpp
     nvptx/PairExtremes.cpp
     nvptx/PtxBackend.cpp

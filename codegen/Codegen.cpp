@@ -4,7 +4,7 @@
 #include "codegen/common/Passes.h"
 #include "codegen/host/Host.h"
 #include "codegen/nvptx/Ptx.h"
-#include "dialect/Teams.h"
+#include "dialect/Ops.h"
 #include "support/CompilerBug.h"
 #include "support/Try.h"
 
@@ -65,11 +65,11 @@ llvm::Expected<Artifact> generate(mlir::ModuleOp module, const support::Target &
   KILN_TRY(translate(kernel, artifact.entry, *emitter));
   permuteBytes(emitter->builder());
   widenInPairs(emitter->builder());
+  convertFields(emitter->builder());
   KILN_TRY(verify(translated));
-  const KernelTraits traits{artifact.hasLongParameters(), ir::teamsOf(kernel).areSeveral()};
-  artifact.contents =
-      KILN_TRY(target.isGpu() ? compileToPtx(translated, target.machine.isa, traits, output)
-                              : compileForHost(translated, output));
+  artifact.contents = KILN_TRY(target.isGpu() ? compileToPtx(emitter->builder(), target.machine.isa,
+                                                             artifact.hasLongParameters(), output)
+                                              : compileForHost(translated, output));
   return artifact;
 }
 

@@ -19,6 +19,9 @@ void permuteBytes(ScalarBuilder &builder);
 /// in. Neighbours so come to the same conversion, which is then shared.
 void widenInPairs(ScalarBuilder &builder);
 
+/// Converts a few bits of a word to `f32` where they lie, with a mask and a subtraction.
+void convertFields(ScalarBuilder &builder);
+
 /// Orders each block's instructions so that few values are alive at once (list scheduling).
 ///
 /// Lowering emits each tile operation for all of a thread's elements before the next, which keeps

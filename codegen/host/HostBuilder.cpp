@@ -153,6 +153,10 @@ Value *HostBuilder::multiplyAdd(Value *x, uint32_t factor, Value *y) {
   return CreateAdd(CreateMul(x, getInt32(factor)), y);
 }
 
+Value *HostBuilder::maskAndFlip(Value *x, uint32_t mask, uint32_t flips) {
+  return CreateXor(CreateAnd(x, mask), flips);
+}
+
 Value *HostBuilder::permute(Value *low, Value *high, unsigned selector) {
   const auto sourceOf = [&](unsigned byte) { return selector >> (4 * byte) & 7; };
   Value *word = nullptr;

@@ -37,7 +37,7 @@ public:
   /// `fma.rn.sat`: `x * y + z` clamped to between +0 and 1, and +0 for a NaN.
   virtual Value *saturatingFma(Value *x, Value *y, Value *z) = 0;
   /// `rcp.approx` and one step of Newton's method: `1 / x`, correctly rounded, for a NaN or a
-  /// magnitude from 2^-125 to 2^125.
+  /// magnitude from 2^-126 to 2^125.
   virtual Value *reciprocalOfSingle(Value *x) = 0;
   /// `mul.ftz`: `x * y`, where subnormal operands and results are 0.
   virtual Value *flushingProduct(Value *x, Value *y) = 0;
@@ -68,6 +68,8 @@ public:
 
   /// `mad.lo`: `x * factor + y`, which no optimiser turns into a shift.
   virtual Value *multiplyAdd(Value *x, uint32_t factor, Value *y) = 0;
+  /// `lop3`: `(x & mask) ^ flips`, which with two constants would else be two instructions.
+  virtual Value *maskAndFlip(Value *x, uint32_t mask, uint32_t flips) = 0;
   /// `prmt`: each of the selector's four nibbles numbers one of the eight bytes of two words.
   virtual Value *permute(Value *low, Value *high, unsigned selector) = 0;
   /// `mov.b32` of two `i16`.

@@ -165,7 +165,7 @@ Value *ScalarBuilder::callPure(StringRef name, Type *result, ArrayRef<Value *> a
 
 Values ScalarBuilder::branching(const Twine &name, ArrayRef<Value *> arguments, unsigned count,
                                 function_ref<Values(ArrayRef<Value *>)> body) {
-  Type *type = ArrayType::get(getFloatTy(), count);
+  Type *type = ArrayType::get(arguments[0]->getType(), count);
   Function *function = definePure(name, type, arguments, [&](ArrayRef<Value *> parameters) {
     Value *all = PoisonValue::get(type);
     for (auto [i, result] : enumerate(body(parameters)))

@@ -72,8 +72,9 @@ public:
   /// much quicker to compile: the back end chooses.
   virtual Value *routine(const llvm::Twine &name, llvm::Type *result, Value *argument,
                          Body body) = 0;
-  /// A pure computation of `count` `f32` values that branches. Its name tells it from any other. It
-  /// is one call, which leaves its block whole for `orderForRegisters`, until `inlineBranching`.
+  /// A pure computation that branches, and gives `count` values of its first argument's type. Its
+  /// name tells it from any other. It is one call, which leaves its block whole for
+  /// `orderForRegisters`, until `inlineBranching`.
   Values branching(const llvm::Twine &name, ArrayRef<Value *> arguments, unsigned count,
                    llvm::function_ref<Values(ArrayRef<Value *>)> body);
 

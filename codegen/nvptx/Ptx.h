@@ -14,13 +14,8 @@ namespace kiln::codegen {
 
 std::unique_ptr<Emitter> createPtxEmitter(llvm::Module &module, const support::Machine &machine);
 
-struct KernelTraits {
-  bool hasLongParameters = false;
-  bool hasTeams = false;
-};
-
 /// Optimises what that emitter built, and gives it as text or as PTX.
-llvm::Expected<std::string> compileToPtx(llvm::Module &module, support::InstructionSet isa,
-                                         KernelTraits traits, Output output);
+llvm::Expected<std::string> compileToPtx(ScalarBuilder &builder, support::InstructionSet isa,
+                                         bool hasLongParameters, Output output);
 
 } // namespace kiln::codegen

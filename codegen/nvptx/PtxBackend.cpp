@@ -61,16 +61,16 @@ void optimiseKeepingIntegersNarrow(Module &module, TargetMachine &machine) {
 
 } // namespace
 
-Expected<std::string> compileToPtx(Module &module, support::InstructionSet isa, KernelTraits traits,
-                                   Output output) {
-  const auto machine = KILN_TRY(
-      aimAt(gpuProcessor(isa, module, traits.hasLongParameters), CodeGenOptLevel::Less, module));
+Expected<std::string> compileToPtx(ScalarBuilder &builder, support::InstructionSet isa,
+                                   bool hasLongParameters, Output output) {
+  Module &module = builder.module;
+  const auto machine =
+      KILN_TRY(aimAt(gpuProcessor(isa, module, hasLongParameters), CodeGenOptLevel::Less, module));
   optimiseKeepingIntegersNarrow(module, *machine);
   guardInstructions(module);
   hideOperands(module);
   pairExtremes(module);
-  if (traits.hasTeams)
-    avoidCalls(module);
+  avoidCalls(builder);
   orderForRegisters(module);
   inlineBranching(module);
   if (output == Output::Llvm)

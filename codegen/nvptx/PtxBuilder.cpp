@@ -113,6 +113,11 @@ Value *PtxBuilder::multiplyAdd(Value *x, uint32_t factor, Value *y) {
   return instruction("mad.lo.u32 $0, $1, " + Twine(factor) + ", $2;", getInt32Ty(), {x, y});
 }
 
+Value *PtxBuilder::maskAndFlip(Value *x, uint32_t mask, uint32_t flips) {
+  return instruction("lop3.b32 $0, $1, " + Twine(mask) + ", " + Twine(flips) + ", 0x6A;",
+                     getInt32Ty(), x);
+}
+
 Value *PtxBuilder::permute(Value *low, Value *high, unsigned selector) {
   return CreateIntrinsic(getInt32Ty(), Intrinsic::nvvm_prmt, {low, high, getInt32(selector)});
 }

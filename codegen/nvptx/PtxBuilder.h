@@ -30,6 +30,7 @@ public:
   Value *shiftInBytes(Value *word, Value *low, Value *high, bool isSigned) override;
 
   Value *multiplyAdd(Value *x, uint32_t factor, Value *y) override;
+  Value *maskAndFlip(Value *x, uint32_t mask, uint32_t flips) override;
   Value *permute(Value *low, Value *high, unsigned selector) override;
   Value *joinHalves(Value *low, Value *high) override;
 

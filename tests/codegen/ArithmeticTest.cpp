@@ -1,7 +1,5 @@
 #include "tests/codegen/OnDevice.h"
 
-#include <random>
-
 namespace kiln::test {
 namespace {
 
@@ -191,48 +189,6 @@ TEST_P(OnDevice, IntegerOperationsNeverTrap) {
         ASSERT_EQ(results[column][i], static_cast<uint64_t>(expected[column]) & all)
             << formulas[column].expression << " of the " << nameOf(dtype) << " patterns "
             << in[0][i] << " and " << in[1][i];
-    }
-  }
-}
-
-TEST_P(OnDevice, DivisionByASharedValueIsIeees) {
-  // Most groups of eight keep to the fast range. The rest hold one extreme, on either side.
-  const std::array extremes = {
-      0.0F,    -0.0F,         0x1p-149F, 0x1.234p-127F, 0x1.8p-104F,     0x1p-60F,  0x1.fffffep-61F,
-      0x1p60F, 0x1.fffffep0F, -3.0F,     0x1.7p100F,    0x1.fffffep127F, HUGE_VALF, NAN};
-  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): tests must repeat.
-  const auto ordinary = [&] { return (random() & 0x807FFFFF) | (80 + random() % 80) << 23; };
-  std::vector<Column> in(2);
-  for (int group = 0; group < 1 << 15; ++group) {
-    for (int i = 0; i < 8; ++i)
-      in[0].push_back(ordinary());
-    if (random() % 4 == 0)
-      in[0][8 * group + random() % 8] = bitsOf(extremes[random() % extremes.size()]);
-    const uint64_t divisor =
-        random() % 4 ? ordinary() & 0x7FFFFFFF : bitsOf(extremes[random() % extremes.size()]);
-    in[1].insert(in[1].end(), 8, divisor);
-  }
-  const Column results = evaluate(device(), DType::F32, in, {kSharedQuotient})[0];
-  for (size_t i = 0; i < results.size(); ++i)
-    ASSERT_TRUE(areSame(singleOf(results[i]), singleOf(in[0][i]) / singleOf(in[1][i])))
-        << std::hexfloat << singleOf(in[0][i]) << " / " << singleOf(in[1][i]);
-}
-
-TEST_P(OnDevice, DivisionOfEveryHalfByASharedValueIsIeees) {
-  // Each pattern comes among ones and zeros, so that it alone decides which way its group goes.
-  Column inputs;
-  for (uint64_t pattern = 0; pattern < 1 << 16; ++pattern)
-    for (uint64_t place = 0; place < 8; ++place)
-      inputs.push_back(place == pattern % 7 ? pattern : place % 3 / 2 * 0x3C00);
-  const std::array divisors = {0x1.8p-50F, 0x1.cp58F};
-  for (DType dtype : {DType::BF16, DType::F16}) {
-    const std::vector<Column> results = evaluate(
-        device(), dtype, {inputs},
-        {{DType::F32, "f32(a) / (1.5 * 2.0 ** -50)"}, {DType::F32, "f32(a) / (1.75 * 2.0 ** 58)"}});
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      const auto x = static_cast<float>(valueOf(inputs[i], dtype));
-      for (size_t column = 0; column < divisors.size(); ++column)
-        ASSERT_TRUE(areSame(singleOf(results[column][i]), x / divisors[column])) << x;
     }
   }
 }

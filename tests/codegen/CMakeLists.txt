@@ -5,6 +5,6 @@ target_compile_options(per_thread_test PRIVATE -fno-exceptions)
 
 kiln_add_test(numerics_test
   SOURCES
-    ArithmeticTest.cpp CastTest.cpp CheckTest.cpp CpuDeviceTest.cpp SpecialFunctionsTest.cpp
-    WorkaroundsTest.cpp
+    ArithmeticTest.cpp CastTest.cpp CheckTest.cpp CpuDeviceTest.cpp DivisionTest.cpp FieldsTest.cpp
+    SpecialFunctionsTest.cpp WorkaroundsTest.cpp
   LINKS kiln)

@@ -135,8 +135,13 @@ int main() {
   sweep.run({DType::I8, "i8(round_away(a))"}, 0, [] __device__(float x, float, uint64_t y) {
     return unlessSame(valueOf(y, DType::I8), castOf(round(double{x}), DType::I8));
   });
-  sweep.run(kSharedQuotient, 0, [] __device__(float x, float divisor, uint64_t y) {
-    return unlessSame(__uint_as_float(y), __fdiv_rn(x, divisor));
+  for (const Formula &quotient : {kSharedQuotient, Formula{DType::F32, "a / b"}}) {
+    sweep.run(quotient, 0, [] __device__(float x, float divisor, uint64_t y) {
+      return unlessSame(__uint_as_float(y), __fdiv_rn(x, divisor));
+    });
+  }
+  sweep.run({DType::F32, "sqrt(a)"}, 0, [] __device__(float x, float, uint64_t y) {
+    return unlessSame(__uint_as_float(y), __fsqrt_rn(x));
   });
   return sweep.failures != 0;
 }

@@ -5,6 +5,7 @@
 #include "codegen/common/Passes.h"
 #include "codegen/host/Coroutine.h"
 #include "codegen/host/HostBuilder.h"
+#include "codegen/nvptx/AvoidCalls.h"
 #include "codegen/nvptx/HideOperands.h"
 #include "codegen/nvptx/PtxBuilder.h"
 #include "dialect/Context.h"
@@ -28,7 +29,9 @@ namespace cl = llvm::cl;
 enum class Pass : uint8_t {
   PermuteBytes,
   WidenInPairs,
+  ConvertFields,
   HideOperands,
+  AvoidCalls,
   OrderForRegisters,
   InlineBranching,
   SplitAtPauses
@@ -44,7 +47,9 @@ cl::opt<bool> printsLlvm("llvm", cl::desc("Print LLVM IR in place of PTX"), cl::
 cl::opt<Pass> pass("run", cl::desc("Read LLVM IR, and run one pass on it"), cl::cat(category),
                    cl::values(clEnumValN(Pass::PermuteBytes, "permute-bytes", ""),
                               clEnumValN(Pass::WidenInPairs, "widen-in-pairs", ""),
+                              clEnumValN(Pass::ConvertFields, "convert-fields", ""),
                               clEnumValN(Pass::HideOperands, "hide-operands", ""),
+                              clEnumValN(Pass::AvoidCalls, "avoid-calls", ""),
                               clEnumValN(Pass::OrderForRegisters, "order-for-registers", ""),
                               clEnumValN(Pass::InlineBranching, "inline-branching", ""),
                               clEnumValN(Pass::SplitAtPauses, "split-at-pauses", "")));
@@ -55,6 +60,10 @@ void runPass(ScalarBuilder &&builder) {
     return permuteBytes(builder);
   case Pass::WidenInPairs:
     return widenInPairs(builder);
+  case Pass::ConvertFields:
+    return convertFields(builder);
+  case Pass::AvoidCalls:
+    return avoidCalls(builder);
   case Pass::HideOperands:
     return hideOperands(builder.module);
   case Pass::OrderForRegisters:
