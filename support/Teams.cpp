@@ -48,21 +48,38 @@ struct Choice {
 
   bool keepsTooLittle(int64_t count) const { return keptTrips > count * kTripsWorthKeeping; }
 
-  /// Of one program. A cluster's barriers are slow, so it takes an idler machine to pay for them.
+  /// For teams that lie in one block.
+  bool allStartAtOnce(unsigned count) const {
+    const int64_t blocksPerSm = chooser.warpsPerSm / (count * teams.threads / kWarpSize);
+    return programs <= blocksPerSm * chooser.smCount;
+  }
+
+  /// A cluster's barriers are slow, so it takes an idler machine to pay for them, and an idler one
+  /// still to pay for larger blocks once it has all that it can.
+  bool isIdle(unsigned count, bool staysInBlock) const {
+    const bool addsBlocks = count < kTeamsInAPart * chooser.maxCluster;
+    return warpsOnEachSm(count) < kBusyWarps / (staysInBlock ? 1 : addsBlocks ? 2 : 4);
+  }
+
+  /// Of one program.
   unsigned teamCount() const {
     const unsigned inOneBlock = mostPerBlock();
     const unsigned most = inOneBlock * (teams.cluster ? teams.cluster : chooser.maxCluster);
-    unsigned count = std::max(teams.perBlock, 1U) * std::max(teams.cluster, 1U);
+    const unsigned least = std::max(teams.perBlock, 1U) * std::max(teams.cluster, 1U);
+    unsigned count = least;
     for (; count < most && count < std::min(trips, kWays); count *= 2) {
       const bool staysInBlock = count < inOneBlock;
       const bool isFree = staysInBlock && count < kFreeTeams &&
                           trips >= std::max<int64_t>(teams.programBytes, kCollectedBytesPerTrip) *
                                        2 * count / kCollectedBytesPerTrip;
-      const bool isIdle = warpsOnEachSm(count) < (staysInBlock ? kBusyWarps : kBusyWarps / 2);
-      if (!isFree && !isIdle && !keepsTooLittle(count))
+      if (!isFree && !isIdle(count, staysInBlock) && !keepsTooLittle(count))
         break;
     }
-    return count;
+    // A few programs that start when all the others end take over half as long again, on a machine
+    // that is mostly idle. Uneven ones end at all times, and the longest needs its teams.
+    const bool canHalve =
+        count > least && count <= inOneBlock && !chooser.isUneven && !keepsTooLittle(count / 2);
+    return canHalve && !allStartAtOnce(count) && allStartAtOnce(count / 2) ? count / 2 : count;
   }
 
   unsigned clusterFor(unsigned count) const {
@@ -70,13 +87,20 @@ struct Choice {
       return teams.cluster ? teams.cluster : count / teams.perBlock;
     const unsigned least = llvm::divideCeil(count, mostPerBlock());
     const unsigned widest = std::clamp(count / kTeamsInAPart, least, chooser.maxCluster);
+    // Pairs of blocks fit any machine, so they can take one SM each.
+    if (least == 2 && programs * least <= chooser.smCount &&
+        programs * least * 4 > 3 * chooser.smCount)
+      return least;
     // Small blocks reach more SMs, and leave less of each unused.
     if (least > 1 || programs * widest <= chooser.smCount)
       return widest;
-    return count > kFreeTeams && keepsTooLittle(count / 2) ? std::min(widest, 2U) : 1;
+    // With a few more programs than SMs, whole ones would give some SMs twice the work of others.
+    const bool isLopsided = programs > chooser.smCount && 3 * programs <= 4 * chooser.smCount;
+    const bool needsRoom = count > kFreeTeams && keepsTooLittle(count / 2);
+    return isLopsided || needsRoom ? std::min(widest, 2U) : 1;
   }
 
-  /// A last round that only some teams run is worth its room only on an idle machine.
+  /// A last round that over a quarter of the teams skip is worth its room only on an idle machine.
   unsigned keptRounds(const LaunchShape &bare, unsigned count) const {
     if (!teams.keptBytes || keptTrips <= 0)
       return 0;
@@ -84,8 +108,9 @@ struct Choice {
     const int64_t room = (chooser.sharedBytes + kReservedBytes) / blocksPerSm - kReservedBytes;
     const int64_t roundBytes = int64_t{teams.keptBytes} * (bare.threads / teams.threads);
     const bool isIdle = warpsOnEachSm(count) < kBusyWarps;
-    return std::min(isIdle ? llvm::divideCeilSigned(keptTrips, int64_t{count})
-                           : std::max<int64_t>(keptTrips / count, 1),
+    const int64_t inLastRound = keptTrips % count;
+    const bool keepsLast = inLastRound > 0 && (isIdle || 4 * inLastRound >= 3 * int64_t{count});
+    return std::min(std::max<int64_t>(keptTrips / count + (keepsLast ? 1 : 0), 1),
                     std::max<int64_t>(room - bare.sharedBytes, 0) / roundBytes);
   }
 };
@@ -134,7 +159,9 @@ llvm::json::Value toJSON(const ShapeChooser &chooser) {
                             {"program_bytes", teams.programBytes},
                             {"kept_bytes", teams.keptBytes},
                             {"trips", chooser.trips},
+                            {"is_uneven", chooser.isUneven},
                             {"sm_count", chooser.smCount},
+                            {"warps_per_sm", chooser.warpsPerSm},
                             {"shared_bytes", chooser.sharedBytes},
                             {"max_cluster", chooser.maxCluster}};
 }
@@ -147,7 +174,8 @@ bool fromJSON(const llvm::json::Value &json, ShapeChooser &chooser, llvm::json::
          fields.map("cluster", teams.cluster) && fields.map("team_bytes", teams.teamBytes) &&
          fields.map("program_bytes", teams.programBytes) &&
          fields.map("kept_bytes", teams.keptBytes) && fields.map("trips", chooser.trips) &&
-         fields.map("sm_count", chooser.smCount) &&
+         fields.map("is_uneven", chooser.isUneven) && fields.map("sm_count", chooser.smCount) &&
+         fields.map("warps_per_sm", chooser.warpsPerSm) &&
          fields.map("shared_bytes", chooser.sharedBytes) &&
          fields.map("max_cluster", chooser.maxCluster) &&
          expect(teams.threads >= kWarpSize && chooser.trips.size() >= 2, path,

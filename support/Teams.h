@@ -45,8 +45,11 @@ struct ShapeChooser {
   /// The last two give the most iterations of any spread loop that will run, and of any that reads
   /// kept tiles.
   std::vector<Step> trips;
+  /// Whether a spread loop lies in another loop, so that some programs may take far longer.
+  bool isUneven = false;
   // Of the machine.
   unsigned smCount = 0;
+  unsigned warpsPerSm = 0; ///< Those of this code that an SM holds at once.
   unsigned sharedBytes = 0;
   unsigned maxCluster = 1;
 

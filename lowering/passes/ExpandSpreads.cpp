@@ -1,5 +1,6 @@
 #include "lowering/passes/TeamPasses.h"
 
+#include "dialect/ControlFlow.h"
 #include "dialect/TileBuilder.h"
 #include "lowering/analysis/TripSteps.h"
 #include "lowering/layout/SharedLayout.h"
@@ -73,6 +74,7 @@ void expand(SpreadOp spread) {
 
 void expandSpreads(KernelOp kernel, Report &report) {
   report.chooser.trips = findTripSteps(kernel);
+  kernel.walk([&](SpreadOp loop) { report.chooser.isUneven |= loopDepth(loop) > 0; });
   kernel.walk(expand);
 }
 

@@ -67,6 +67,7 @@ void reportTeams(KernelOp kernel, const Options &options, Report &report) {
   const Teams teams = teamsOf(kernel);
   report.chooser.teams = teams;
   report.chooser.smCount = options.machine.smCount;
+  report.chooser.warpsPerSm = options.machine.warpsPerSm;
   report.chooser.sharedBytes = options.machine.sharedBytes;
   report.chooser.maxCluster = options.machine.maxCluster;
   report.schedule.warps = teams.perBlock * *kernel.getWarps();

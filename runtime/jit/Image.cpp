@@ -1,7 +1,7 @@
 #include "runtime/jit/Image.h"
 
 #include "runtime/device/Target.h"
-#include "runtime/device/cuda/Assemble.h"
+#include "runtime/device/cuda/FitRegisters.h"
 #include "runtime/interface/Failure.h"
 #include "runtime/jit/Compiler.h"
 #include "support/CompilerBug.h"
@@ -71,7 +71,11 @@ llvm::Expected<Image> Image::build(const Request &request, AcceptHeader accept) 
       return driver.takeError();
     if (code.hasLongParameters() && driver->cudaVersion < kCudaWithPtx81)
       return refuseLongParameters(request, code, *driver);
-    code.contents = KILN_TRY(cuda::assembleWithDriver(*driver, code.contents)).bytes;
+    cuda::Cubin cubin = KILN_TRY(cuda::assembleWithDriver(*driver, code.contents));
+    code.contents = std::move(cubin.bytes);
+    if (cubin.registers)
+      compiled.report.chooser.warpsPerSm =
+          cuda::warpsHeld(request.target.machine, *cubin.registers);
   }
   return Image{KILN_TRY(interfaceOf(request, compiled)), std::move(code.contents)};
 }

@@ -28,5 +28,14 @@ TEST(FitRegisters, TradesAFewSpillsForWarpsWhereTheLaunchChooses) {
   EXPECT_EQ(statedFor(".maxntid 512", 129), ".maxntid 512");
 }
 
+TEST(FitRegisters, EachQuarterOfAnSmHoldsWholeWarps) {
+  const support::Machine &machine = support::Machine::standard();
+  EXPECT_EQ(warpsHeld(machine, 24), 64U);
+  EXPECT_EQ(warpsHeld(machine, 33), 48U);
+  EXPECT_EQ(warpsHeld(machine, 72), 28U);
+  EXPECT_EQ(warpsHeld(machine, 73), 24U);
+  EXPECT_EQ(warpsHeld(machine, 255), 8U);
+}
+
 } // namespace
 } // namespace kiln::runtime::cuda

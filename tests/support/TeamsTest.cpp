@@ -11,7 +11,12 @@ namespace {
 constexpr Teams kOpen{.threads = 32, .perBlock = 0, .slots = 0, .cluster = 0, .programBytes = 1024};
 
 ShapeChooser chooserFor(const Teams &teams, const Machine &machine = Machine::standard()) {
-  return {teams, {}, machine.smCount, machine.sharedBytes, machine.maxCluster};
+  return {.teams = teams,
+          .trips = {},
+          .smCount = machine.smCount,
+          .warpsPerSm = machine.warpsPerSm,
+          .sharedBytes = machine.sharedBytes,
+          .maxCluster = machine.maxCluster};
 }
 
 unsigned teamsOfAProgram(const LaunchShape &shape) {
@@ -30,9 +35,29 @@ TEST(ShapeChooser, OneLongRowTakesAClusterAndManyShortOnesShareBlocks) {
 TEST(ShapeChooser, ARowThatIsReadTwiceGetsRoomOnChip) {
   Teams teams = kOpen;
   teams.keptBytes = 2048;
-  for (int64_t trips : {1, 8, 32, 128, 256}) {
+  for (int64_t trips : {1, 8, 32, 126, 128, 256}) {
     const LaunchShape shape = chooserFor(teams).choose(8192, trips, trips);
     EXPECT_GE(shape.sharedBytes / shape.slots * shape.cluster, trips * teams.keptBytes) << trips;
+  }
+}
+
+TEST(ShapeChooser, NoFewProgramsWaitForAllTheOthers) {
+  ShapeChooser chooser = chooserFor(kOpen);
+  chooser.warpsPerSm = 24;
+  // 132 SMs hold 396 blocks of 8 such warps.
+  EXPECT_EQ(teamsOfAProgram(chooser.choose(396, 149, 0)), 8U);
+  EXPECT_EQ(teamsOfAProgram(chooser.choose(397, 149, 0)), 4U);
+  EXPECT_EQ(teamsOfAProgram(chooser.choose(4096, 149, 0)), 8U);
+  chooser.isUneven = true;
+  EXPECT_EQ(teamsOfAProgram(chooser.choose(397, 149, 0)), 8U);
+}
+
+TEST(ShapeChooser, NoSmGetsTwiceItsShareOfAFewRows) {
+  const ShapeChooser chooser = chooserFor(kOpen);
+  for (int64_t programs = 50; programs <= 512; ++programs) {
+    const int64_t blocks = programs * chooser.choose(programs, 149, 0).cluster;
+    const int64_t onBusiest = (blocks + chooser.smCount - 1) / chooser.smCount;
+    EXPECT_LE(2 * onBusiest * chooser.smCount, 3 * blocks) << programs;
   }
 }
 

@@ -9,7 +9,6 @@ namespace kiln::runtime::cuda {
 namespace {
 
 constexpr unsigned kMostRegisters = 256;
-constexpr unsigned kRegistersPerSm = 65536;
 /// A few values that wait in memory cost less than the warps that their registers would.
 constexpr unsigned kHarmlessStackBytes = 32;
 
@@ -40,7 +39,8 @@ struct Statement {
 };
 
 bool fits(const Cubin &cubin, unsigned threads) {
-  return threads * cubin.registers.value_or(kMostRegisters) <= kRegistersPerSm;
+  return threads * cubin.registers.value_or(kMostRegisters) <=
+         support::Machine::standard().registersPerSm;
 }
 
 } // namespace
@@ -62,6 +62,13 @@ llvm::Expected<Cubin> fitRegisters(const std::string &ptx, Assembler assemble) {
   if (fits(unlimited, size->threads))
     return unlimited;
   return assemble(ptx);
+}
+
+unsigned warpsHeld(const support::Machine &machine, unsigned registers) {
+  // An SM has four parts, each with a share of the registers, which a thread takes by eights.
+  constexpr unsigned kParts = 4, kGrain = 8;
+  const unsigned ofWarp = support::kWarpSize * llvm::alignTo(std::max(registers, 1U), kGrain);
+  return std::min(machine.warpsPerSm, machine.registersPerSm / kParts / ofWarp * kParts);
 }
 
 } // namespace kiln::runtime::cuda

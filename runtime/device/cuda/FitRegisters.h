@@ -13,4 +13,7 @@ using Assembler = llvm::function_ref<llvm::Expected<Cubin>(const std::string &pt
 /// times.
 llvm::Expected<Cubin> fitRegisters(const std::string &ptx, Assembler assemble);
 
+/// How many warps an SM holds at once, if each thread has this many registers.
+unsigned warpsHeld(const support::Machine &machine, unsigned registers);
+
 } // namespace kiln::runtime::cuda
