@@ -57,6 +57,7 @@ constexpr std::array kPasses = {
     // After the proofs, which know a program's place as a scalar alone.
     Pass{"pack-programs", Tiles, run<packPrograms>},
     Pass{"gather-loads", Tiles, run<gatherLoads>},
+    Pass{"stream-last-reads", Tiles, run<streamLastReads>},
     Pass{"gather-stores", Tiles, run<gatherStores>},
     Pass{"split-tails", Tiles, run<splitTails>},
     Pass{"simplify", Tiles, run<simplify>},        // Drops the masks of full tiles.

@@ -4,6 +4,7 @@
 #include "lowering/analysis/DefaultSchedule.h"
 
 #include "dialect/Teams.h"
+#include "lowering/analysis/Divergence.h"
 #include "lowering/analysis/Fetches.h"
 #include "lowering/analysis/IndexAnalysis.h"
 #include "lowering/analysis/Loops.h"
@@ -32,6 +33,11 @@ constexpr unsigned kMostWarpsIfReduced = 8;
 constexpr int64_t kPromptInstructions = 1536;
 /// With less arithmetic than this for each byte moved, one block keeps its SM's memory busy.
 constexpr double kBusyInstructions = 1.25;
+
+/// With a tile of this size, an SM has too few programs to hide each other's waits.
+constexpr int64_t kCrowdingTile = 16384;
+/// For each SM. Less would not be there in time, and more would be pushed out before its turn.
+constexpr int64_t kBytesAhead = 48 << 10;
 
 constexpr int64_t kRegisterBytes = 4;
 /// A thread's registers for addresses, counters and the element in hand.
@@ -73,11 +79,27 @@ bool loadsWholeVectors(scf::ForOp loop, const IndexAnalysis &analysis) {
   return largest && findMemoryLimit(largest, analysis).cause == Narrowness::Cause::None;
 }
 
+/// Whether half of what a loop loads, or more, is the same for every program, as the vector of a
+/// matrix product is. That waits in a cache, and fetching it early would only spend registers.
+bool loadsMostlyShared(scf::ForOp loop, const Divergence &divergence) {
+  int64_t excess = 0;
+  loop.walk([&](LoadOp load) {
+    const int64_t bytes = elementCount(load.getType()) * byteSize(dtypeOf(load.getType()));
+    if (!isInTail(load))
+      excess += divergence.contains(load) ? -bytes : bytes;
+  });
+  return excess >= 0;
+}
+
 /// The most that an iteration would prefetch, or 0 where that would not pay in every loop. The
 /// teams of a spread loop already overlap their loads.
 int64_t bytesToPrefetch(KernelOp kernel) {
   const SmallVector<scf::ForOp> loops = findStreamingLoops(kernel);
   if (loops.empty() || loops.size() > kMostPrefetchedLoops || hasSpreadLoop(kernel))
+    return 0;
+  const Divergence divergence(kernel);
+  if (divergence.isAny() &&
+      llvm::all_of(loops, [&](scf::ForOp loop) { return loadsMostlyShared(loop, divergence); }))
     return 0;
   const IndexAnalysis analysis(kernel);
   int64_t most = 0;
@@ -94,10 +116,12 @@ int64_t elementsPerThread(KernelOp kernel, const Demands &program) {
   const int64_t tile = program.largestTile;
   const bool isHeavy = program.bytesLive >= kHeavyBytes * tile;
   // A loop that prefetches has loads in flight without a large share for each thread.
-  const bool isDense = program.hasLoops
-                           ? isHeavy || tile >= kLongTile / 2 || bytesToPrefetch(kernel) == 0
-                           : program.reduces;
+  const bool waits = program.hasLoops && bytesToPrefetch(kernel) == 0;
+  const bool isDense =
+      program.hasLoops ? isHeavy || tile >= kLongTile / 2 || waits : program.reduces;
   const int64_t usual = isDense ? kDenseElements : kElements;
+  if (waits && !isHeavy && usual * program.bytesLoaded > kLoadedBytes * tile)
+    return usual / 2;
   if (tile < kLongTile || isHeavy)
     return usual;
   // Such a tile is a product of smaller ones, which is reduced as it is made.
@@ -132,12 +156,17 @@ unsigned defaultWarps(KernelOp kernel, const Demands &program, const Machine &ma
                            registersAllowed(machine, 2 * warps) == machine.registersPerThread;
     return smHasMore && registersNeeded(program, warps) > machine.registersPerThread;
   };
+  // Two such blocks would spill, so the one that an SM holds may as well have more warps.
+  const auto isAlone = [&] {
+    return warps == kMostWarpsIfReduced && !program.hasLoops &&
+           registersFor(program.bytesLive, warps) >= registersAllowed(machine, warps, /*blocks=*/2);
+  };
   const auto isSlow = [&] {
     const int64_t threads = kWarpSize * warps;
     return !program.hasLoops && tile < kLongTile && tile / threads >= kElements &&
            program.instructions / threads > kPromptInstructions;
   };
-  while (kWarpSize * warps < tile && (isCramped() || isSlow()))
+  while (kWarpSize * warps < tile && (isCramped() || isAlone() || isSlow()))
     warps *= 2;
   return warps;
 }
@@ -149,12 +178,26 @@ std::optional<unsigned> registerLimit(const Demands &program, unsigned warps,
   const int64_t limit = registersAllowed(machine, warps, /*blocks=*/2);
   const int64_t held = registersFor(program.bytesLive, warps);
   const bool isNearLimit = warps >= kMostWarpsIfReduced && limit > 2 * kSpareRegisters &&
-                           held <= limit && 2 * held >= limit;
+                           held < limit && 2 * held >= limit;
   const bool wantsOverlap =
       program.instructions > kBusyInstructions * (program.bytesLoaded + program.bytesStored);
   if (program.reduces && !program.hasLoops && isNearLimit && wantsOverlap)
     return limit;
   return std::nullopt;
+}
+
+int64_t programsToLookAhead(KernelOp kernel, const Machine &machine) {
+  const auto isCrowding = [](LoadOp load) {
+    return crowdsItsSm(load) ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  if (!kernel.walk(isCrowding).wasInterrupted())
+    return 0;
+  const int64_t bytes = std::max(DemandMeter(kernel).within(kernel).bytesLoaded, kBytesAhead);
+  return std::max<int64_t>(machine.smCount * kBytesAhead / bytes, 1);
+}
+
+bool crowdsItsSm(LoadOp load) {
+  return elementCount(load.getType()) >= kCrowdingTile && loopDepth(load) == 0;
 }
 
 unsigned defaultUnroll(KernelOp kernel, const Machine &machine) {

@@ -19,6 +19,11 @@ unsigned defaultWarps(ir::KernelOp kernel, const Demands &program, const support
 std::optional<unsigned> registerLimit(const Demands &program, unsigned warps,
                                       const support::Machine &machine);
 
+/// Whether a load's tile is so large that a later program's should be asked of L2 with it.
+bool crowdsItsSm(ir::LoadOp load);
+/// How much later that program is, or 0 if the kernel has no such load.
+int64_t programsToLookAhead(ir::KernelOp kernel, const support::Machine &machine);
+
 // These two are for a kernel whose warps are chosen. Loops prefetch where the registers allow it,
 // and those that fetch little at a time are unrolled first.
 

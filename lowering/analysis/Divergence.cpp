@@ -40,6 +40,8 @@ void Divergence::follow(OpOperand &use) {
     return pending.append(targets);
   Operation *user = use.getOwner();
   llvm::append_range(pending, user->getResults());
+  if (auto loop = dyn_cast<scf::ForOp>(user))
+    pending.push_back(loop.getInductionVar());
   isLockStep &= !isa<scf::ForOp, scf::ConditionOp>(user) && !isInCombiner(user);
   if (isa<scf::IfOp>(user))
     user->walk([&](Operation *inner) {

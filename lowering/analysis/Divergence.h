@@ -14,6 +14,8 @@ public:
   explicit Divergence(ir::KernelOp kernel);
 
   bool contains(mlir::Value value) const { return values.contains(value); }
+  /// False for a grid of one program.
+  bool isAny() const { return !values.empty(); }
 
   /// Whether several programs could run as one, with masks and selects for the branches on which
   /// they part. That takes loops that every program runs alike, and no message or check.

@@ -8,6 +8,9 @@ using kiln::support::Costs;
 namespace kiln::lowering {
 namespace {
 
+/// One comes before the loads, and mostly another before the buffer is used again.
+constexpr double kBarriersOfExchange = 1.75;
+
 /// What a window adds to the cost of each run.
 double windowCost(const Costs &costs, const AccessPattern &pattern, const AccessPlan &plan,
                   const Layout &layout) {
@@ -18,11 +21,13 @@ double windowCost(const Costs &costs, const AccessPattern &pattern, const Access
   const auto raggedEnds = [&](IndexBits along) {
     return costs.windowMask / (1U << (along & layout.inRegisters() & ~plan.run.reach()).count());
   };
-  if (!pattern.isLoad)
-    return costs.windowShift + costs.shuffle * plan.runBytes / sizeof(uint32_t) +
-           raggedEnds(plan.chain.reach());
   const bool canSplit = static_cast<bool>(plan.run.reach() & ~pattern.uniformMask);
-  return costs.windowShift + (canSplit ? raggedEnds(pattern.address.regular) : 0);
+  if (pattern.isLoad)
+    return costs.windowShift + (canSplit ? raggedEnds(pattern.address.regular) : 0);
+  // Under a mask, a chain may end in any run, and each lane must ask its neighbours about theirs.
+  constexpr double kMaskedChain = 4;
+  return costs.windowShift + costs.shuffle * plan.runBytes / sizeof(uint32_t) +
+         (canSplit ? kMaskedChain : 1) * raggedEnds(plan.chain.reach());
 }
 
 } // namespace
@@ -34,7 +39,8 @@ double conversionCost(const Costs &costs, const Layout &held, const Layout &want
   case Route::Shuffles:
     return costs.shuffle * wanted.registerCount();
   case Route::SharedMemory:
-    return costs.barrier + costs.sharedAccess * (held.registerCount() + wanted.registerCount());
+    return kBarriersOfExchange * costs.barrier +
+           costs.sharedAccess * (held.registerCount() + wanted.registerCount());
   }
   llvm_unreachable("not a route");
 }
@@ -51,11 +57,13 @@ double accessCost(const Costs &costs, const AccessPattern &pattern, const Layout
   // Each chunk of a window visits the sectors again, which tells where they are scattered.
   if (isPartial && plan.chunkBytes < plan.runBytes)
     perRun += perSector * sectors * plan.runBytes / plan.chunkBytes;
-  // Where a warp's elements are adjacent but start anywhere, they reach into one more sector.
+  // Where a warp's elements are adjacent but start anywhere, they reach into one more sector, which
+  // the next instruction fills.
   const IndexBits inInstruction = plan.run.reach() | layout.inLanes();
   if (!isPartial &&
       pattern.address.trailingZeros(inInstruction) < llvm::Log2_32(support::kMaxAccessBytes))
-    perRun += pattern.isLoad ? costs.sectorPartlyRead : costs.sectorPartlyWritten;
+    perRun +=
+        pattern.isLoad ? costs.sectorPartlyRead : costs.sectorPartlyRead + costs.sectorWritten;
   if (plan.method == AccessPlan::Method::Window)
     perRun += windowCost(costs, pattern, plan, layout);
   return (layout.registerCount() >> plan.run.size()) * perRun;

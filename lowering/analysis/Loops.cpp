@@ -28,9 +28,11 @@ SmallVector<scf::ForOp> findStreamingLoops(KernelOp kernel) {
 
 double frequencyOf(Operation *op, const Costs &costs) {
   constexpr unsigned kDeepest = 4;
-  const bool isRare = isInTail(op) && tailOf(op->getParentOp()) == Tail::Rare;
-  return std::pow(costs.loopTrips, std::min(loopDepth(op), kDeepest)) *
-         (isRare ? costs.rareTailRuns : 1);
+  double runs = std::pow(costs.loopTrips, std::min(loopDepth(op), kDeepest));
+  for (; !isa<KernelOp>(op); op = op->getParentOp())
+    if (isInTail(op) && tailOf(op->getParentOp()) == Tail::Rare)
+      runs *= costs.rareTailRuns;
+  return runs;
 }
 
 } // namespace kiln::lowering

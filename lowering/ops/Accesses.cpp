@@ -1,6 +1,7 @@
 // Loads, stores and atomics on tensors.
 
 #include "lowering/thread/Accesses.h"
+#include "dialect/ControlFlow.h"
 #include "lowering/ops/Families.h"
 
 using namespace mlir;
@@ -8,6 +9,12 @@ using namespace kiln::ir;
 
 namespace kiln::lowering {
 namespace {
+
+/// Rows that start anywhere are seldom just as long as their tile, so this twin hardly runs.
+bool isForFullOddRows(AccessOpInterface access, const IndexAnalysis &analysis) {
+  return tailOf(access->getParentOp()) == Tail::Common && !isInTail(access) &&
+         analysis[access.getView().getAddress()].baseZeros < llvm::Log2_32(kMaxAccessBytes);
+}
 
 struct AccessLayouts : GroupedLayouts<AccessLayouts> {
   static void tie(Operation *op, LayoutTies &ties) { OneLayout::tie(op, ties); }
@@ -19,7 +26,8 @@ struct AccessLayouts : GroupedLayouts<AccessLayouts> {
       return &use == written || !isTile(use.get()) || graph.recomputable.contains(use.get());
     });
     TileGroup &group = written ? graph[*written] : graph[access.getData()];
-    group.accesses.push_back({op, AccessPattern(access, graph.analysis), runs, isDetachable});
+    group.accesses.push_back({op, AccessPattern(access, graph.analysis),
+                              isForFullOddRows(access, graph.analysis) ? 0 : runs, isDetachable});
   }
 
   static Layout demand(Operation *op, OpOperand &use, const LayoutChoice &choice) {

@@ -17,6 +17,10 @@ void packPrograms(ir::KernelOp kernel, const Options &options);
 /// share one test for full tiles, and can be prefetched.
 void gatherLoads(ir::KernelOp kernel);
 
+/// Where a program's last loop reads again what an earlier one did, gives those loads and the
+/// loop's stores the hint `stream`.
+void streamLastReads(ir::KernelOp kernel);
+
 /// Sets the kernel's warps, and may limit each thread's registers.
 void chooseWarps(ir::KernelOp kernel, const Options &options);
 

@@ -25,8 +25,9 @@ using namespace kiln::ir;
 namespace kiln::lowering {
 namespace {
 
-/// A thread holds runs of about this many neighbours, and can skip only whole ones.
-constexpr int64_t kRun = 8;
+/// A thread holds runs of about this many neighbours, and can skip only whole ones. Rows that start
+/// anywhere are mostly moved an element at a time.
+constexpr int64_t kAlignedRun = 8, kMisalignedRun = 2;
 /// Versions of a longer thread would cost more to compile than they save.
 constexpr int64_t kMaxVersionedLength = 30'000;
 
@@ -49,6 +50,14 @@ PaddedAxis findPaddedAxis(KernelOp kernel) {
   return longest;
 }
 
+bool areRowsAligned(Value extent, const IndexAnalysis &analysis) {
+  return llvm::all_of(extent.getUsers(), [&](Operation *user) {
+    auto view = dyn_cast<ViewOp>(user);
+    return !view || view.getShape().size() < 2 ||
+           analysis[view.getAddress()].baseZeros >= llvm::Log2_32(kMaxAccessBytes);
+  });
+}
+
 /// The operations after the kernel's header, which is where its views and its grid must stay.
 SmallVector<Operation *> bodyOf(KernelOp kernel) {
   SmallVector<Operation *> body;
@@ -65,15 +74,20 @@ SmallVector<Operation *> bodyOf(KernelOp kernel) {
 void skipPadding(KernelOp kernel) {
   const auto [extent, size] = findPaddedAxis(kernel);
   const unsigned warps = kernel.getWarps().value_or(kMaxWarps);
-  const int64_t step = std::max<int64_t>(size / 8, kRun * kWarpSize * warps);
-  if (step > size / 4 || hasSpreadLoop(kernel) || kernel.getChecked() ||
+  const auto stepFor = [&](int64_t run) {
+    return std::max<int64_t>(size / 8, run * kWarpSize * warps);
+  };
+  if (stepFor(kMisalignedRun) > size / 4 || hasSpreadLoop(kernel) || kernel.getChecked() ||
       codeLength(kernel, warps) > kMaxVersionedLength)
+    return;
+  const IndexAnalysis analysis(kernel);
+  const int64_t step = stepFor(areRowsAligned(extent, analysis) ? kAlignedRun : kMisalignedRun);
+  if (step > size / 4)
     return;
 
   const SmallVector<Operation *> body = bodyOf(kernel);
   // The clamp must keep what is known to divide the extent.
-  const int64_t multiple = int64_t{1}
-                           << std::min(IndexAnalysis(kernel)[extent].baseZeros, kMaxIndexBits);
+  const int64_t multiple = int64_t{1} << std::min(analysis[extent].baseZeros, kMaxIndexBits);
   TileBuilder builder(body.front());
   // The last eighth is worth a version only where its registers would be spilt.
   const int64_t widest = kernel.getRegisters() ? size - step : size / 4 * 3;

@@ -18,7 +18,7 @@ public:
   void emitWrite();
   /// Tells a checked run which elements the source touches.
   void emitNote();
-  /// For a load in a spread loop, asks L2 for the tile of the team's next round. In LookAhead.cpp.
+  /// For a load, asks L2 for the tile that comes next, where that pays. In LookAhead.cpp.
   void emitLookAhead();
 
 protected:

@@ -56,7 +56,7 @@ void lowerBody(Distributor &thread, Block &body) {
 
 } // namespace
 
-LogicalResult distribute(KernelOp kernel, Report &report) {
+LogicalResult distribute(KernelOp kernel, const Options &options, Report &report) {
   const WalkResult search = kernel.getBody()->walk(
       [&](Operation *op) -> WalkResult { return checkDistributable(op, kernel.getWarpBits()); });
   if (search.wasInterrupted())
@@ -64,7 +64,7 @@ LogicalResult distribute(KernelOp kernel, Report &report) {
 
   kernel.setSharedBytes(teamBytesOf(kernel));
   Region body;
-  Distributor distributor(kernel, &body.emplaceBlock(), report);
+  Distributor distributor(kernel, options.machine, &body.emplaceBlock(), report);
   lowerBody(distributor, *kernel.getBody());
   kernel.getRegion().takeBody(body);
   eraseDeadCode(*kernel.getBody());

@@ -2,6 +2,7 @@
 
 #include "dialect/ControlFlow.h"
 #include "dialect/Teams.h"
+#include "lowering/analysis/DefaultSchedule.h"
 #include "lowering/passes/DescribeAccesses.h"
 
 #include "lowering/thread/DistributeOpInterface.cpp.inc"
@@ -35,9 +36,11 @@ bool liesInWord(Value element) {
 
 } // namespace
 
-Distributor::Distributor(KernelOp kernel, Block *target, Report &report)
+Distributor::Distributor(KernelOp kernel, const support::Machine &machine, Block *target,
+                         Report &report)
     : analysis(kernel), apart(kernel), builder(kernel, target), place(builder, teamsOf(kernel)),
-      isChecked(kernel.getChecked()), decisions(report) {
+      isChecked(kernel.getChecked()), programsAhead(programsToLookAhead(kernel, machine)),
+      decisions(report) {
   for (BlockArgument argument : kernel.getBody()->getArguments())
     define(argument, {target->addArgument(argument.getType(), argument.getLoc())});
 }

@@ -5,6 +5,7 @@
 #include "lowering/analysis/IndexAnalysis.h"
 #include "lowering/passes/Report.h"
 #include "lowering/thread/TeamPlace.h"
+#include "support/Machine.h"
 
 #include <deque>
 
@@ -14,13 +15,15 @@ class Distributor {
 public:
   /// Builds at the end of `target`, which gets the kernel's arguments. The kernel has its
   /// `shared_bytes` by now.
-  Distributor(ir::KernelOp kernel, mlir::Block *target, Report &report);
+  Distributor(ir::KernelOp kernel, const support::Machine &machine, mlir::Block *target,
+              Report &report);
 
   const IndexAnalysis analysis;
   const ApartRegions apart;
   ThreadBuilder builder;
   const TeamPlace place;
   const bool isChecked;
+  const int64_t programsAhead; ///< See `programsToLookAhead`.
   /// Whether this thread's slot has a program. Null if it always has, and until the grid is
   /// lowered.
   mlir::Value hasProgram;
