@@ -75,8 +75,8 @@ struct Choice {
       if (!isFree && !isIdle(count, staysInBlock) && !keepsTooLittle(count))
         break;
     }
-    // A few programs that start when all the others end take over half as long again, on a machine
-    // that is mostly idle. Uneven ones end at all times, and the longest needs its teams.
+    // A few programs that start when all the others end leave the machine mostly idle. Uneven ones
+    // end at all times, and the longest needs its teams.
     const bool canHalve =
         count > least && count <= inOneBlock && !chooser.isUneven && !keepsTooLittle(count / 2);
     return canHalve && !allStartAtOnce(count) && allStartAtOnce(count / 2) ? count / 2 : count;
@@ -107,9 +107,9 @@ struct Choice {
     const int64_t blocksPerSm = llvm::divideCeilSigned(kBusyWarps, bare.warps());
     const int64_t room = (chooser.sharedBytes + kReservedBytes) / blocksPerSm - kReservedBytes;
     const int64_t roundBytes = int64_t{teams.keptBytes} * (bare.threads / teams.threads);
-    const bool isIdle = warpsOnEachSm(count) < kBusyWarps;
     const int64_t inLastRound = keptTrips % count;
-    const bool keepsLast = inLastRound > 0 && (isIdle || 4 * inLastRound >= 3 * int64_t{count});
+    const bool keepsLast = inLastRound > 0 && (isIdle(count, /*staysInBlock=*/true) ||
+                                               4 * inLastRound >= 3 * int64_t{count});
     return std::min(std::max<int64_t>(keptTrips / count + (keepsLast ? 1 : 0), 1),
                     std::max<int64_t>(room - bare.sharedBytes, 0) / roundBytes);
   }

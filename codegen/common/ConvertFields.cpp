@@ -5,7 +5,7 @@
 
 #include "codegen/common/Passes.h"
 
-#include "codegen/math/ScalarBuilder.h"
+#include "codegen/math/Words.h"
 
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/PatternMatch.h"
@@ -18,7 +18,7 @@ using namespace llvm::PatternMatch;
 namespace kiln::codegen {
 namespace {
 
-constexpr unsigned kWordBits = 32, kHalfBits = 16, kFractionBits = 23;
+constexpr unsigned kHalfBits = 16, kFractionBits = 23;
 /// Looking no further back keeps the pass linear.
 constexpr unsigned kMaxSteps = 8;
 

@@ -5,8 +5,6 @@ using namespace llvm;
 namespace kiln::codegen {
 namespace {
 
-constexpr unsigned kWordBits = 32;
-
 unsigned widthOf(Type *type) { return type->getScalarSizeInBits(); }
 
 Value *extract(ScalarBuilder &b, Value *word, unsigned offset, Type *type) {

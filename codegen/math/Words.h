@@ -5,6 +5,8 @@
 
 namespace kiln::codegen {
 
+inline constexpr unsigned kWordBits = 32;
+
 /// The inverse of `ScalarBuilder::join`, which also gives the parts their type.
 Values split(ScalarBuilder &b, Value *word, llvm::Type *part);
 

@@ -10,8 +10,8 @@ class ScalarBuilder;
 /// and the knowledge that its warps stay together: half as many registers again, and a second copy
 /// of each stretch of shuffles.
 ///
-/// This spells out those of `f32` and of 64-bit integers, to the same bits, unless there are
-/// hundreds. Neighbours share one test of their operands, and the slow way works in `f64`.
+/// This spells out those of `f32` and of 64-bit integers, to the same bits, unless there are very
+/// many. Neighbours share one test of their operands, and the slow way works in `f64`.
 void avoidCalls(ScalarBuilder &builder);
 
 } // namespace kiln::codegen

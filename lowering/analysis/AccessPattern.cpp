@@ -61,6 +61,10 @@ Run chainOf(const AccessPattern &pattern, const Layout &layout, unsigned runByte
 
 } // namespace
 
+bool startsAligned(ViewOp view, const IndexAnalysis &analysis) {
+  return analysis[view.getAddress()].baseZeros >= llvm::Log2_32(kMaxAccessBytes);
+}
+
 AccessPattern::AccessPattern(AccessOpInterface access, const IndexAnalysis &analysis)
     : elementBytes(byteSize(dtypeOf(access.getData().getType()))),
       uniformMask(access.getMask() ? analysis[access.getMask()].uniformBits() : IndexBits::any()),

@@ -7,6 +7,9 @@ namespace kiln::lowering {
 
 inline constexpr unsigned kSectorBytes = 32;
 
+/// Whether a view is known to start where the widest access may.
+bool startsAligned(ir::ViewOp view, const IndexAnalysis &analysis);
+
 /// The instructions of one thread. Each moves a run: some registers that are adjacent in memory.
 struct AccessPlan {
   enum class Method : uint8_t {

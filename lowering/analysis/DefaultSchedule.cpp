@@ -84,9 +84,8 @@ bool loadsWholeVectors(scf::ForOp loop, const IndexAnalysis &analysis) {
 bool loadsMostlyShared(scf::ForOp loop, const Divergence &divergence) {
   int64_t excess = 0;
   loop.walk([&](LoadOp load) {
-    const int64_t bytes = elementCount(load.getType()) * byteSize(dtypeOf(load.getType()));
     if (!isInTail(load))
-      excess += divergence.contains(load) ? -bytes : bytes;
+      excess += divergence.contains(load) ? -bytesOf(load) : bytesOf(load);
   });
   return excess >= 0;
 }
@@ -116,11 +115,11 @@ int64_t elementsPerThread(KernelOp kernel, const Demands &program) {
   const int64_t tile = program.largestTile;
   const bool isHeavy = program.bytesLive >= kHeavyBytes * tile;
   // A loop that prefetches has loads in flight without a large share for each thread.
-  const bool waits = program.hasLoops && bytesToPrefetch(kernel) == 0;
+  const bool waits = program.hasLoops && !isHeavy && bytesToPrefetch(kernel) == 0;
   const bool isDense =
       program.hasLoops ? isHeavy || tile >= kLongTile / 2 || waits : program.reduces;
   const int64_t usual = isDense ? kDenseElements : kElements;
-  if (waits && !isHeavy && usual * program.bytesLoaded > kLoadedBytes * tile)
+  if (waits && usual * program.bytesLoaded > kLoadedBytes * tile)
     return usual / 2;
   if (tile < kLongTile || isHeavy)
     return usual;

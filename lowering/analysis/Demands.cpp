@@ -7,13 +7,10 @@ using namespace mlir;
 using namespace kiln::ir;
 
 namespace kiln::lowering {
-namespace {
 
 int64_t bytesOf(Value value) {
   return elementCount(value.getType()) * byteSize(dtypeOf(value.getType()));
 }
-
-} // namespace
 
 /// The tile that stays in registers until `value` is needed, or null. A stretched or widened tile
 /// waits as it was.

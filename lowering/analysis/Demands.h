@@ -5,6 +5,9 @@
 
 namespace kiln::lowering {
 
+/// Of a whole tile, or a scalar.
+int64_t bytesOf(mlir::Value value);
+
 /// Each figure is for all of a program's threads together. A loop counts as one iteration, and a
 /// branch as its heavier side.
 struct Demands {

@@ -1,6 +1,7 @@
 #include "lowering/analysis/Fetches.h"
 
 #include "dialect/ControlFlow.h"
+#include "lowering/analysis/Demands.h"
 #include "lowering/analysis/Hazards.h"
 
 using namespace mlir;
@@ -58,8 +59,8 @@ Fetches Fetches::of(scf::ForOp loop) {
 
 int64_t Fetches::bytes() const {
   int64_t total = 0;
-  for (Type type : ValueRange(results).getTypes())
-    total += elementCount(type) * byteSize(dtypeOf(type));
+  for (Value result : results)
+    total += bytesOf(result);
   return total;
 }
 

@@ -13,7 +13,7 @@ namespace {
 /// Rows that start anywhere are seldom just as long as their tile, so this twin hardly runs.
 bool isForFullOddRows(AccessOpInterface access, const IndexAnalysis &analysis) {
   return tailOf(access->getParentOp()) == Tail::Common && !isInTail(access) &&
-         analysis[access.getView().getAddress()].baseZeros < llvm::Log2_32(kMaxAccessBytes);
+         !startsAligned(access.getView(), analysis);
 }
 
 struct AccessLayouts : GroupedLayouts<AccessLayouts> {

@@ -13,7 +13,7 @@
 #include "dialect/Teams.h"
 #include "dialect/TileBuilder.h"
 #include "dialect/Work.h"
-#include "lowering/analysis/IndexAnalysis.h"
+#include "lowering/analysis/AccessPattern.h"
 #include "lowering/passes/Passes.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -53,8 +53,7 @@ PaddedAxis findPaddedAxis(KernelOp kernel) {
 bool areRowsAligned(Value extent, const IndexAnalysis &analysis) {
   return llvm::all_of(extent.getUsers(), [&](Operation *user) {
     auto view = dyn_cast<ViewOp>(user);
-    return !view || view.getShape().size() < 2 ||
-           analysis[view.getAddress()].baseZeros >= llvm::Log2_32(kMaxAccessBytes);
+    return !view || view.getShape().size() < 2 || startsAligned(view, analysis);
   });
 }
 
