@@ -9,3 +9,4 @@ add_custom_command(
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS frontend/*.cpp)
 kiln_add_component(kiln_kernels_dsl SOURCES ${sources} ${embedded} LINKS kiln_dialect)
+kiln_precompile_dialect(kiln_kernels_dsl)

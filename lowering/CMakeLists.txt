@@ -6,3 +6,4 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 kiln_add_component(kiln_lowering
   SOURCES ${sources} ${generated}
   LINKS kiln_dialect MLIRTransforms MLIRTransformUtils)
+kiln_precompile_dialect(kiln_lowering)
