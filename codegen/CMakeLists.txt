@@ -17,6 +17,7 @@ kiln_add_component(kiln_codegen
     host/HostBackend.cpp
     host/HostBuilder.cpp
     host/HostEmitter.cpp
+    host/HostUnits.cpp
     math/Arithmetic.cpp
     math/Casts.cpp
     math/Division.cpp
@@ -33,5 +34,7 @@ kiln_add_component(kiln_codegen
     nvptx/PtxBackend.cpp
     nvptx/PtxBuilder.cpp
     nvptx/PtxEmitter.cpp
+    nvptx/PtxUnits.cpp
     nvptx/Workarounds.cpp
   LINKS kiln_dialect ${llvm_libraries})
+kiln_precompile_dialect(kiln_codegen <llvm/IR/IRBuilder.h> <llvm/IR/PassManager.h>)

@@ -8,6 +8,7 @@
 #include "support/CompilerBug.h"
 #include "support/Try.h"
 
+#include "codegen/common/UnitOps.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/Module.h"
@@ -22,7 +23,8 @@ std::string entryName(llvm::StringRef kernel) {
   static constexpr std::array<llvm::StringRef, 6> kReserved = {
       "_", "A7", "WARP_SZ", "function_name", "inlined_at", "vprintf"};
   std::string name = kernel.str();
-  std::ranges::replace_if(name, [](char letter) { return !llvm::isAlnum(letter); }, '_');
+  std::ranges::replace_if(
+      name, [](char letter) { return !llvm::isAlnum(letter); }, '_');
   const bool isRefused = name.empty() || llvm::isDigit(name[0]) || name.starts_with("__") ||
                          llvm::is_contained(kReserved, name);
   return isRefused ? "kiln_" + name : name;
@@ -44,6 +46,8 @@ bool Artifact::hasLongParameters() const {
     const uint64_t size = support::byteSize(argument.dtype);
     bytes = llvm::alignTo(bytes, size) + size;
   }
+  if (!maps.empty())
+    bytes = llvm::alignTo(bytes, support::kMapAlignment) + maps.size() * support::kMapBytes;
   return bytes > 4096;
 }
 
@@ -56,6 +60,15 @@ llvm::Expected<Artifact> generate(mlir::ModuleOp module, const support::Target &
 
   Artifact artifact{
       {}, entryName(kernel.getName()), kernel.describeArguments(), kernel.getLaunchShape()};
+  for (ir::TensorMapAttr map : kernel.getTensorMaps())
+    artifact.maps.push_back({map.getTensor().str(), map.getElementBytes(), map.getAxes().vec(),
+                             map.getColumns(), map.getRows()});
+  artifact.isa = target.machine.isa;
+  PtxNeeds needs{.hasLongParameters = artifact.hasLongParameters()};
+  kernel.walk([&](mlir::Operation *op) {
+    artifact.isa.isSpecific |= WarpgroupOps::contains(op);
+    needs.usesUnits |= UnitOps::contains(op);
+  });
   llvm::LLVMContext context;
   context.setDiscardValueNames(output != Output::Llvm);
   llvm::Module translated(artifact.entry, context);
@@ -67,9 +80,9 @@ llvm::Expected<Artifact> generate(mlir::ModuleOp module, const support::Target &
   widenInPairs(emitter->builder());
   convertFields(emitter->builder());
   KILN_TRY(verify(translated));
-  artifact.contents = KILN_TRY(target.isGpu() ? compileToPtx(emitter->builder(), target.machine.isa,
-                                                             artifact.hasLongParameters(), output)
-                                              : compileForHost(translated, output));
+  artifact.contents =
+      KILN_TRY(target.isGpu() ? compileToPtx(emitter->builder(), artifact.isa, needs, output)
+                              : compileForHost(translated, output));
   return artifact;
 }
 

@@ -8,6 +8,7 @@
 
 #include "llvm/Support/Error.h"
 
+#include "support/TensorMap.h"
 #include <string>
 #include <vector>
 
@@ -24,6 +25,9 @@ struct Artifact {
   /// What a launch passes, in order. Each is a PTX parameter of its type's size in memory.
   std::vector<support::Argument> arguments;
   support::LaunchShape launch;
+  std::vector<support::TensorMap> maps = {}; ///< Passed after the arguments.
+  /// The target's, or sm_90a where the code uses what only that has.
+  support::InstructionSet isa = {};
 
   /// Whether the parameters take more than the 4,096 bytes that PTX allows before 8.1.
   bool hasLongParameters() const;

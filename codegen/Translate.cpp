@@ -10,10 +10,13 @@
 #include "dialect/Teams.h"
 #include "support/CompilerBug.h"
 
+#include "codegen/common/UnitOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/ADT/MapVector.h"
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/Support/KnownBits.h"
+#include "llvm/Transforms/Utils/PromoteMemToReg.h"
 
 namespace kiln::codegen {
 namespace {
@@ -23,18 +26,13 @@ using llvm::AtomicRMWInst;
 using llvm::BasicBlock;
 using support::DType;
 
-template <typename... Ops>
-struct OpList {
-  static bool contains(mlir::Operation *op) { return mlir::isa<Ops...>(op); }
-};
-
 using PerThreadOps =
     OpList<ir::BinaryOp, ir::ConstantOp, ir::CastOp, ir::UnaryOp, ir::FmaOp, ir::CompareOp,
            ir::SelectOp, ir::BitcastOp, ir::PackOp, ir::UnpackOp, ir::ReadOp, ir::WriteOp,
            ir::SendOp, ir::PrefetchOp, ir::UpdateOp, ir::CoordinateOp, ir::ShuffleOp, ir::BarrierOp,
            ir::NoteOp, ir::AssertOp, ir::PrintOp, ir::DivideAllOp, ir::PairAbsOp, ir::PairExtremeOp,
            ir::PairReduceOp, ir::PairCompareOp, ir::CastPackOp, ir::RoundToF4Op, ir::NudgeOp,
-           scf::IfOp, scf::ForOp, scf::WhileOp>;
+           ir::CursorOp, ir::MoveCursorOp, scf::IfOp, scf::ForOp, scf::WhileOp>;
 
 DType dtypeOf(mlir::Value value) { return ir::dtypeOf(value.getType()); }
 
@@ -44,7 +42,7 @@ bool hasInstructionsFor(mlir::Operation *op, const support::Features &features) 
   if (auto pack = mlir::dyn_cast<ir::CastPackOp>(op))
     return ir::CastPackOp::existsFor(ir::dtypeOf(pack.getElement()), pack.getInputs().size(),
                                      features);
-  return true;
+  return features.hasWarpgroups || !WarpgroupOps::contains(op);
 }
 
 Extreme extremeOf(auto op) { return {op.getKind() == ir::BinaryKind::Max, op.getSkipsNan()}; }
@@ -66,16 +64,22 @@ public:
     KernelOutline outline{entry.str(), positionOf(kernel), {}};
     for (mlir::Value argument : kernel.getBody()->getArguments())
       outline.parameters.push_back(typeOf(argument));
+    const auto maps = kernel.getTensorMaps();
+    outline.parameters.append(maps.size(), b.getPtrTy());
     outline.launch = kernel.getLaunchShape();
     outline.hasOpenBlock = ir::teamsOf(kernel).hasOpenBlock();
     outline.registers = kernel.getRegisters().value_or(0);
     outline.checked = kernel.getChecked();
     std::string fault;
     kernel.getBody()->walk([&](mlir::Operation *op) {
-      if (mlir::isa<ir::ShuffleOp, ir::BarrierOp>(op) || meetingPlaces.contains(op))
+      if (UnitOps::contains(op))
+        outline.sharedAlignment = support::kSwizzlePeriod;
+      if (mlir::isa<ir::ShuffleOp, ir::BarrierOp>(op) || UnitOps::contains(op) ||
+          meetingPlaces.contains(op))
         meetingPlaces.insert(op->getParentOp());
       const llvm::StringRef name = op->getName().getStringRef();
-      if (!PerThreadOps::contains(op) && !mlir::isa<scf::YieldOp, scf::ConditionOp>(op))
+      if (!PerThreadOps::contains(op) && !UnitOps::contains(op) &&
+          !mlir::isa<scf::YieldOp, scf::ConditionOp>(op))
         fault = ("'" + name + "' is left in the per-thread program").str();
       else if (!hasInstructionsFor(op, b.features))
         fault = ("'" + name + "' needs an instruction that the machine lacks").str();
@@ -85,8 +89,12 @@ public:
     if (!fault.empty())
       return llvm::make_error<support::CompilerBug>(fault);
 
-    emitBlock(*kernel.getBody(), emitter.begin(outline));
+    const Values parameters = emitter.begin(outline);
+    for (auto [map, parameter] : llvm::zip(maps, ArrayRef(parameters).take_back(maps.size())))
+      tensorMaps[map] = parameter;
+    emitBlock(*kernel.getBody(), ArrayRef(parameters).drop_back(maps.size()));
     emitter.end();
+    promoteCursors();
     return llvm::Error::success();
   }
 
@@ -108,15 +116,12 @@ private:
       if (op.hasTrait<mlir::OpTrait::IsTerminator>())
         return get(op.getOperands());
       emitter.locate(positionOf(&op));
-      define(op.getResults(), emitOneOf(&op, PerThreadOps()));
+      define(op.getResults(),
+             UnitOps::contains(&op)
+                 ? emitter.useUnit(&op, {translated, tensorMaps})
+                 : PerThreadOps::dispatch(&op, [&](auto known) { return emit(known); }));
     }
     return {};
-  }
-
-  template <typename... Ops>
-  Values emitOneOf(mlir::Operation *op, OpList<Ops...>) {
-    return llvm::TypeSwitch<mlir::Operation *, Values>(op).template Case<Ops...>(
-        [&](auto known) { return emit(known); });
   }
 
   // Arithmetic.
@@ -299,6 +304,33 @@ private:
     emitter.update(where(b.isNan(b.floatOf(old))), isMax ? ofPositive : ofNegative, winningNan);
   }
 
+  // Cursors are on the stack while the kernel is built, and then become values.
+
+  Value *slotOf(unsigned cursor) {
+    llvm::AllocaInst *&slot = cursors[cursor];
+    if (!slot) {
+      BasicBlock &entry = b.GetInsertBlock()->getParent()->front();
+      llvm::IRBuilder<> atStart(&entry, entry.begin());
+      slot = atStart.CreateAlloca(b.getInt32Ty());
+      atStart.CreateStore(b.getInt32(0), slot);
+    }
+    return slot;
+  }
+
+  Values emit(ir::CursorOp op) { return {b.CreateLoad(b.getInt32Ty(), slotOf(op.getNumber()))}; }
+
+  Values emit(ir::MoveCursorOp op) {
+    b.CreateStore(get(op.getValue()), slotOf(op.getNumber()));
+    return {};
+  }
+
+  void promoteCursors() {
+    if (cursors.empty())
+      return;
+    llvm::DominatorTree dominators(*cursors.front().second->getFunction());
+    llvm::PromoteMemToReg(llvm::to_vector(llvm::make_second_range(cursors)), dominators);
+  }
+
   // Debugging aids.
 
   Values emit(ir::NoteOp op) {
@@ -453,7 +485,9 @@ private:
   Emitter &emitter;
   ScalarBuilder &b;
   llvm::DenseMap<mlir::Value, Value *> translated;
-  llvm::DenseSet<mlir::Operation *> meetingPlaces; ///< Those that hold a shuffle or a barrier.
+  llvm::DenseMap<mlir::Attribute, Value *> tensorMaps;
+  llvm::MapVector<unsigned, llvm::AllocaInst *> cursors;
+  llvm::DenseSet<mlir::Operation *> meetingPlaces; ///< Those that hold what a whole warp runs.
   bool hasTeams = false;
 };
 

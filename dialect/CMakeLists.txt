@@ -15,6 +15,7 @@ kiln_add_component(kiln_dialect
     HostSteps.cpp
     KernelOp.cpp
     Kinds.cpp
+    ProductVerifiers.cpp
     ScalarOps.cpp
     SharedTypes.cpp
     SharedVerifiers.cpp
@@ -26,3 +27,4 @@ kiln_add_component(kiln_dialect
     Work.cpp
     ${generated}
   LINKS kiln_support MLIRIR MLIRSCFDialect MLIRInferTypeOpInterface MLIRSideEffectInterfaces)
+kiln_precompile_dialect(kiln_dialect)

@@ -8,6 +8,7 @@ namespace kiln::ir {
 namespace {
 
 constexpr llvm::StringLiteral kTailMark = "kiln.tail";
+constexpr llvm::StringLiteral kProgramsMark = "kiln.programs";
 
 } // namespace
 
@@ -57,7 +58,17 @@ bool isInTail(Operation *op) {
   return tailOf(op->getParentOp()) && op->getParentRegion()->getRegionNumber() == 1;
 }
 
+void markProgramLoop(scf::ForOp loop) {
+  loop->setAttr(kProgramsMark, UnitAttr::get(loop.getContext()));
+}
+
+bool isProgramLoop(Operation *op) { return op->hasAttr(kProgramsMark); }
+
 LogicalResult KilnDialect::verifyOperationAttribute(Operation *op, NamedAttribute attribute) {
+  if (attribute.getName() == kProgramsMark)
+    return isa<scf::ForOp>(op)
+               ? success()
+               : op->emitOpError("has '") << kProgramsMark << "', but is no scf.for";
   if (attribute.getName() != kTailMark)
     return op->emitOpError("has the unknown attribute ") << attribute.getName();
   if (!isa<scf::IfOp>(op) || !tailOf(op))

@@ -28,4 +28,8 @@ std::optional<Tail> tailOf(mlir::Operation *branch);
 /// Whether `op` runs only for tiles that are not full.
 bool isInTail(mlir::Operation *op);
 
+/// Marks a loop whose iterations are programs of the source, and so cannot meet in a tensor.
+void markProgramLoop(mlir::scf::ForOp loop);
+bool isProgramLoop(mlir::Operation *op);
+
 } // namespace kiln::ir

@@ -9,14 +9,16 @@ using namespace mlir;
 namespace kiln::ir {
 namespace {
 
-/// Prints each layout once, at the top, under a short name.
+/// Prints each layout and tensor map once, at the top, under a short name.
 struct LayoutAliases : OpAsmDialectInterface {
   using OpAsmDialectInterface::OpAsmDialectInterface;
 
   AliasResult getAlias(Attribute attribute, raw_ostream &os) const override {
-    if (!isa<LayoutAttr, SharedLayoutAttr>(attribute))
+    if (!isa<LayoutAttr, SharedLayoutAttr, TensorMapAttr>(attribute))
       return AliasResult::NoAlias;
-    os << (isa<LayoutAttr>(attribute) ? "layout" : "shared");
+    os << (isa<LayoutAttr>(attribute)      ? "layout"
+           : isa<TensorMapAttr>(attribute) ? "map"
+                                           : "shared");
     return AliasResult::FinalAlias;
   }
 };

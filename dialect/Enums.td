@@ -57,6 +57,9 @@ def Kiln_Scope : Kiln_Enum<"Scope", [
 // Who has a copy of a buffer: each team; each block of a program; each team for each round.
 def Kiln_Space : Kiln_Enum<"Space", [["Team", "team"], ["Program", "program"], ["Kept", "kept"]]>;
 
+// The instruction that does a product's arithmetic: of a thread, a warp, or a group of four warps.
+def Kiln_Multiplier : Kiln_Enum<"Multiplier", [["Fma", "fma"], ["Mma", "mma"], ["Wgmma", "wgmma"]]>;
+
 def Kiln_ShuffleKind : Kiln_Enum<"ShuffleKind", [["Xor", "xor"], ["Index", "index"]]>;
 
 def Kiln_Effect : Kiln_Enum<"Effect", [

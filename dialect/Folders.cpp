@@ -147,6 +147,14 @@ Value uniformScalarOf(Value value) {
   return isa<TileType>(value.getType()) ? Value() : value;
 }
 
+bool isZero(Value value) {
+  const Value scalar = uniformScalarOf(value);
+  auto constant = scalar ? scalar.getDefiningOp<ConstantOp>() : nullptr;
+  if (auto number = constant ? dyn_cast<FloatAttr>(constant.getValue()) : nullptr)
+    return number.getValue().isPosZero();
+  return constantOf(value) == 0;
+}
+
 std::optional<int64_t> constantOf(Value value) {
   const Value scalar = uniformScalarOf(value);
   auto op = scalar ? scalar.getDefiningOp<ConstantOp>() : ConstantOp();

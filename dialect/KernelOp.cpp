@@ -112,7 +112,19 @@ void KernelOp::eraseArgument(unsigned index) {
 LaunchShape KernelOp::getLaunchShape() {
   LaunchShape shape = teamsOf(*this).shapeWith(1, 1, 1, /*keptRounds=*/0);
   shape.pack *= getPack().value_or(1);
+  shape.persistentBlocks = getPersistentBlocks().value_or(0);
   return shape;
+}
+
+SmallVector<TensorMapAttr> KernelOp::getTensorMaps() {
+  llvm::SmallSetVector<TensorMapAttr, 4> maps;
+  walk([&](Operation *op) {
+    if (auto read = dyn_cast<ReadBoxOp>(op))
+      maps.insert(read.getMap());
+    if (auto write = dyn_cast<WriteBoxOp>(op))
+      maps.insert(write.getMap());
+  });
+  return maps.takeVector();
 }
 
 void KernelOp::getAsmBlockArgumentNames(Region &region, OpAsmSetValueNameFn setName) {

@@ -23,7 +23,8 @@ def Kiln_KernelOp : Kiln_Op<"kernel", [
     |---|---|
     | `warps` | Those of one team; see SpreadOps.td |
     | `registers` | The most that a thread may have |
-    | `pack` | How many programs of the source now share each tile |
+    | `pack` | How many programs of the source each one now does |
+    | `persistent_blocks` | The most that a launch has, where each loops over the programs of the source |
     | `teams`, `slots`, `cluster` | A program's teams in a block, a block's programs, and a program's blocks. Absent is 1, and 0 leaves the choice to each launch. |
     | `shared_bytes`, `program_bytes`, `kept_bytes` | The size of each space of shared memory. The first marks the per-thread form. |
 
@@ -40,7 +41,7 @@ def Kiln_KernelOp : Kiln_Op<"kernel", [
                        OptionalAttr<I32Attr>:$teams, OptionalAttr<I32Attr>:$slots,
                        OptionalAttr<I32Attr>:$cluster, OptionalAttr<I32Attr>:$shared_bytes,
                        OptionalAttr<I32Attr>:$program_bytes, OptionalAttr<I32Attr>:$kept_bytes,
-                       UnitAttr:$checked);
+                       OptionalAttr<I32Attr>:$persistent_blocks, UnitAttr:$checked);
   let regions = (region SizedRegion<1>:$region);
   let skipDefaultBuilders = 1;
   let builders = [
@@ -55,8 +56,10 @@ def Kiln_KernelOp : Kiln_Op<"kernel", [
     void eraseArgument(unsigned index);
     /// The bits in the number of a warp, once the warps are chosen.
     unsigned getWarpBits() { return ::llvm::Log2_32(*getWarps()); }
-    /// Of the per-thread form.
+    // Of the per-thread form.
     LaunchShape getLaunchShape();
+    /// Those that it uses, in the order in which a launch passes them.
+    ::llvm::SmallVector<TensorMapAttr> getTensorMaps();
   }];
   let hasCustomAssemblyFormat = 1;
   let hasRegionVerifier = 1;
@@ -68,9 +71,11 @@ def Kiln_ViewOp : Kiln_Op<"view", [Pure, SameVariadicOperandSize, HasParent<"Ker
     Element `[i, j]` lies `i * strides[0] + j * strides[1]` elements after `address`. A view that
     is written shares memory with no other, except those that `inplace` names: each of those is
     either the very same view or apart from it. Both views of such a pair name each other.
+
+    A `flat` view takes two axes of its parameter as one.
   }];
   let arguments = (ins StrAttr:$name, Kiln_Access:$access, I64:$address, Variadic<I64>:$shape,
-                       Variadic<I64>:$strides, OptionalAttr<StrArrayAttr>:$inplace);
+                       Variadic<I64>:$strides, OptionalAttr<StrArrayAttr>:$inplace, UnitAttr:$flat);
   let results = (outs Kiln_ViewType:$result);
   let assemblyFormat = [{
     $access $name $address `shape` `[` $shape `]` `strides` `[` $strides `]`

@@ -1,5 +1,8 @@
 // Accesses to tensors, in the tile form.
 
+#ifndef KILN_MEMORY_OPS_TD
+#define KILN_MEMORY_OPS_TD
+
 include "Enums.td"
 include "Interfaces.td"
 include "Types.td"
@@ -77,3 +80,5 @@ def Kiln_BarrierOp : Kiln_Op<"barrier"> {
   let arguments = (ins DefaultValuedAttr<Kiln_Scope, "Scope::Block">:$scope);
   let assemblyFormat = "($scope^)? attr-dict";
 }
+
+#endif

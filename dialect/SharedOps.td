@@ -4,6 +4,9 @@
 // from. A buffer whose layout leaves out some index bits holds one *part* of its tile at a time: the
 // elements whose flat index has the value `part` on those bits.
 
+#ifndef KILN_SHARED_OPS_TD
+#define KILN_SHARED_OPS_TD
+
 include "Enums.td"
 include "Types.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
@@ -18,14 +21,33 @@ def Kiln_SharedAllocOp : Kiln_Op<"shared_alloc"> {
     `offset` is its place in its `space`, in bytes, and is absent until it is chosen. Only
     operations that read or write it may use the result, so a buffer is never carried by a loop.
 
+    With a `ring` it has a copy for each stage; see RingOps.td. It starts at a multiple of `aligned`
+    bytes, if that is given. A `lasting` one keeps its bytes until its block of operations ends.
+
     ```mlir
     %buffer = kiln.shared_alloc at 256 : !kiln.shared<8xf32, #kiln.shared_layout<[1, 2, 4]>>
     ```
   }];
   let arguments = (ins OptionalAttr<I32Attr>:$offset,
-                       DefaultValuedAttr<Kiln_Space, "Space::Team">:$space);
+                       DefaultValuedAttr<Kiln_Space, "Space::Team">:$space,
+                       Arg<Optional<Kiln_SharedType>, "", [MemRead]>:$ring,
+                       OptionalAttr<I32Attr>:$aligned, UnitAttr:$lasting);
   let results = (outs Res<Kiln_SharedType, "", [MemAlloc]>:$buffer);
-  let assemblyFormat = "($space^)? (`at` $offset^)? attr-dict `:` qualified(type($buffer))";
+  let assemblyFormat = [{
+    ($space^)? (`at` $offset^)? (`in` $ring^ `:` qualified(type($ring)))? attr-dict `:`
+    qualified(type($buffer))
+  }];
+  let builders = [
+    OpBuilder<(ins "SharedType":$type, CArg<"Space", "Space::Team">:$space), [{
+      build($_builder, $_state, type, ::mlir::IntegerAttr(), space, ::mlir::Value(),
+            ::mlir::IntegerAttr());
+    }]>
+  ];
+  let extraClassDeclaration = [{
+    /// Of all its copies.
+    unsigned getBytes();
+    unsigned getAlignment() { return getAligned().value_or(getType().getAlignment()); }
+  }];
   let hasVerifier = 1;
 }
 
@@ -96,3 +118,5 @@ def Kiln_SharedCopyOp : Kiln_Op<"shared_copy"> {
   }];
   let hasVerifier = 1;
 }
+
+#endif

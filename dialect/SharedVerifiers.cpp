@@ -23,8 +23,14 @@ LogicalResult verifyPlain(Operation *op, SharedType buffer) {
 
 } // namespace
 
+unsigned SharedAllocOp::getBytes() {
+  return getType().getBytes() * (getRing() ? getRing().getType().getShape().front() : 1);
+}
+
 LogicalResult SharedAllocOp::verify() {
-  const unsigned alignment = getType().getAlignment();
+  if (getRing() && !RingOpenOp::of(getRing()))
+    return emitOpError("is in a ring that is never opened");
+  const unsigned alignment = getAlignment();
   if (getOffset().value_or(0) % alignment != 0)
     return emitOpError("needs an offset that is a multiple of ")
            << alignment << ", but found " << *getOffset();

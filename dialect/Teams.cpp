@@ -16,12 +16,7 @@ Teams teamsOf(KernelOp kernel) {
           .keptBytes = kernel.getKeptBytes().value_or(0)};
 }
 
-bool hasSpreadLoop(KernelOp kernel) {
-  const auto search = [](Operation *op) {
-    return isa<SpreadOp, TeamOp>(op) ? WalkResult::interrupt() : WalkResult::advance();
-  };
-  return kernel.walk(search).wasInterrupted();
-}
+bool hasSpreadLoop(KernelOp kernel) { return holdsAny<SpreadOp, TeamOp>(kernel); }
 
 bool isSpreadLoop(Operation *op) {
   auto loop = dyn_cast<scf::ForOp>(op);

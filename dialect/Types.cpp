@@ -80,7 +80,7 @@ void printArray(AsmPrinter &printer, auto array) {
 } // namespace
 
 void KilnDialect::registerTypesAndAttributes() {
-  addAttributes<LayoutAttr, SharedLayoutAttr>();
+  addAttributes<LayoutAttr, PanelsAttr, SharedLayoutAttr, TensorMapAttr>();
   addTypes<SharedType, TileType, ViewType>();
 }
 

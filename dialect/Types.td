@@ -3,6 +3,7 @@
 
 include "Dialect.td"
 include "mlir/IR/AttrTypeBase.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
 
 def Kiln_LayoutAttr : AttrDef<Kiln_Dialect, "Layout"> {
   let mnemonic = "layout";
@@ -92,6 +93,33 @@ def Kiln_SharedType : TypeDef<Kiln_Dialect, "Shared"> {
   let hasCustomAssemblyFormat = 1;
   let genVerifyDecl = 1;
 }
+
+def Kiln_TensorMapAttr : AttrDef<Kiln_Dialect, "TensorMap"> {
+  let mnemonic = "tensor_map";
+  let summary = "How the TMA sees a tensor; see TensorMap.h";
+  let parameters = (ins StringRefParameter<>:$tensor, "unsigned":$elementBytes,
+                        ArrayRefParameter<"unsigned">:$axes, "unsigned":$columns, "unsigned":$rows);
+  let assemblyFormat = [{
+    `<` $tensor `,` `bytes` $elementBytes `,` `axes` `[` $axes `]` `,` `columns` $columns `,`
+    `rows` $rows `>`
+  }];
+}
+
+def Kiln_PanelsAttr : AttrDef<Kiln_Dialect, "Panels"> {
+  let mnemonic = "panels";
+  let summary = "How `wgmma` finds an operand in shared memory; see Panels.h";
+  let description = [{ Its lines run along K, unless it is `transposed`. All sizes are in bytes. }];
+  let parameters = (ins "unsigned":$line, "unsigned":$panel, "bool":$transposed,
+                        ArrayRefParameter<"unsigned">:$offsets);
+  let assemblyFormat = [{
+    `<` `line` $line `,` `panel` $panel `,` `transposed` $transposed `,` `[` $offsets `]` `>`
+  }];
+}
+
+// The work that a thread has started and not yet waited for. An effect on it keeps an operation in
+// its place, and asks for no barrier.
+def Kiln_Queue : Resource<"::kiln::ir::Queue">;
+defvar Kiln_Queues = MemoryEffects<[MemWrite<Kiln_Queue>]>;
 
 def Kiln_Scalar : Type<CPred<"::kiln::ir::isElementType($_self)">, "scalar">;
 def Kiln_Value : AnyTypeOf<[Kiln_Scalar, Kiln_TileType], "scalar or tile">;

@@ -129,7 +129,7 @@ LogicalResult verifyAccess(Operation *op) {
   ViewOp view = access.getView();
   if (!view)
     return op->emitOpError("needs a tensor that comes straight from a view");
-  if ((!isa<LoadOp>(op) && view.getAccess() == Access::In) ||
+  if ((access.getWrittenData() && view.getAccess() == Access::In) ||
       (!isa<StoreOp>(op) && view.getAccess() == Access::Out))
     return op->emitOpError("is not allowed on '")
            << view.getName() << "', which is '" << stringifyAccess(view.getAccess()) << "'";

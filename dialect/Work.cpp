@@ -24,6 +24,8 @@ unsigned instructionsFor(Effort effort) {
 constexpr int64_t kAccess = 8, kIndex = 4;
 constexpr int64_t kExchange = 16; ///< Of one value between threads, with its address.
 constexpr int64_t kBranch = 16;
+/// Of a product: an instruction of the tensor cores does 16 of K for each of 4 sums.
+constexpr int64_t kDepthPerInstruction = 64;
 
 /// Even the least of what is not plain arithmetic has edge cases to test, or a twin on the CPU.
 int64_t lengthPerElement(Operation *op) {
@@ -55,6 +57,8 @@ int64_t ownLength(Operation *op, int64_t held) {
     return held * lengthPerElement(op);
   if (auto table = dyn_cast<TableOp>(op)) // Each thread selects among all of them.
     return std::ssize(table.getValues());
+  if (auto dot = dyn_cast<DotOp>(op)) // Its operands pass through shared memory.
+    return held * (kExchange + dot.getA().getType().getShape()[1] / kDepthPerInstruction);
   if (isa<TakeOp, TransposeOp, SliceOp>(op))
     return held * kExchange;
   return held;

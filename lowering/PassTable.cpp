@@ -1,6 +1,7 @@
 #include "lowering/PassTable.h"
 
 #include "lowering/passes/Passes.h"
+#include "lowering/passes/ProductPasses.h"
 #include "lowering/passes/SchedulePasses.h"
 #include "lowering/passes/TeamPasses.h"
 #include "lowering/scalar/Passes.h"
@@ -54,6 +55,11 @@ constexpr std::array kPasses = {
 
     Pass{"prove-masks", Tiles, run<proveMasks>},
     Pass{"simplify", Tiles, run<simplify>}, // Drops the masks just proved, so they split no tails.
+    Pass{"plan-products", Tiles, run<planProducts>},
+    Pass{"pipeline-products", Tiles, run<pipelineProducts>},
+    Pass{"order-programs", Tiles, run<orderPrograms>}, // Rings say how many blocks an SM holds.
+    Pass{"start-rings-early", Tiles, run<startRingsEarly>},
+    Pass{"store-boxes", Tiles, run<storeBoxes>}, // It takes the shared memory that is left.
     // After the proofs, which know a program's place as a scalar alone.
     Pass{"pack-programs", Tiles, run<packPrograms>},
     Pass{"gather-loads", Tiles, run<gatherLoads>},

@@ -12,6 +12,7 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/Verifier.h"
 
+#include "support/DoesNotFit.h"
 #include <cstdlib>
 
 using namespace mlir;
@@ -34,7 +35,7 @@ struct Scrutiny {
   }
 };
 
-std::vector<std::string> findInexactBuiltins(KernelOp kernel) {
+std::vector<std::string> findInexactBuiltins(KernelOp kernel, const Features &features) {
   std::vector<std::string> names;
   kernel.walk([&](Operation *op) {
     StringRef name;
@@ -45,6 +46,9 @@ std::vector<std::string> findInexactBuiltins(KernelOp kernel) {
     if (auto atomic = dyn_cast<AtomicOp>(op); atomic && atomic.getKind() == AtomicKind::Add &&
                                               isFloat(dtypeOf(atomic.getValue().getType())))
       name = "unordered_add";
+    if (auto dot = dyn_cast<DotOp>(op);
+        dot && bitWidth(dtypeOf(dot.getA().getType())) == 16 && !features.hasHopperSums)
+      name = "dot";
     if (!name.empty() && !llvm::is_contained(names, name))
       names.push_back(name.str());
   });
@@ -74,7 +78,8 @@ llvm::Expected<Report> lower(ModuleOp module, const Options &options, Stage stag
   for (const Pass &pass : passTable()) {
     const support::Stopwatch stopwatch;
     if (failed(pass.run(kernel, options, report)))
-      return bug(pass.name + " failed");
+      return report.refusal.empty() ? bug(pass.name + " failed")
+                                    : llvm::make_error<DoesNotFit>(report.refusal);
     report.passTimes.push_back({pass.name.str(), stopwatch.milliseconds()});
 
     if (scrutiny.prints)
@@ -82,7 +87,7 @@ llvm::Expected<Report> lower(ModuleOp module, const Options &options, Stage stag
     if (scrutiny.verifies && failed(verify(kernel)))
       return bug("invalid IR after " + pass.name);
     if (pass.completes == Stage::Ir) // Dead code is gone, and nothing is yet rewritten.
-      report.inexactBuiltins = findInexactBuiltins(kernel);
+      report.inexactBuiltins = findInexactBuiltins(kernel, options.machine.features);
     if (options.explains && pass.completes == Stage::Ir)
       report.wholeTensors = findWholeTensors(kernel);
     if (options.explains && pass.completes == Stage::Layout)

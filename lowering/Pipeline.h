@@ -20,7 +20,8 @@ enum class Stage : uint8_t {
 };
 
 /// Lowers the module's one `kiln.kernel` in place. The report is complete only at the last stage.
-/// The front end has reported every user error, so a failure is a `CompilerBug`.
+/// The front end has reported every user error, so a failure is a `CompilerBug`, or else
+/// `DoesNotFit`.
 ///
 /// The IR is verified before the first pass and after the last. `KILN_PASSES=verify` in the
 /// environment verifies it after each, and `KILN_PASSES=print` also prints it to standard error.

@@ -14,4 +14,5 @@ kiln_add_component(kiln_support
     Steps.cpp
     Suggest.cpp
     Target.cpp
-    Teams.cpp)
+    Teams.cpp
+    TensorMap.cpp)

@@ -9,12 +9,15 @@
 
 namespace kiln::support::host {
 
+struct Unit;
+
 /// A place in a kernel where a thread gives up control.
 struct Pause {
-  enum class Kind : uint32_t { Shuffle, Barrier, ClusterBarrier, End };
+  enum class Kind : uint32_t { Shuffle, Barrier, ClusterBarrier, End, Unit };
 
   const char *position; ///< "file:line:column"
   Kind kind;
+  const Unit *unit = nullptr; ///< See HostUnits.h.
 };
 
 /// One block, as its threads see it.

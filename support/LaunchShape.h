@@ -3,6 +3,7 @@
 
 #include "support/Limits.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -28,13 +29,15 @@ struct LaunchShape {
   unsigned sharedBytes = 0; ///< Of one block.
   /// The blocks of one program. They run at once, and are neighbours on the first axis.
   unsigned cluster = 1;
-  /// The programs of one block, which are neighbours in the grid's flat order.
+  /// The programs of one block: side by side in its slots or its tiles, or else one after another.
   unsigned pack = 1;
   /// The size of a block's second axis: `pack` if each of its programs has threads of its own, and
-  /// 1 if they share tiles.
+  /// otherwise 1.
   unsigned slots = 1;
   /// Whether the code leaves the size of its shared memory to the launch, however small.
   bool asksForShared = false;
+  /// Unless it is 0, there are at most this many blocks, and each takes one program after another.
+  unsigned persistentBlocks = 0;
 
   unsigned warps() const { return threads / kWarpSize; }
   unsigned dynamicSharedBytes() const {
@@ -44,6 +47,8 @@ struct LaunchShape {
   /// The blocks that run a grid of programs, on every device.
   Grid blocksFor(const Grid &programs) const {
     const auto [x, y, z] = programs;
+    if (persistentBlocks)
+      return {std::min<int64_t>(x * y * z, persistentBlocks), 1, 1};
     if (pack > 1)
       return {(x * y * z + pack - 1) / pack, 1, 1};
     if (y > kMaxGridYZ || z > kMaxGridYZ)

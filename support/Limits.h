@@ -13,6 +13,10 @@ inline constexpr unsigned kMaxWarps = 32;
 /// The most blocks that one program may have, and programs that one block may have.
 inline constexpr unsigned kMaxCluster = 8;
 inline constexpr unsigned kMaxPack = 64;
+/// The most iterations of a loop that have loads in flight.
+inline constexpr unsigned kMaxStages = 8;
+/// The swizzles of a product's operands in shared memory repeat after this many bytes.
+inline constexpr unsigned kSwizzlePeriod = 1024;
 
 /// The independent ways of a `spread` loop, and so the most teams that can share one.
 inline constexpr unsigned kWayBits = 7;

@@ -9,14 +9,14 @@ namespace {
 
 constexpr Features kAmpere{};
 constexpr Features kAda{.convertsFp8 = true};
-constexpr Features kHopper{.convertsFp8 = true, .comparesBf16 = true};
+constexpr Features kHopper{
+    .convertsFp8 = true, .comparesBf16 = true, .electsLanes = true, .hasHopperSums = true};
 
 constexpr std::array kMachines = {
-    Machine{{80}, kAmpere, 163 << 10, 108},      // A100
-    Machine{{86}, kAmpere, 99 << 10, 84, 1, 48}, // A40
-    Machine{{89}, kAda, 99 << 10, 142, 1, 48},   // L40S
-    Machine{{90}, kHopper, 227 << 10, 132, 8},   // H100
-    Machine{{90, true}, kHopper, 227 << 10, 132, 8},
+    Machine{{80}, kAmpere, 163 << 10, 108},        // A100
+    Machine{{86}, kAmpere, 99 << 10, 84, 1, 48},   // A40
+    Machine{{89}, kAda, 99 << 10, 142, 1, 48},     // L40S
+    Machine{{90}, kHopper, 227 << 10, 132, 8},     // H100
     Machine{{100}, kHopper, 227 << 10, 148, 8},    // B200
     Machine{{120}, kHopper, 99 << 10, 170, 8, 48}, // RTX 5090
 };
@@ -26,15 +26,19 @@ constexpr std::array kMachines = {
 llvm::ArrayRef<Machine> Machine::all() { return kMachines; }
 
 std::optional<Machine> Machine::named(llvm::StringRef name) {
-  for (const Machine &machine : kMachines)
-    if (machine.isa.name() == name)
-      return machine;
+  const bool isSpecific = name.consume_back("a");
+  for (Machine machine : kMachines) {
+    if (machine.isa.name() != name)
+      continue;
+    machine.isa.isSpecific = isSpecific;
+    return isSpecific ? machine.withOwnInstructions() : machine;
+  }
   return std::nullopt;
 }
 
 std::optional<Machine> Machine::portableFor(unsigned gpuCapability) {
   for (const Machine &machine : llvm::reverse(kMachines))
-    if (!machine.isa.isSpecific && machine.isa.runsOn(gpuCapability))
+    if (machine.isa.runsOn(gpuCapability))
       return machine;
   return std::nullopt;
 }
@@ -42,6 +46,12 @@ std::optional<Machine> Machine::portableFor(unsigned gpuCapability) {
 const Machine &Machine::standard() {
   static const Machine kStandard = *named("sm_90");
   return kStandard;
+}
+
+Machine Machine::withOwnInstructions() const {
+  Machine own = *this;
+  own.features.hasWarpgroups = isa.capability == 90;
+  return own;
 }
 
 } // namespace kiln::support

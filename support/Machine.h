@@ -26,6 +26,12 @@ struct InstructionSet {
 struct Features {
   bool convertsFp8 = false;
   bool comparesBf16 = false;
+  /// `elect.sync`, and with it a wait on an mbarrier that sleeps.
+  bool electsLanes = false;
+  /// Whether its tensor cores round as Hopper's do, and not as Ampere's.
+  bool hasHopperSums = false;
+  /// `wgmma`, and with it the TMA. Code that uses them is for sm_90a, whatever the machine's name.
+  bool hasWarpgroups = false;
 };
 
 /// Estimates that steer choices of speed. They were tuned on an H100, and never change a result.
@@ -39,9 +45,13 @@ struct Costs {
   double sectorPartlyWritten = 8;
   double windowShift = 18;
   double windowMask = 60;
+  /// Under a mask, a chain of stores may end in any run, and each lane must ask its neighbours.
+  double maskedChainFactor = 4;
   double shuffle = 4;
   double sharedAccess = 2;
   double barrier = 60;
+  /// One comes before an exchange's loads, and mostly another before its buffer is used again.
+  double barriersOfExchange = 1.75;
 
   /// How often a loop is taken to run, and a rare tail, for each run of the code around it.
   double loopTrips = 16;
@@ -53,6 +63,9 @@ struct Costs {
   unsigned delayedStoreBytes = 48 << 10;
 };
 
+/// What the driver takes from an SM's shared memory for each block.
+inline constexpr unsigned kReservedSharedBytes = 1 << 10;
+
 struct Machine {
   /// Oldest first. The SM count of each is that of a common card; a device gives its own.
   static llvm::ArrayRef<Machine> all();
@@ -60,11 +73,18 @@ struct Machine {
   static std::optional<Machine> named(llvm::StringRef name);
   /// The latest machine whose code runs on this GPU and on all later ones.
   static std::optional<Machine> portableFor(unsigned gpuCapability);
-  /// sm_90: what the CPU stands in for, and what is compiled for when no target is named.
+  /// sm_90: what is compiled for when no target is named.
   static const Machine &standard();
+
+  /// For code that need run on this GPU alone, and so may use what later ones lack.
+  Machine withOwnInstructions() const;
 
   /// The most shared memory that one exchange between warps may take.
   unsigned exchangeBytes() const { return std::min(costs.exchangeBytes, sharedBytes); }
+  /// The shared memory that each block may have, if an SM is to hold this many.
+  unsigned sharedBytesOfEach(unsigned blocks) const {
+    return (sharedBytes + kReservedSharedBytes) / blocks - kReservedSharedBytes;
+  }
 
   InstructionSet isa;
   Features features;

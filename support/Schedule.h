@@ -56,7 +56,8 @@ struct ScheduleField {
 inline constexpr std::array kScheduleFields = {
     ScheduleField{"warps", "the warp count", &Schedule::warps, kMaxWarps},
     ScheduleField{"unroll", "unroll", &Schedule::unroll, 4},
-    ScheduleField{"stages", "the stage count", &Schedule::stages, 4, /*isPowerOfTwo=*/false},
+    ScheduleField{"stages", "the stage count", &Schedule::stages, kMaxStages,
+                  /*isPowerOfTwo=*/false},
     ScheduleField{"cluster", "the cluster's size", &Schedule::cluster, kMaxCluster},
     ScheduleField{"pack", "pack", &Schedule::pack, kMaxPack},
 };

@@ -17,7 +17,7 @@ constexpr unsigned kFirstSpecific = 90, kFirstFamily = 100;
 Target targetFor(InstructionSet isa) {
   Machine machine = *Machine::portableFor(isa.capability);
   machine.isa = isa;
-  return Target::gpu(machine);
+  return Target::gpu(isa.isSpecific ? machine.withOwnInstructions() : machine);
 }
 
 } // namespace

@@ -13,7 +13,7 @@ enum class Backend : uint8_t { Ptx, Host };
 /// can run the lowering of any GPU.
 struct Target {
   static Target gpu(const Machine &machine) { return {Backend::Ptx, machine, {}}; }
-  static Target cpu(const Machine &machine = Machine::standard()) {
+  static Target cpu(const Machine &machine = Machine::standard().withOwnInstructions()) {
     return {Backend::Host, machine, {}};
   }
   /// Takes the names that users may give: "cpu", and NVIDIA's, such as "sm_87" and "sm_90a".

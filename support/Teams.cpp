@@ -1,6 +1,7 @@
 #include "support/Teams.h"
 
 #include "support/Json.h"
+#include "support/Machine.h"
 
 #include "llvm/Support/MathExtras.h"
 
@@ -21,8 +22,6 @@ constexpr int64_t kTripsWorthKeeping = 5;
 constexpr unsigned kTeamsInAPart = 4;
 /// Programs of one warp share a block by this many, once there are enough to keep memory busy.
 constexpr unsigned kUsualSlots = 4;
-/// What the driver takes from an SM's shared memory for each block.
-constexpr unsigned kReservedBytes = 1 << 10;
 
 /// One launch's work, and the choices that follow from it.
 struct Choice {
@@ -105,7 +104,8 @@ struct Choice {
     if (!teams.keptBytes || keptTrips <= 0)
       return 0;
     const int64_t blocksPerSm = llvm::divideCeilSigned(kBusyWarps, bare.warps());
-    const int64_t room = (chooser.sharedBytes + kReservedBytes) / blocksPerSm - kReservedBytes;
+    const int64_t room =
+        (chooser.sharedBytes + kReservedSharedBytes) / blocksPerSm - kReservedSharedBytes;
     const int64_t roundBytes = int64_t{teams.keptBytes} * (bare.threads / teams.threads);
     const int64_t inLastRound = keptTrips % count;
     const bool keepsLast = inLastRound > 0 && (isIdle(count, /*staysInBlock=*/true) ||

@@ -6,6 +6,10 @@
 
 #include <string>
 
+namespace mlir {
+class Operation;
+} // namespace mlir
+
 namespace kiln::ir {
 enum class Coordinate : uint32_t;
 enum class Effect : uint32_t;
@@ -14,6 +18,8 @@ enum class ShuffleKind : uint32_t;
 } // namespace kiln::ir
 
 namespace kiln::codegen {
+
+class UnitOperands;
 
 /// Where in a `.kiln` file an operation comes from. Line 0 is nowhere.
 struct Origin {
@@ -26,12 +32,13 @@ struct Origin {
 struct KernelOutline {
   std::string entry;
   Origin position;
-  llvm::SmallVector<llvm::Type *> parameters;
+  llvm::SmallVector<llvm::Type *> parameters; ///< A pointer stands for a tensor map.
   support::LaunchShape launch = {};
   unsigned registers = 0;    ///< The most that a thread may have, or 0 for any number.
   bool hasOpenBlock = false; ///< Whether a launch may have other threads than `launch` says.
   bool threadsMeet = false;  ///< Whether there is any shuffle or barrier.
   bool checked = false;
+  unsigned sharedAlignment = support::kMaxAccessBytes;
 };
 
 /// Where one memory instruction acts.
@@ -73,6 +80,9 @@ public:
   virtual void update(const Place &place, llvm::AtomicRMWInst::BinOp op, Value *value) = 0;
   /// The same, giving the old value, or else `value` where the predicate is false.
   virtual Value *fetchUpdate(const Place &place, llvm::AtomicRMWInst::BinOp op, Value *value) = 0;
+
+  /// Emits one of `UnitOps`, and gives its results.
+  virtual Values useUnit(mlir::Operation *op, const UnitOperands &operands) = 0;
 
   /// As `printf`. Each value is a pointer, a `double` or an `i64`.
   virtual void print(llvm::StringRef format, ArrayRef<Value *> values) = 0;

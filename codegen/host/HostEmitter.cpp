@@ -8,6 +8,7 @@
 #include "support/Arguments.h"
 #include "support/HostInterface.h"
 
+#include "codegen/host/HostUnits.h"
 #include "llvm/IR/Module.h"
 
 using namespace llvm;
@@ -110,24 +111,23 @@ public:
   }
 
   Values shuffle(ir::ShuffleKind kind, Value *lane, ArrayRef<Value *> words) override {
-    shuffleWords = std::max<unsigned>(shuffleWords, words.size());
-    const auto column = [&](size_t table, Value *index) {
-      Value *inWarp = b.CreateZExt(b.CreateAnd(index, support::kWarpSize - 1), b.getInt64Ty());
-      return b.CreateGEP(b.getInt32Ty(), loadField(b.getPtrTy(), table), inWarp);
-    };
-    const auto slot = [&](Value *column, size_t word) {
-      return b.CreateConstGEP1_64(b.getInt32Ty(), column, word * support::kWarpSize);
-    };
-    Value *own = column(offsetof(Block, outgoing), thread);
-    for (auto [i, word] : enumerate(words))
-      b.CreateStore(word, slot(own, i));
+    send(words);
     pause(Pause::Kind::Shuffle);
-    Value *source = column(offsetof(Block, incoming),
-                           kind == ir::ShuffleKind::Xor ? b.CreateXor(thread, lane) : lane);
-    Values results;
-    for (size_t i = 0; i < words.size(); ++i)
-      results.push_back(b.CreateLoad(b.getInt32Ty(), slot(source, i)));
-    return results;
+    return receive(kind == ir::ShuffleKind::Xor ? b.CreateXor(thread, lane) : lane, words.size());
+  }
+
+  Values useUnit(mlir::Operation *op, const UnitOperands &operands) override {
+    const auto run = [&](const host::Unit::Details &details, StringRef tensor,
+                         ArrayRef<Value *> words, size_t results) {
+      const auto fields =
+          std::bit_cast<std::array<uint32_t, sizeof(details) / sizeof(uint32_t)>>(details);
+      const unsigned bytes = tensor.empty() ? support::kMaxAccessBytes : 1;
+      send(words);
+      pause(Pause::Kind::Unit, constant({site(Site::Kind::Load, tensor, bytes)->getInitializer(),
+                                         ConstantDataArray::get(b.getContext(), fields)}));
+      return receive(thread, results);
+    };
+    return emitUnitOnHost(b, op, operands, run);
   }
 
   void barrier(ir::Scope scope) override {
@@ -228,10 +228,32 @@ private:
 
   // Coroutines.
 
-  void pause(Pause::Kind kind) {
+  /// A lane's first word in one of its warp's two tables.
+  Value *columnOf(size_t table, Value *lane) {
+    Value *inWarp = b.CreateZExt(b.CreateAnd(lane, support::kWarpSize - 1), b.getInt64Ty());
+    return b.CreateGEP(b.getInt32Ty(), loadField(b.getPtrTy(), table), inWarp);
+  }
+
+  void send(ArrayRef<Value *> words) {
+    shuffleWords = std::max<unsigned>(shuffleWords, words.size());
+    Value *own = columnOf(offsetof(Block, outgoing), thread);
+    for (auto [i, word] : enumerate(words))
+      b.CreateStore(word, element(own, b.getInt32Ty(), i * support::kWarpSize));
+  }
+
+  Values receive(Value *lane, size_t count) {
+    shuffleWords = std::max<unsigned>(shuffleWords, count);
+    Value *source = columnOf(offsetof(Block, incoming), lane);
+    return map_to_vector<4>(seq(count), [&](size_t i) -> Value * {
+      return b.CreateLoad(b.getInt32Ty(), element(source, b.getInt32Ty(), i * support::kWarpSize));
+    });
+  }
+
+  void pause(Pause::Kind kind, Constant *unit = nullptr) {
     b.CreateStore(b.getInt32(pauses.size()), field(offsetof(Block, pause)));
     pauses.push_back(
-        ConstantStruct::getAnon({positionText(), b.getInt32(static_cast<uint32_t>(kind))}));
+        ConstantStruct::getAnon({positionText(), b.getInt32(static_cast<uint32_t>(kind)),
+                                 unit ? unit : ConstantPointerNull::get(b.getPtrTy())}));
     markPause(b);
   }
 
@@ -284,10 +306,11 @@ private:
   }
 
   Constant *describe(const support::LaunchShape &shape) {
-    const auto [threads, sharedBytes, cluster, pack, slots, asksForShared] = shape;
+    const auto [threads, sharedBytes, cluster, pack, slots, asksForShared, persistentBlocks] =
+        shape;
     return ConstantStruct::getAnon({b.getInt32(threads), b.getInt32(sharedBytes),
                                     b.getInt32(cluster), b.getInt32(pack), b.getInt32(slots),
-                                    b.getInt8(asksForShared)});
+                                    b.getInt8(asksForShared), b.getInt32(persistentBlocks)});
   }
 
   Constant *text(StringRef contents) {
@@ -298,7 +321,7 @@ private:
     return text((position.file + ":" + Twine(position.line) + ":" + Twine(position.column)).str());
   }
 
-  Constant *site(Site::Kind kind, StringRef subject, unsigned count) {
+  GlobalVariable *site(Site::Kind kind, StringRef subject, unsigned count) {
     return constant({positionText(), text(subject), b.getInt32(static_cast<uint32_t>(kind)),
                      b.getInt32(count)});
   }

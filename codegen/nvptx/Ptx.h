@@ -14,8 +14,14 @@ namespace kiln::codegen {
 
 std::unique_ptr<Emitter> createPtxEmitter(llvm::Module &module, const support::Machine &machine);
 
+/// What takes a later version of PTX, and cannot be told from the module.
+struct PtxNeeds {
+  bool hasLongParameters = false;
+  bool usesUnits = false;
+};
+
 /// Optimises what that emitter built, and gives it as text or as PTX.
 llvm::Expected<std::string> compileToPtx(ScalarBuilder &builder, support::InstructionSet isa,
-                                         bool hasLongParameters, Output output);
+                                         PtxNeeds needs, Output output);
 
 } // namespace kiln::codegen

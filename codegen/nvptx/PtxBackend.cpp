@@ -26,14 +26,15 @@ namespace {
 constexpr unsigned kLongKernel = 4000, kVeryLongKernel = 16000;
 
 /// LLVM writes the lowest version of PTX that has the GPU, which may be too low for the kernel.
-Processor gpuProcessor(support::InstructionSet isa, const Module &module, bool hasLongParameters) {
+Processor gpuProcessor(support::InstructionSet isa, const Module &module, PtxNeeds needs) {
   const bool predatesPtx81 = is_contained({80U, 86U, 87U, 89U, 90U}, isa.capability);
   const bool needsPtx81 =
-      hasLongParameters || (isa.capability == 89 && usesFp8Instructions(module));
+      needs.hasLongParameters || (isa.capability == 89 && usesFp8Instructions(module));
   if (predatesPtx81 && needsPtx81)
     return {"nvptx64-nvidia-cuda", isa.name(), "+ptx81"};
-  const bool needsPtx80 = Intrinsic::getDeclarationIfExists(
-      &module, Intrinsic::nvvm_barrier_cluster_arrive_relaxed_aligned);
+  const bool needsPtx80 =
+      needs.usesUnits || Intrinsic::getDeclarationIfExists(
+                             &module, Intrinsic::nvvm_barrier_cluster_arrive_relaxed_aligned);
   return {"nvptx64-nvidia-cuda", isa.name(), predatesPtx81 && needsPtx80 ? "+ptx80" : ""};
 }
 
@@ -62,10 +63,10 @@ void optimiseKeepingIntegersNarrow(Module &module, TargetMachine &machine) {
 } // namespace
 
 Expected<std::string> compileToPtx(ScalarBuilder &builder, support::InstructionSet isa,
-                                   bool hasLongParameters, Output output) {
+                                   PtxNeeds needs, Output output) {
   Module &module = builder.module;
   const auto machine =
-      KILN_TRY(aimAt(gpuProcessor(isa, module, hasLongParameters), CodeGenOptLevel::Less, module));
+      KILN_TRY(aimAt(gpuProcessor(isa, module, needs), CodeGenOptLevel::Less, module));
   optimiseKeepingIntegersNarrow(module, *machine);
   guardInstructions(module);
   hideOperands(module);

@@ -7,6 +7,8 @@
 #include "support/Arguments.h"
 #include "support/Teams.h"
 
+#include "codegen/nvptx/PtxUnits.h"
+#include "support/TensorMap.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/DIBuilder.h"
 #include "llvm/IR/InlineAsm.h"
@@ -197,6 +199,9 @@ public:
     kernel = Function::Create(FunctionType::get(b.getVoidTy(), inMemory, false),
                               Function::ExternalLinkage, outline.entry, b.module);
     kernel->setCallingConv(CallingConv::PTX_Kernel);
+    for (Argument &argument : kernel->args())
+      if (argument.getType()->isPointerTy())
+        declareTensorMap(argument);
     kernel->setDoesNotThrow();
     const std::string slots = launch.slots > 1 ? "," + std::to_string(launch.slots) : "";
     kernel->addFnAttr(outline.hasOpenBlock ? "nvvm.maxntid" : "nvvm.reqntid",
@@ -208,7 +213,7 @@ public:
 
     // Frozen, so that LLVM reads it once and not at each use.
     if (launch.sharedBytes || launch.asksForShared)
-      sharedStart = b.CreateFreeze(b.CreatePtrToInt(declareShared(launch), b.getInt32Ty()));
+      sharedStart = b.CreateFreeze(b.CreatePtrToInt(declareShared(outline), b.getInt32Ty()));
     Values parameters;
     for (auto [argument, type] : zip_equal(kernel->args(), outline.parameters))
       parameters.push_back(type->isIntegerTy(1) ? b.CreateIsNotNull(&argument) : &argument);
@@ -296,6 +301,10 @@ public:
     return atomic.results(value).address(sharedStart).data(value).emit()[0];
   }
 
+  Values useUnit(mlir::Operation *op, const UnitOperands &operands) override {
+    return emitUnitAsPtx(b, op, operands, sharedStart);
+  }
+
   void print(StringRef format, ArrayRef<Value *> values) override {
     Value *slots = ConstantPointerNull::get(b.getPtrTy());
     if (!values.empty())
@@ -309,8 +318,18 @@ public:
   }
 
 private:
+  /// The TMA reads a map where the launch left it, so no thread may have a copy.
+  void declareTensorMap(Argument &map) {
+    AttrBuilder attributes(b.getContext());
+    attributes.addByValAttr(ArrayType::get(b.getInt8Ty(), support::kMapBytes))
+        .addAlignmentAttr(support::kMapAlignment)
+        .addAttribute("nvvm.grid_constant");
+    map.addAttrs(attributes);
+  }
+
   /// What the launch must ask for is `.extern`, and has no size here.
-  GlobalVariable *declareShared(const support::LaunchShape &launch) {
+  GlobalVariable *declareShared(const KernelOutline &outline) {
+    const support::LaunchShape &launch = outline.launch;
     const bool isDynamic = launch.asksForShared || launch.dynamicSharedBytes() != 0;
     Type *type = ArrayType::get(b.getInt8Ty(), isDynamic ? 0 : launch.sharedBytes);
     auto *shared =
@@ -318,7 +337,7 @@ private:
                            isDynamic ? GlobalValue::ExternalLinkage : GlobalValue::InternalLinkage,
                            isDynamic ? nullptr : PoisonValue::get(type), "kiln$shared", nullptr,
                            GlobalValue::NotThreadLocal, kSharedAddressSpace);
-    shared->setAlignment(Align(support::kMaxAccessBytes));
+    shared->setAlignment(Align(outline.sharedAlignment));
     return shared;
   }
 

@@ -52,16 +52,6 @@ constexpr unsigned kMostUnroll = 4;
 /// Where a kernel has more loops than these, their copies cost more to compile than they gain.
 constexpr size_t kMostUnrolledLoops = 6, kMostPrefetchedLoops = 2 * kMostUnrolledLoops;
 
-int64_t registersFor(int64_t bytes, unsigned warps) {
-  return bytes / (kRegisterBytes * kWarpSize * warps);
-}
-
-/// Those that a thread can have while `blocks` fit an SM.
-int64_t registersAllowed(const Machine &machine, unsigned warps, unsigned blocks = 1) {
-  return std::min(machine.registersPerThread,
-                  machine.registersPerSm / (blocks * warps * kWarpSize));
-}
-
 /// Of one thread, where a loop holds its next loads too.
 int64_t registersNeeded(const Demands &program, unsigned warps) {
   return registersFor(program.bytesLive + (program.hasLoops ? program.bytesLoaded : 0), warps) +
@@ -137,6 +127,15 @@ int64_t registersHeld(KernelOp kernel) {
 }
 
 } // namespace
+
+int64_t registersFor(int64_t bytes, unsigned warps) {
+  return bytes / (kRegisterBytes * kWarpSize * warps);
+}
+
+int64_t registersAllowed(const Machine &machine, unsigned warps, unsigned blocks) {
+  return std::min(machine.registersPerThread,
+                  machine.registersPerSm / (blocks * warps * kWarpSize));
+}
 
 unsigned defaultPack(const Demands &program, unsigned warps) {
   if (program.hasLoops || program.largestTile > (warps > 1 ? 2 : 1) * kShortTile)

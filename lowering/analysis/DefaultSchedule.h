@@ -9,6 +9,11 @@
 
 namespace kiln::lowering {
 
+/// A thread's share of this many bytes.
+int64_t registersFor(int64_t bytes, unsigned warps);
+/// Those that a thread can have while `blocks` fit an SM.
+int64_t registersAllowed(const support::Machine &machine, unsigned warps, unsigned blocks = 1);
+
 /// The programs that should share each tile. `warps` is 0 if it is still open.
 unsigned defaultPack(const Demands &program, unsigned warps);
 

@@ -8,7 +8,7 @@ namespace {
 
 LogicalResult record(Operation *op, const MemoryEffects::EffectInstance &effect, Effects &effects) {
   const bool writes = isa<MemoryEffects::Write>(effect.getEffect());
-  if (isa<MemoryEffects::Allocate>(effect.getEffect()) || isa<Console>(effect.getResource()))
+  if (isa<MemoryEffects::Allocate>(effect.getEffect()) || isa<Console, Queue>(effect.getResource()))
     return success();
   Operation *source = effect.getValue() ? effect.getValue().getDefiningOp() : nullptr;
   if (auto view = dyn_cast_if_present<ViewOp>(source)) {
@@ -23,7 +23,9 @@ LogicalResult record(Operation *op, const MemoryEffects::EffectInstance &effect,
   if (!alloc || !alloc.getOffset())
     return op->emitOpError("touches memory that is neither a view nor an allocated buffer");
   const unsigned start = *alloc.getOffset();
-  effects.onShared.push_back({alloc.getSpace(), start, start + alloc.getType().getBytes(), writes});
+  const bool isOrdered = alloc.getRing() || isa<StoreBoxOp>(op);
+  effects.onShared.push_back(
+      {alloc.getSpace(), start, start + alloc.getBytes(), writes, isOrdered ? alloc : nullptr});
   return success();
 }
 

@@ -11,10 +11,12 @@ struct SharedEffect {
   unsigned start;
   unsigned end;
   bool writes;
+  /// The buffer, if its own operations keep their accesses to it in order, as a ring's do.
+  mlir::Operation *ordered = nullptr;
 
   bool conflictsWith(const SharedEffect &other) const {
     return (writes || other.writes) && space == other.space && start < other.end &&
-           other.start < end;
+           other.start < end && (!ordered || ordered != other.ordered);
   }
 };
 

@@ -8,9 +8,6 @@ using kiln::support::Costs;
 namespace kiln::lowering {
 namespace {
 
-/// One comes before the loads, and mostly another before the buffer is used again.
-constexpr double kBarriersOfExchange = 1.75;
-
 /// What a window adds to the cost of each run.
 double windowCost(const Costs &costs, const AccessPattern &pattern, const AccessPlan &plan,
                   const Layout &layout) {
@@ -24,10 +21,8 @@ double windowCost(const Costs &costs, const AccessPattern &pattern, const Access
   const bool canSplit = static_cast<bool>(plan.run.reach() & ~pattern.uniformMask);
   if (pattern.isLoad)
     return costs.windowShift + (canSplit ? raggedEnds(pattern.address.regular) : 0);
-  // Under a mask, a chain may end in any run, and each lane must ask its neighbours about theirs.
-  constexpr double kMaskedChain = 4;
   return costs.windowShift + costs.shuffle * plan.runBytes / sizeof(uint32_t) +
-         (canSplit ? kMaskedChain : 1) * raggedEnds(plan.chain.reach());
+         (canSplit ? costs.maskedChainFactor : 1) * raggedEnds(plan.chain.reach());
 }
 
 } // namespace
@@ -39,7 +34,7 @@ double conversionCost(const Costs &costs, const Layout &held, const Layout &want
   case Route::Shuffles:
     return costs.shuffle * wanted.registerCount();
   case Route::SharedMemory:
-    return kBarriersOfExchange * costs.barrier +
+    return costs.barriersOfExchange * costs.barrier +
            costs.sharedAccess * (held.registerCount() + wanted.registerCount());
   }
   llvm_unreachable("not a route");

@@ -51,6 +51,10 @@ struct TileGroup {
   std::vector<GroupLink> links;
   /// Those from it and those to it.
   std::vector<GroupMove> moves;
+  /// The layout that an instruction gives its tiles, which leaves nothing to search for.
+  std::optional<Layout> pinned;
+  /// Layouts that some uses convert to, and how often each runs.
+  std::vector<std::pair<Layout, double>> wishes;
 };
 
 /// Sorts tiles into groups. A tile that is recomputable has none, but each of its uses has one.

@@ -113,6 +113,7 @@ SmallVector<Layout> Search::candidatesFor(unsigned seed) const {
   const Bounds bounds(groups[seed], graph.analysis);
   for (const BitOrder &order : ordersFor(seed))
     layouts.append(candidates(bounds, order));
+  llvm::append_range(layouts, llvm::make_first_range(groups[seed].wishes));
   for (const GroupLink &link : groups[seed].links) {
     const IndexBits dropped = link.map.ignored();
     if (!chosen[link.to] || !dropped || dropped.count() > kMaxJoinedBits)
@@ -172,6 +173,8 @@ double Search::costOf(const Trial &trial) const {
               std::min(accessCost(costs, access.pattern, layout), detachedCost(access, layout));
     for (auto [op, runs] : group.combinings)
       cost += runs * combiningCost(costs, op, layout);
+    for (const auto &[wish, runs] : group.wishes)
+      cost += runs * conversionCost(costs, layout, wish);
     for (const GroupMove &move : group.moves)
       cost += moveCost(move, index, trial);
     for (const GroupLink &link : group.links) {
@@ -194,6 +197,13 @@ LayoutChoice Search::run() {
       traffic += access.runs;
     return std::tuple(groups[group].mostRuns, groups[group].bits, traffic, ~group);
   });
+
+  for (auto [group, layout] : llvm::zip(groups, chosen))
+    layout = group.pinned;
+  for (unsigned seed : seeds)
+    if (groups[seed].pinned)
+      for (const auto &[group, layout] : spread(seed, *groups[seed].pinned))
+        chosen[group] = layout;
 
   for (unsigned seed : seeds) {
     if (chosen[seed])

@@ -24,16 +24,19 @@ Layout Layout::blocked(ArrayRef<IndexBits> order, unsigned runBits, unsigned war
   return layout;
 }
 
-Layout Layout::of(Type type, unsigned warpBits) {
+Layout Layout::of(ir::LayoutAttr attribute) {
   Layout layout;
-  if (auto tile = dyn_cast<ir::TileType>(type)) {
-    const ir::LayoutAttr attribute = tile.getLayout();
-    for (unsigned image : attribute.getRegisters())
-      layout.registers.emplace_back(image);
-    for (ArrayRef<unsigned> images : {attribute.getLanes(), attribute.getWarps()})
-      for (unsigned image : images)
-        layout.threads.emplace_back(image);
-  }
+  for (unsigned image : attribute.getRegisters())
+    layout.registers.emplace_back(image);
+  for (ArrayRef<unsigned> images : {attribute.getLanes(), attribute.getWarps()})
+    for (unsigned image : images)
+      layout.threads.emplace_back(image);
+  return layout;
+}
+
+Layout Layout::of(Type type, unsigned warpBits) {
+  const auto tile = dyn_cast<ir::TileType>(type);
+  Layout layout = tile ? of(tile.getLayout()) : Layout();
   layout.threads.resize(kLaneBits + warpBits);
   return layout;
 }

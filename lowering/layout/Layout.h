@@ -46,6 +46,7 @@ struct Layout {
                         bool warpsLast = false);
   /// The layout of a tile type. A scalar is a tile of one element that every thread holds.
   static Layout of(mlir::Type type, unsigned warpBits);
+  static Layout of(ir::LayoutAttr attribute);
   ir::LayoutAttr toAttribute(mlir::MLIRContext *context) const;
 
   unsigned registerCount() const { return 1U << registers.size(); }

@@ -11,6 +11,7 @@ void attachAccessModels(mlir::MLIRContext &context);
 void attachCombiningModels(mlir::MLIRContext &context);
 void attachControlModels(mlir::MLIRContext &context);
 void attachElementwiseModels(mlir::MLIRContext &context);
+void attachProductModels(mlir::MLIRContext &context);
 void attachShapeModels(mlir::MLIRContext &context);
 void attachSharedModels(mlir::MLIRContext &context);
 void attachTakeModels(mlir::MLIRContext &context);

@@ -10,6 +10,7 @@ void registerModels(mlir::DialectRegistry &registry) {
     attachCombiningModels(*context);
     attachControlModels(*context);
     attachElementwiseModels(*context);
+    attachProductModels(*context);
     attachShapeModels(*context);
     attachSharedModels(*context);
     attachTakeModels(*context);

@@ -31,6 +31,8 @@ unsigned warpsFor(KernelOp kernel, const Demands &demands, const Options &option
 } // namespace
 
 void chooseWarps(KernelOp kernel, const Options &options) {
+  if (holdsAny<MultiplyOp>(kernel)) // Its layouts are for the warps that it has.
+    return;
   const Demands demands = DemandMeter(kernel).within(kernel);
   if (options.schedule.warps != 0)
     kernel.setWarps(options.schedule.warps);

@@ -62,7 +62,7 @@ std::vector<AccessReport> describeAccesses(KernelOp kernel) {
     for (Type type : op->getResultTypes())
       largestBits = std::max(largestBits, indexBits(type));
     auto access = dyn_cast<AccessOpInterface>(op);
-    if (!access)
+    if (!access || isa<FetchOp>(op)) // A copy is reported as it is distributed.
       return;
     const Type data = access.getData().getType();
     const Layout layout = Layout::of(data, kernel.getWarpBits());

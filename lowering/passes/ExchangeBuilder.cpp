@@ -31,8 +31,7 @@ SmallVector<Type> ExchangeBuilder::typesLike(ValueRange tiles, ArrayRef<int64_t>
 
 Value ExchangeBuilder::allocate(ArrayRef<int64_t> shape, Type element, const SharedLayout *layout) {
   const SharedLayoutAttr attribute = layout ? layout->toAttribute(getContext()) : nullptr;
-  return SharedAllocOp::create(*this, SharedType::get(getContext(), shape, element, attribute),
-                               IntegerAttr());
+  return SharedAllocOp::create(*this, SharedType::get(getContext(), shape, element, attribute));
 }
 
 ExchangeBuilder::Tiles ExchangeBuilder::convert(ValueRange tiles, const Layout &wanted) {

@@ -1,5 +1,6 @@
 #include "lowering/passes/Passes.h"
 
+#include "lowering/analysis/SharedPlacement.h"
 #include "lowering/passes/ExchangeBuilder.h"
 
 using namespace mlir;
@@ -8,10 +9,12 @@ namespace kiln::lowering {
 
 void expandExchanges(ir::KernelOp kernel, const Options &options) {
   const unsigned warpBits = kernel.getWarpBits();
+  const SharedRoom room(kernel, options.machine);
   kernel.walk([&](ExpandOpInterface op) {
     if (!op.needsExpanding(warpBits))
       return;
-    ExchangeBuilder builder(op, warpBits, options.machine);
+    const support::Machine machine = room.machineFor(op);
+    ExchangeBuilder builder(op, warpBits, machine);
     op->replaceAllUsesWith(op.expand(builder));
     op->erase();
   });

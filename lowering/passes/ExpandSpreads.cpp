@@ -18,7 +18,7 @@ Value allocateWays(TileBuilder &builder, Type element) {
   MLIRContext *context = builder.getContext();
   const auto layout = SharedLayout::rowMajor(kWayBits, {}, byteSize(dtypeOf(element)));
   return SharedAllocOp::create(
-      builder, SharedType::get(context, kWays, element, layout.toAttribute(context)), IntegerAttr(),
+      builder, SharedType::get(context, kWays, element, layout.toAttribute(context)),
       Space::Program);
 }
 

@@ -123,7 +123,7 @@ Value buildFlatView(Member &member) {
   strides.erase(strides.begin() + axis);
   const auto type = ViewType::get(view.getContext(), view.getType().getElementType(), shape.size());
   return ViewOp::create(builder, type, view.getName(), view.getAccess(), address, shape, strides,
-                        view.getInplaceAttr());
+                        view.getInplaceAttr(), /*flat=*/true);
 }
 
 /// The second index, with `number` for the remainder.

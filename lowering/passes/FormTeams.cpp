@@ -34,7 +34,9 @@ std::optional<uint32_t> unlessOne(unsigned count) {
 
 void formTeams(KernelOp kernel, const Options &options) {
   const Schedule &asked = options.schedule;
-  const bool spreads = hasSpreadLoop(kernel), isOneWarp = spreads && fitsOneWarp(kernel);
+  // A product's buffers and gates are its block's.
+  const bool needsBlock = holdsAny<MultiplyOp>(kernel), spreads = hasSpreadLoop(kernel);
+  const bool isOneWarp = spreads && !needsBlock && fitsOneWarp(kernel);
   if (isOneWarp)
     kernel.setWarps(1);
   if (kernel.getChecked()) // Its accesses are judged by one barrier's phases.
@@ -48,8 +50,9 @@ void formTeams(KernelOp kernel, const Options &options) {
                          ? std::min(orOpen(asked.cluster, 1), options.machine.maxCluster)
                          : 1;
   // Programs that share a block cannot use its barrier, so each must be one warp.
-  const bool canShare = kernel.getWarps() == 1U && !kernel.getPack() && !kernel.getRegisters() &&
-                        readsItsPlace(kernel) && asked.warps <= 1 && cluster <= 1;
+  const bool canShare = kernel.getWarps() == 1U && !needsBlock && !kernel.getPack() &&
+                        !kernel.getRegisters() && readsItsPlace(kernel) && asked.warps <= 1 &&
+                        cluster <= 1;
   unsigned slots = canShare ? std::min(orOpen(asked.pack, 1), kMaxWarps) : 1;
   if (slots > 1)
     teams = cluster = 1;
@@ -72,7 +75,8 @@ void reportTeams(KernelOp kernel, const Options &options, Report &report) {
   report.chooser.maxCluster = options.machine.maxCluster;
   report.schedule.warps = teams.perBlock * *kernel.getWarps();
   report.schedule.cluster = teams.cluster;
-  report.schedule.pack = teams.slots * kernel.getPack().value_or(1);
+  report.schedule.pack =
+      kernel.getPersistentBlocks() ? 0 : teams.slots * kernel.getPack().value_or(1);
 }
 
 } // namespace kiln::lowering

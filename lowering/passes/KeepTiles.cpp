@@ -156,7 +156,7 @@ private:
     const auto layout = SharedLayout::rowMajor(indexBits(tile), {}, elementBytes);
     const auto type = SharedType::get(builder.getContext(), tile.getShape(), tile.getElementType(),
                                       layout.toAttribute(builder.getContext()));
-    const Value buffer = SharedAllocOp::create(builder, type, IntegerAttr(), Space::Kept);
+    const Value buffer = SharedAllocOp::create(builder, type, Space::Kept);
     builder.setInsertionPointAfter(last);
     KeepOp::create(builder, buffer, buildRound(builder, TeamOp::create(builder)), load);
     return buffers[load] = buffer;

@@ -4,6 +4,7 @@
 #include "lowering/analysis/Recomputable.h"
 #include "lowering/passes/BuildElement.h"
 
+#include "lowering/analysis/SharedPlacement.h"
 #include <map>
 
 using namespace mlir;
@@ -177,6 +178,7 @@ void build(Merge &merge) {
 void mergeStores(KernelOp kernel, const Options &options) {
   std::optional<IndexAnalysis> analysis; // Most kernels never need it.
   const RecomputableTiles recomputable(kernel);
+  const SharedRoom room(kernel, options.machine);
   const auto isCandidate = [&](StoreOp store) {
     return store && store.getInBounds() && !store.getMask() &&
            isa<TileType>(store.getValue().getType()) &&
@@ -189,8 +191,8 @@ void mergeStores(KernelOp kernel, const Options &options) {
     SmallVector<StoreOp> group;
     const auto close = [&] {
       if (group.size() > 1)
-        if (auto merge =
-                planMerge(group, analysis ? *analysis : analysis.emplace(kernel), options.machine))
+        if (auto merge = planMerge(group, analysis ? *analysis : analysis.emplace(kernel),
+                                   room.machineFor(group.back())))
           merges.push_back(std::move(*merge));
       group.clear();
     };

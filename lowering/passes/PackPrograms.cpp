@@ -268,7 +268,8 @@ int64_t mostPrograms(KernelOp kernel, GridOp grid, const Demands &demands, unsig
 
 void packPrograms(KernelOp kernel, const Options &options) {
   const Schedule &asked = options.schedule;
-  if (kernel.getOps<GridOp>().empty() || asked.pack == 1 || (!asked.pack && options.keepsRecipe))
+  if (kernel.getOps<GridOp>().empty() || asked.pack == 1 || (!asked.pack && options.keepsRecipe) ||
+      holdsAny<MultiplyOp>(kernel))
     return;
   GridOp grid = *kernel.getOps<GridOp>().begin();
   const Demands demands = DemandMeter(kernel).within(kernel);

@@ -6,6 +6,8 @@
 
 namespace kiln::lowering {
 
+struct Report;
+
 /// Compiles in what is known of the arguments, and removes those that will not be passed.
 void applyAssumptions(ir::KernelOp kernel, const Options &options);
 
@@ -67,7 +69,7 @@ void expandExchanges(ir::KernelOp kernel, const Options &options);
 
 /// Gives each buffer an offset, apart from those that are live at the same time. Fails if they do
 /// not fit the machine.
-mlir::LogicalResult allocateShared(ir::KernelOp kernel, const Options &options);
+mlir::LogicalResult allocateShared(ir::KernelOp kernel, const Options &options, Report &report);
 
 /// Puts a barrier between any two effects, on a tensor or on bytes of shared memory, that threads
 /// could reorder. No other pass makes a barrier. Triton calls this membar.

@@ -101,7 +101,8 @@ private:
       atExit = iteration.tail;
       visit(region.front(), iteration);
     }
-    if (conflict(isSpreadLoop(loop) ? sharedByIterations(iteration.tail) : iteration.tail,
+    if (conflict(isSpreadLoop(loop) || isProgramLoop(loop) ? sharedByIterations(iteration.tail)
+                                                           : iteration.tail,
                  iteration.head, loop))
       insertBarrier(loop->getRegions().back().front().getTerminator(), iteration);
     iteration.tail.add(atExit);
@@ -109,7 +110,8 @@ private:
     return iteration;
   }
 
-  /// Those of a spread loop have their own elements of tensors, and their own kept tiles.
+  /// Programs, and a spread loop's iterations, have their own elements of tensors, and their own
+  /// kept tiles.
   static Effects sharedByIterations(const Effects &effects) {
     const auto isShared = [](const SharedEffect &effect) { return effect.space != Space::Kept; };
     return {{}, llvm::filter_to_vector<2>(effects.onShared, isShared)};

@@ -8,6 +8,8 @@
 #include "lowering/passes/Passes.h"
 #include "lowering/passes/Report.h"
 
+#include "lowering/analysis/CounterSlice.h"
+#include "lowering/analysis/ProductSchedule.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
 
@@ -21,6 +23,8 @@ using Values = SmallVector<Value>;
 
 /// A loop gets more than two stages only if its copies stay within this many instructions.
 constexpr int64_t kMaxRepeatedLength = 20'000;
+/// Each stage takes registers, where a ring's takes shared memory.
+constexpr unsigned kMostStages = 4, kMostBesideProducts = 2;
 
 /// Rebuilds one loop so that it carries what it has fetched for the next `stages - 1` iterations.
 class Pipeliner {
@@ -54,13 +58,10 @@ Values Pipeliner::guarded(Value condition, ValueRange otherwise, function_ref<Va
   return branch.getResults();
 }
 
-/// `counter` is below the loop's end, so their distance fits a `u64`.
 std::pair<Value, Value> Pipeliner::lookAhead(Value counter, unsigned ahead) {
   const Value distance = builder.mul(loop.getStep(), ahead);
-  const Value left = builder.sub(loop.getUpperBound(), counter);
-  return {builder.add(counter, distance),
-          builder.compare(Predicate::Lt, builder.cast(distance, DType::U64),
-                          builder.cast(left, DType::U64))};
+  const Value exists = staysBelow(builder, counter, distance, loop.getUpperBound());
+  return {builder.add(counter, distance), exists};
 }
 
 Values Pipeliner::fetch(Value counter, Value exists) {
@@ -124,13 +125,17 @@ void Pipeliner::run(unsigned stages) {
 } // namespace
 
 void prefetchLoads(KernelOp kernel, const Options &options, Report &report) {
-  const unsigned wanted =
-      options.schedule.stages ? options.schedule.stages : defaultStages(kernel, options.machine);
+  const bool multiplies = holdsAny<MultiplyOp>(kernel);
+  unsigned wanted = options.schedule.stages;
+  if (!wanted)
+    wanted = multiplies ? kMostBesideProducts : defaultStages(kernel, options.machine);
+  wanted = std::min(wanted, multiplies ? kMostBesideProducts : kMostStages);
   if (wanted < 2)
     return;
   for (scf::ForOp loop : findStreamingLoops(kernel)) {
     Fetches fetches = Fetches::of(loop);
-    if (llvm::none_of(fetches.results, isTile))
+    if (llvm::none_of(fetches.results, isTile) ||
+        (multiplies && !hasRegistersFor(kernel, fetches.bytes(), options.machine)))
       continue;
     // A few steps of this size cannot wrap.
     const bool isShortStep = llvm::isInt<32>(constantOf(loop.getStep()).value_or(INT64_MAX));

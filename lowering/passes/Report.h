@@ -23,6 +23,8 @@ struct AccessReport {
     Direct,
     Window, ///< Whole chunks are moved, and shifted in registers.
     Merged, ///< Neighbouring stores go through shared memory.
+    Chunks, ///< By `cp.async`.
+    Boxes,  ///< By the TMA.
   };
 
   SourcePosition position = {};
@@ -45,6 +47,29 @@ struct ExchangeReport {
   bool inTail = false;
 };
 
+/// How an operand reaches a matrix product.
+struct OperandReport {
+  enum class Path : uint8_t {
+    Registers,
+    Stored, ///< Threads store it to shared memory.
+    Chunks, ///< By `cp.async`.
+    Boxes,  ///< By the TMA.
+  };
+
+  Path path = Path::Stored;
+  llvm::StringRef obstacle = {}; ///< To a faster path. It is a literal.
+  unsigned stages = 1;
+};
+
+struct ProductReport {
+  SourcePosition position;
+  std::array<int64_t, 3> shape; ///< M, N and K.
+  support::DType dtype;
+  llvm::StringRef instruction; ///< "wgmma", "mma" or "fma".
+  llvm::StringRef obstacle;    ///< To a faster one.
+  std::array<OperandReport, 2> operands = {};
+};
+
 struct PassTime {
   std::string pass;
   double milliseconds = 0;
@@ -58,9 +83,14 @@ struct Report {
   std::vector<AccessReport> accesses;
   WholeTensors wholeTensors;
   std::vector<ExchangeReport> exchanges;
+  std::vector<ProductReport> products;
+  /// The rows of programs that are walked together, or 0 if they go in the grid's own order.
+  int64_t bandHeight = 0;
   /// The built-ins in use, such as "approx_exp2", whose bits may differ between runs or targets.
   std::vector<std::string> inexactBuiltins;
   std::vector<PassTime> passTimes;
+  /// Why the kernel does not fit its machine, if that is why a pass failed.
+  std::string refusal;
 };
 
 } // namespace kiln::lowering

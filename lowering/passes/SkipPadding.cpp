@@ -77,7 +77,7 @@ void skipPadding(KernelOp kernel) {
     return std::max<int64_t>(size / 8, run * kWarpSize * warps);
   };
   if (stepFor(kMisalignedRun) > size / 4 || hasSpreadLoop(kernel) || kernel.getChecked() ||
-      codeLength(kernel, warps) > kMaxVersionedLength)
+      holdsAny<MultiplyOp>(kernel) || codeLength(kernel, warps) > kMaxVersionedLength)
     return;
   const IndexAnalysis analysis(kernel);
   const int64_t step = stepFor(areRowsAligned(extent, analysis) ? kAlignedRun : kMisalignedRun);

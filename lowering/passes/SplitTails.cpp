@@ -155,6 +155,7 @@ void TailSplitter::findStretches(Block &block) {
     if (setsLoadsApart && open.first && open.onlyLoads && !isa<LoadOp>(op))
       close();
     if (op.getNumRegions() || op.hasTrait<OpTrait::IsTerminator>() ||
+        isa<MultiplyOp, SettleOp>(op) ||
         !llvm::all_of(op.getResultTypes(), llvm::IsaPred<TileType>)) {
       close();
       continue;

@@ -65,7 +65,7 @@ void unrollLoops(KernelOp kernel, const Options &options, Report &report) {
   // The default is to unroll for the sake of the default's prefetching alone.
   const unsigned factor =
       asked.unroll || asked.stages ? asked.unroll : defaultUnroll(kernel, options.machine);
-  if (factor < 2)
+  if (factor < 2 || holdsAny<MultiplyOp>(kernel))
     return;
   const IndexAnalysis analysis(kernel);
   const int64_t threads = kWarpSize * kernel.getWarps().value_or(kMaxWarps);

@@ -38,7 +38,7 @@ unsigned teamBytesOf(KernelOp kernel) {
   unsigned bytes = 0;
   kernel.walk([&](SharedAllocOp alloc) {
     if (alloc.getSpace() == Space::Team)
-      bytes = std::max(bytes, *alloc.getOffset() + alloc.getType().getBytes());
+      bytes = std::max(bytes, *alloc.getOffset() + alloc.getBytes());
   });
   const bool isFollowed = kernel.getTeams() || kernel.getSlots() || kernel.getKeptBytes();
   return isFollowed ? llvm::alignTo(bytes, kMaxAccessBytes) : bytes;

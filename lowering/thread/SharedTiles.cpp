@@ -1,47 +1,12 @@
 #include "lowering/thread/SharedTiles.h"
 
 #include "lowering/analysis/KnownBits.h"
-#include "lowering/layout/SharedLayout.h"
 
 using namespace mlir;
 using namespace kiln::ir;
 
 namespace kiln::lowering {
 namespace {
-
-/// The part of a tile that a buffer holds.
-struct Part {
-  unsigned start; ///< In bytes.
-  SharedLayout layout;
-  IndexBits unstoredValue; ///< What its elements' indices have on the unstored bits.
-};
-
-using MoveRun = function_ref<void(ArrayRef<RegisterBits> run, Value offset, Value predicate)>;
-
-/// Calls `move` for each instruction that a thread of `layout` needs for its elements of `part`.
-void forEachRun(ThreadBuilder &builder, const Layout &layout, const Part &part, Value predicate,
-                MoveRun move) {
-  const IndexBits unstored = part.layout.unstored();
-  predicate =
-      builder.both(predicate, builder.threadHas(layout.threads.preimage(unstored),
-                                                layout.threads.preimage(part.unstoredValue)));
-  const BitMap<ThreadBits, OffsetBits> ofThread = layout.threads.then(part.layout.offsets);
-  const Value base = builder.fromThread(ofThread);
-  const Run run = part.layout.runIn(layout);
-  for (RegisterBits number : layout.eachRegister()) {
-    const IndexBits index = layout.registers(number);
-    const bool isInPart = !((index ^ part.unstoredValue) & unstored & layout.inRegisters());
-    if (!isInPart || index & run.reach())
-      continue;
-    // On bits that no thread's base has, the XOR is an addition, which is free.
-    const OffsetBits offset = part.layout.offsets(index);
-    const OffsetBits flipped = offset & ofThread.reach(), added = offset ^ flipped;
-    move(registersOfRun(layout, run, number),
-         builder.add(builder.binary(BinaryKind::Xor, base, flipped.value()),
-                     part.start + added.value()),
-         predicate);
-  }
-}
 
 /// Aligned neighbours in a result that a `take` finds side by side in its buffer, as in a reversal
 /// or a gather of rows. One instruction reads them.
@@ -76,7 +41,7 @@ TakenRun findTakenRun(Distributor &thread, SharedTakeOp op, int64_t step) {
   return taken;
 }
 
-void writePart(Distributor &thread, const Part &part, Value tile, Value condition = {}) {
+void writePart(Distributor &thread, const BufferPart &part, Value tile, Value condition = {}) {
   ThreadBuilder &builder = thread.builder;
   const Layout layout = builder.layoutOf(tile);
   const Registers &held = thread.registersOf(tile);
@@ -86,7 +51,7 @@ void writePart(Distributor &thread, const Part &part, Value tile, Value conditio
              });
 }
 
-void readPart(Distributor &thread, const Part &part, Value result, Value other) {
+void readPart(Distributor &thread, const BufferPart &part, Value result, Value other) {
   ThreadBuilder &builder = thread.builder;
   Registers results = thread.fallbacksOf(result, other);
   forEachRun(builder, builder.layoutOf(result), part, {},
@@ -100,11 +65,35 @@ void readPart(Distributor &thread, const Part &part, Value result, Value other) 
   thread.define(result, std::move(results));
 }
 
-Part partOf(TypedValue<SharedType> buffer, unsigned unstoredValue = 0) {
+BufferPart partOf(TypedValue<SharedType> buffer, unsigned unstoredValue = 0) {
   return {startOf(buffer), SharedLayout::of(buffer.getType()), IndexBits(unstoredValue)};
 }
 
 } // namespace
+
+void forEachRun(ThreadBuilder &builder, const Layout &layout, const BufferPart &part,
+                Value predicate, MoveRun move) {
+  const IndexBits unstored = part.layout.unstored();
+  predicate =
+      builder.both(predicate, builder.threadHas(layout.threads.preimage(unstored),
+                                                layout.threads.preimage(part.unstoredValue)));
+  const BitMap<ThreadBits, OffsetBits> ofThread = layout.threads.then(part.layout.offsets);
+  const Value base = builder.fromThread(ofThread);
+  const Run run = part.layout.runIn(layout);
+  for (RegisterBits number : layout.eachRegister()) {
+    const IndexBits index = layout.registers(number);
+    const bool isInPart = !((index ^ part.unstoredValue) & unstored & layout.inRegisters());
+    if (!isInPart || index & run.reach())
+      continue;
+    // On bits that no thread's base has, the XOR is an addition, which is free.
+    const OffsetBits offset = part.layout.offsets(index);
+    const OffsetBits flipped = offset & ofThread.reach(), added = offset ^ flipped;
+    move(registersOfRun(layout, run, number),
+         builder.add(builder.binary(BinaryKind::Xor, base, flipped.value()),
+                     part.start + added.value()),
+         predicate);
+  }
+}
 
 void writeWholeTile(Distributor &thread, TypedValue<SharedType> buffer, Value tile,
                     Value predicate) {
@@ -120,7 +109,8 @@ void lowerSharedStore(Distributor &thread, SharedStoreOp op) {
   const Rearrangement box = Rearrangement::ofBox(op);
   SharedLayout shared = SharedLayout::of(op.getBuffer().getType());
   shared.offsets = box.map.inverse(indexBits(op.getValue().getType())).then(shared.offsets);
-  const Part part{startOf(op.getBuffer()), shared, box.map(IndexBits(op.getPart())) | box.offset};
+  const BufferPart part{startOf(op.getBuffer()), shared,
+                        box.map(IndexBits(op.getPart())) | box.offset};
   writePart(thread, part, op.getValue());
 }
 

@@ -10,10 +10,6 @@ TeamPlace::TeamPlace(ThreadBuilder &builder, const Teams &teams) : teams(teams),
   const auto inWarps = [&](Value threads) {
     return builder.binary(BinaryKind::Shr, threads, kLaneBits);
   };
-  // Taking a number from the first lane shows the driver that the warp's branches on it agree.
-  const auto ofWarp = [&](Value number) {
-    return builder.shuffle(ShuffleKind::Index, builder.word(0), Values{number}).front().front();
-  };
   const auto log2 = [&](Value power) {
     return builder.unary(UnaryKind::Popcount, builder.sub(power, 1));
   };
@@ -22,7 +18,8 @@ TeamPlace::TeamPlace(ThreadBuilder &builder, const Teams &teams) : teams(teams),
   const Value zero = builder.word(0);
   const Value perBlock =
       teams.perBlock ? builder.word(teams.perBlock) : inWarps(read(Coordinate::Threads));
-  const Value inBlock = teams.perBlock == 1 ? zero : ofWarp(inWarps(read(Coordinate::Thread)));
+  const Value inBlock =
+      teams.perBlock == 1 ? zero : builder.fromFirstLane(inWarps(read(Coordinate::Thread)));
   slots = teams.slots ? builder.word(teams.slots) : read(Coordinate::Slots);
   slot = teams.slots == 1 ? zero : read(Coordinate::Slot);
   ranks = teams.cluster ? builder.word(teams.cluster) : read(Coordinate::Ranks);
@@ -72,13 +69,16 @@ void TeamPlace::awaitProgram() const {
   const auto withinBlock = [&] {
     if (teams.perBlock == 1)
       return awaitTeam();
-    ifSeveral(slots, [&] { await(Scope::Warp); }, [&] { await(Scope::Block); });
+    ifSeveral(
+        slots, [&] { await(Scope::Warp); }, [&] { await(Scope::Block); });
   };
-  ifSeveral(ranks, [&] { await(Scope::Cluster); }, withinBlock);
+  ifSeveral(
+      ranks, [&] { await(Scope::Cluster); }, withinBlock);
 }
 
 void TeamPlace::awaitBlocks() const {
-  ifSeveral(ranks, [&] { await(Scope::Launch); }, [] {});
+  ifSeveral(
+      ranks, [&] { await(Scope::Launch); }, [] {});
 }
 
 } // namespace kiln::lowering

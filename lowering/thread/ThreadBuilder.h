@@ -41,6 +41,10 @@ public:
   Values selectEach(mlir::Value condition, const Values &ifTrue, const Values &ifFalse);
   /// Shuffles all of some registers at once.
   Tuples shuffle(ir::ShuffleKind kind, mlir::Value lane, llvm::ArrayRef<Values> registers);
+  /// Taking a number from the first lane shows the driver that the warp's branches on it agree.
+  mlir::Value fromFirstLane(mlir::Value number) {
+    return shuffle(ir::ShuffleKind::Index, word(0), Values{number}).front().front();
+  }
 
   /// Elements as they lie in memory: in 32-bit words if they are narrower, and `bool` as a byte.
   Values toWords(mlir::ValueRange elements);

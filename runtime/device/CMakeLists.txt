@@ -4,6 +4,7 @@ kiln_add_component(kiln_device
   SOURCES
     cuda/Assemble.cpp
     cuda/Driver.cpp
+    cuda/EncodedMap.cpp
     cuda/FitRegisters.cpp
     cuda/LoadedKernel.cpp
     Device.cpp

@@ -11,7 +11,8 @@ namespace kiln::runtime {
 inline constexpr int kCudaWithPtx81 = 12010;
 
 /// For a GPU, the latest machine whose PTX it can run and its driver can read, with the GPU's own
-/// SMs and shared memory.
+/// SMs and shared memory. `KILN_MACHINE` names another, for a GPU to run or the CPU to stand in
+/// for.
 llvm::Expected<support::Target> targetOf(kiln_device device);
 
 /// Says why, unless Kiln can run on at least one GPU.

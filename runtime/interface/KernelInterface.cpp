@@ -68,6 +68,7 @@ json::Value toJSON(const VariantInterface &variant) {
                       {"schedule", variant.schedule},
                       {"launch", variant.launch},
                       {"chooser", variant.chooser},
+                      {"maps", variant.maps},
                       {"files", pathsToJSON(variant.files)}};
 }
 
@@ -78,7 +79,8 @@ bool fromJSON(const json::Value &json, VariantInterface &variant, json::Path pat
          fields.map("guards", variant.guards) && fields.map("header", variant.header) &&
          fields.map("passed", variant.passed) && fields.map("entry", variant.entry) &&
          fields.map("schedule", variant.schedule) && fields.map("launch", variant.launch) &&
-         fields.map("chooser", variant.chooser) && mapPaths(fields, variant.files, path) &&
+         fields.map("chooser", variant.chooser) && fields.map("maps", variant.maps) &&
+         mapPaths(fields, variant.files, path) &&
          support::expect(!variant.chooser ||
                              areWellFormed(variant.chooser->trips, variant.guards.size()),
                          path, "the steps of its loops' counts are not well formed") &&

@@ -13,6 +13,7 @@
 #include "support/Schedule.h"
 #include "support/Teams.h"
 
+#include "support/TensorMap.h"
 #include <string>
 #include <vector>
 
@@ -45,6 +46,7 @@ struct VariantInterface {
   std::vector<std::string> files = {};
   /// If there is one, each launch takes its shape from this, and not from `launch`.
   std::optional<support::ShapeChooser> chooser = {};
+  std::vector<support::TensorMap> maps = {}; ///< A launch passes these last.
 
   /// `arguments` has a value for each guard. It never allocates.
   support::LaunchShape shapeFor(const support::Grid &grid,

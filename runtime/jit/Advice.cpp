@@ -201,6 +201,10 @@ private:
 
 Advice adviseOn(const AccessReport &access, const lowering::Report &report, const Request &request,
                 const Widths &widths) {
+  if (access.method == AccessReport::Method::Chunks)
+    return {"cp.async brings it to shared memory"};
+  if (access.method == AccessReport::Method::Boxes)
+    return {"the TMA moves it, and tests its bounds"};
   if (access.method == AccessReport::Method::Merged) {
     const std::string merged = "neighbouring stores are merged through shared memory";
     if (access.bytes == kMaxAccessBytes)

@@ -102,7 +102,7 @@ llvm::Expected<std::string> present(const Request &request, const Call &call,
   const support::Target &target = request.target;
   const std::string &contents = compiled.code.contents;
   if (emit == KILN_EMIT_CUBIN)
-    return KILN_TRY(cuda::assemble(contents, target.machine.isa)).bytes;
+    return KILN_TRY(cuda::assemble(contents, compiled.code.isa)).bytes;
   const Explanation explanation(request, KILN_TRY(choicesOf(call)), compiled);
   if (emit == KILN_EMIT_PTX)
     return explanation.launchComment() + contents;
@@ -113,7 +113,7 @@ llvm::Expected<std::string> present(const Request &request, const Call &call,
   if (target.isGpu()) {
     support::Stopwatch stopwatch;
     // With no assembler at hand, the report only lacks its figures.
-    KILN_TRY(llvm::handleErrors(cuda::assemble(contents, target.machine.isa).moveInto(cubin),
+    KILN_TRY(llvm::handleErrors(cuda::assemble(contents, compiled.code.isa).moveInto(cubin),
                                 [](const Failure &) {}));
     if (cubin)
       compiled.report.passTimes.push_back({"assembly", stopwatch.milliseconds()});

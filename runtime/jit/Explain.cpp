@@ -89,10 +89,51 @@ std::string interleave(const frontend::Module &module, llvm::StringRef ptx) {
   return result;
 }
 
+std::string describeMap(const support::TensorMap &map) {
+  std::vector<unsigned> box(map.axes.size(), 1);
+  box[0] = map.columns;
+  box[1] = map.rows;
+  const unsigned line = map.columns * map.elementBytes;
+  return llvm::formatv(
+      "axes ({0}), box ({1}), {2}", llvm::iterator_range(map.axes), llvm::iterator_range(box),
+      line > support::kMaxAccessBytes ? std::to_string(line) + "-byte swizzle" : "no swizzle");
+}
+
+llvm::StringRef nameOf(lowering::OperandReport::Path path) {
+  using enum lowering::OperandReport::Path;
+  switch (path) {
+  case Registers:
+    return "registers";
+  case Stored:
+    return "st.shared";
+  case Chunks:
+    return "cp.async";
+  case Boxes:
+    return "TMA";
+  }
+  llvm_unreachable("not a path");
+}
+
+json::Value describeProduct(const frontend::Module &module,
+                            const lowering::ProductReport &product) {
+  json::Array operands;
+  for (const lowering::OperandReport &operand : product.operands)
+    operands.push_back(json::Object{
+        {"path", nameOf(operand.path)}, {"stages", operand.stages}, {"note", operand.obstacle}});
+  json::Object entry = place(module, product.position, "dot");
+  entry["shape"] = json::Array(product.shape);
+  entry["dtype"] = support::nameOf(product.dtype);
+  entry["instruction"] = product.instruction;
+  entry["note"] = product.obstacle;
+  entry["operands"] = std::move(operands);
+  return entry;
+}
+
 json::Value launchOf(const support::LaunchShape &shape) {
   return json::Object{{"block", json::Array{shape.threads / shape.slots, shape.slots, 1}},
                       {"cluster", shape.cluster},
                       {"pack", shape.pack},
+                      {"persistent_blocks", shape.persistentBlocks},
                       {"dynamic_shared_bytes", shape.dynamicSharedBytes()}};
 }
 
@@ -102,7 +143,10 @@ std::string describeLaunch(llvm::StringRef grid, const support::LaunchShape &sha
   std::string lines;
   llvm::raw_string_ostream out(lines);
   out << "Grid: " << grid << "\n";
-  if (shape.pack > 1)
+  if (shape.persistentBlocks)
+    out << "  Each block runs one program after another, so launch (min(x * y * z, "
+        << shape.persistentBlocks << "), 1, 1) instead.\n";
+  else if (shape.pack > 1)
     out << "  A block runs " << shape.pack << " programs, so launch (cdiv(x * y * z, " << shape.pack
         << "), 1, 1) instead.\n";
   else
@@ -131,6 +175,13 @@ std::string Explanation::launchComment() const {
                          argument.role == Role::Address ? "pointer"
                                                         : support::nameOf(argument.dtype),
                          describe(argument), meaningOf(request.signature(), argument));
+  for (auto [index, map] : llvm::enumerate(code.maps))
+    out << llvm::formatv("  {0,2}  {1,-7}  {2,-20}  {3}\n", code.arguments.size() + index, "map",
+                         map.tensor, describeMap(map));
+  if (!code.maps.empty())
+    out << "Maps: each is a CUtensorMap from cuTensorMapEncodeTiled, with the tensor's axes in the "
+           "order given,\n  element strides of 1, no interleave, and zeros out of range. Each "
+           "extent is from 1 to 2^30.\n";
   out << describeLaunch(header.grid, code.launch);
   return comment("//", recipe);
 }
@@ -184,6 +235,9 @@ std::string Explanation::report(const Widths &widths, const std::optional<cuda::
     entry["in_tail"] = exchange.inTail;
     exchanges.push_back(std::move(entry));
   }
+  json::Array products;
+  for (const lowering::ProductReport &product : lowered.products)
+    products.push_back(describeProduct(module, product));
   json::Array stages;
   for (const lowering::PassTime &time : lowered.passTimes)
     stages.push_back(json::Object{{"name", time.pass}, {"milliseconds", time.milliseconds}});
@@ -205,6 +259,8 @@ std::string Explanation::report(const Widths &widths, const std::optional<cuda::
       {"writes_all_of", lowered.wholeTensors.written},
       {"accesses", std::move(accesses)},
       {"exchanges", std::move(exchanges)},
+      {"products", std::move(products)},
+      {"band_height", lowered.bandHeight},
       {"registers", cubin ? cubin->registers : std::nullopt},
       {"spill_bytes", cubin ? cubin->spillBytes : std::nullopt},
       {"assembler", cubin ? json::Value(cubin->assembler) : nullptr},

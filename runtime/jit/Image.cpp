@@ -59,7 +59,7 @@ llvm::Expected<VariantInterface> interfaceOf(const Request &request, const Compi
                           compiled.header,        std::move(passed),
                           compiled.code.entry,    compiled.report.schedule,
                           compiled.code.launch,   request.source.interface().files,
-                          std::move(chooser)};
+                          std::move(chooser),     compiled.code.maps};
 }
 
 llvm::Expected<Image> Image::build(const Request &request, AcceptHeader accept) {
@@ -71,7 +71,8 @@ llvm::Expected<Image> Image::build(const Request &request, AcceptHeader accept) 
       return driver.takeError();
     if (code.hasLongParameters() && driver->cudaVersion < kCudaWithPtx81)
       return refuseLongParameters(request, code, *driver);
-    cuda::Cubin cubin = KILN_TRY(cuda::assembleWithDriver(*driver, code.contents));
+    cuda::Cubin cubin = KILN_TRY(cuda::assembleWithDriver(
+        *driver, code.contents, code.isa.isSpecific ? std::optional(code.isa) : std::nullopt));
     code.contents = std::move(cubin.bytes);
     if (cubin.registers)
       compiled.report.chooser.warpsPerSm =

@@ -30,6 +30,7 @@ static std::string keyOf(const Request &request, const std::string &digest) {
       // A machine's other figures follow from its instruction set and the toolchain.
       llvm::formatv("the machine is {0} with {1} SMs and {2} bytes of shared memory",
                     target.machine.isa.name(), target.machine.smCount, target.machine.sharedBytes)};
+  lines.emplace_back(target.machine.features.hasWarpgroups ? "it has wgmma" : "it has no wgmma");
   for (const support::ScheduleField &field : support::kScheduleFields) {
     const unsigned value = request.schedule.*field.member;
     lines.push_back(field.name.str() + " = " + (value ? std::to_string(value) : "the default"));

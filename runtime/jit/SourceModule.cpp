@@ -6,6 +6,7 @@
 #include "runtime/jit/Trial.h"
 #include "support/ForkGuard.h"
 
+#include "support/DoesNotFit.h"
 #include "llvm/Support/Path.h"
 
 namespace kiln::runtime {
@@ -71,6 +72,8 @@ llvm::Error SourceModule::check(llvm::ArrayRef<kiln_argument> definitions,
   return llvm::Error::success();
 }
 
-bool isSourceError(const llvm::ErrorInfoBase &error) { return error.isA<frontend::SourceError>(); }
+bool isSourceError(const llvm::ErrorInfoBase &error) {
+  return error.isA<frontend::SourceError>() || error.isA<support::DoesNotFit>();
+}
 
 } // namespace kiln::runtime

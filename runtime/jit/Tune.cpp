@@ -14,6 +14,7 @@
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/xxhash.h"
 
+#include "support/DoesNotFit.h"
 #include <deque>
 
 namespace kiln::runtime {
@@ -134,10 +135,12 @@ bool fixesMore(const support::Schedule &schedule, const support::Schedule &other
   return other.orElse(schedule) != other;
 }
 
-llvm::Error ignoreTooFewWarps(llvm::Error error) {
-  return llvm::handleErrors(std::move(error), [](std::unique_ptr<frontend::SourceError> fault) {
-    return fault->needsMoreWarps() ? llvm::Error::success() : llvm::Error(std::move(fault));
-  });
+llvm::Error ignoreWhatDoesNotFit(llvm::Error error) {
+  return llvm::handleErrors(
+      std::move(error), [](const support::DoesNotFit &) {},
+      [](std::unique_ptr<frontend::SourceError> fault) {
+        return fault->needsMoreWarps() ? llvm::Error::success() : llvm::Error(std::move(fault));
+      });
 }
 
 /// Coordinate descent: each field in turn takes each of its choices, beside what the best trial so
@@ -170,7 +173,7 @@ private:
       asked.*field.member = choice;
       llvm::Expected<const Timing &> timing = attempt(asked);
       if (!timing) {
-        KILN_TRY(ignoreTooFewWarps(timing.takeError()));
+        KILN_TRY(ignoreWhatDoesNotFit(timing.takeError()));
         continue;
       }
       // Where lowering did less than was asked, there is no use in asking for more.

@@ -4,6 +4,7 @@ kiln_add_component(kiln_launch
     Call.cpp
     KernelHandle.cpp
     Launch.cpp
+    Maps.cpp
     Placement.cpp
     Plan.cpp
     PlanCache.cpp

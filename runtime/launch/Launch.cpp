@@ -3,6 +3,7 @@
 #include "runtime/device/Device.h"
 #include "runtime/device/Target.h"
 #include "runtime/interface/Failure.h"
+#include "runtime/launch/Maps.h"
 #include "runtime/launch/Placement.h"
 #include "runtime/launch/PlanCache.h"
 #include "runtime/launch/ShapeClass.h"
@@ -11,11 +12,22 @@
 namespace kiln::runtime {
 namespace {
 
-ArgumentValues passedValues(const Variant &variant, const ArgumentValues &values) {
+ArgumentValues passedValues(const Variant &variant, const ArgumentValues &values,
+                            const BoundMaps &maps) {
   ArgumentValues passed;
   for (unsigned argument : variant.interface.passed)
     passed.push_back(values[argument]);
+  for (const support::BoundMap &map : maps)
+    passed.push_back(reinterpret_cast<uintptr_t>(&map));
   return passed;
+}
+
+bool isEmpty(const support::Grid &grid) { return grid[0] == 0 || grid[1] == 0 || grid[2] == 0; }
+
+/// Null if the TMA can take every tensor that the plan's code gives it.
+const Plan::Tensor *findUnmappable(const Plan &plan, const RawCall &call) {
+  BoundMaps maps;
+  return bindMaps(plan, call, maps);
 }
 
 llvm::Error dispatch(const Plan &plan, const RawCall &call, const support::Grid &grid,
@@ -25,16 +37,22 @@ llvm::Error dispatch(const Plan &plan, const RawCall &call, const support::Grid 
   Placement placement;
   KILN_TRY(placement.enter(plan, call, stream));
   variant.touch();
-  if (grid[0] == 0 || grid[1] == 0 || grid[2] == 0)
+  if (isEmpty(grid))
     return llvm::Error::success();
+  BoundMaps maps;
+  if (const Plan::Tensor *tensor = bindMaps(plan, call, maps))
+    return refuse("the prepared code does not cover these arguments: it assumes that " +
+                  call.handle.slotNames()[tensor->parameter] +
+                  " has 1 to 2^30 elements on each axis, and no negative stride");
   if (variant.cpu)
-    return variant.cpu->run(grid, shape, passedValues(variant, values).data());
+    return variant.cpu->run(grid, shape, passedValues(variant, values, maps).data());
   llvm::SmallVector<void *, 80> parameters;
   parameters.resize_for_overwrite(variant.interface.passed.size());
   auto *first = const_cast<uint64_t *>(values.data()); // The driver only reads them.
   llvm::transform(variant.interface.passed, parameters.begin(),
                   [first](unsigned at) { return first + at; });
-  return variant.gpu->launch(grid, shape, parameters.data(), stream);
+  return maps.empty() ? variant.gpu->launch(grid, shape, parameters.data(), stream)
+                      : variant.gpu->launch(grid, shape, parameters, maps, stream);
 }
 
 /// Does the driver's slow work now, while the launch's context is current and a wait is expected.
@@ -69,11 +87,18 @@ llvm::Expected<Plan> makePlan(const Call &call, void *stream, Checks checks) {
   Placement placement;
   KILN_TRY(placement.enter(plan, call, stream));
 
-  const std::vector<Guard> guards = classify(call, binding, arguments);
+  std::vector<Guard> guards = classify(call, binding, arguments);
   const VariantRequest request{binding.specialization, guards, call.handle.schedule(), target};
   auto evaluate = [&](const support::Header &header) { return plan.evaluate(header); };
-  plan.variant = KILN_TRY(call.handle.source().find(request, evaluate));
-  KILN_TRY(plan.evaluate(call.handle.source()));
+  for (;;) {
+    plan.variant = KILN_TRY(call.handle.source().find(request, evaluate));
+    KILN_TRY(plan.evaluate(call.handle.source()));
+    const Plan::Tensor *tensor = isEmpty(plan.grid) ? nullptr : findUnmappable(plan, call);
+    if (!tensor)
+      break;
+    // Code that cannot count on a tensor's alignment makes no map of it.
+    guards[tensor->argument].assumption.value = View(tensor->in(call)).elementSize;
+  }
   if (plan.variant->gpu)
     KILN_TRY(settleOnGpu(*plan.variant->gpu, stream));
   return plan;
@@ -107,7 +132,8 @@ llvm::Error launch(const RawCall &call, void *stream) {
     Call matched(call.handle);
     KILN_TRY(matched.match(call.arguments));
     plan = std::make_shared<const Plan>(KILN_TRY(makePlan(matched, stream)));
-    PlanCache::instance().insert(key, plan);
+    if (!findUnmappable(*plan, call)) // Its grid is empty, which other scalars could change.
+      PlanCache::instance().insert(key, plan);
   }
   return run(*plan, call, stream);
 }
@@ -123,8 +149,10 @@ llvm::Expected<std::vector<std::string>> launchChecked(const Call &call) {
   for (const Plan::Tensor &tensor : plan.tensors)
     tensors.push_back(
         describeForChecker(call.handle.signature().parameters[tensor.parameter], tensor.in(call)));
+  BoundMaps maps;
+  bindMaps(plan, call, maps); // It fails only where no program runs.
   llvm::Expected<std::vector<std::string>> warnings = plan.variant->cpu->runChecked(
-      plan.grid, passedValues(*plan.variant, plan.values).data(), tensors);
+      plan.grid, passedValues(*plan.variant, plan.values, maps).data(), tensors);
   if (!warnings)
     return withStatus(KILN_ERROR_CHECK,
                       plan.variant->inFilesOf(call.handle.source(), warnings.takeError()));

@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 
 from benchmark.chart import chart
 from benchmark.headline import headline
+from benchmark.merge import merged
 from benchmark.plots import plots
 from benchmark.results import ROOT, Measurement, Results, RowResult
 from benchmark.tables import document, refreshed, sections
@@ -67,6 +68,19 @@ def swept():
     return results
 
 
+def products(**environment):
+    """Another run, whose copy moves 4,000 GB/s."""
+    square = {"Kiln": timed(2e-3), "cuBLAS": timed(1.8e-3), "Triton": timed(2.4e-3)}
+    return Results(
+        {"GPU": "Some GPU", **environment},
+        [
+            RowResult("copy", "copy", "", 2 * 10**9, {"copy": timed(0.5e-3)}),
+            RowResult("square", "dot", "8 x 8 x 8", None, square, baseline="cuBLAS"),
+            RowResult("thin", "dot", "1 x 8 x 8", 10**9, {"Kiln": timed(1e-3)}),
+        ],
+    )
+
+
 class TableTest(unittest.TestCase):
     def test_durations_keep_three_digits(self):
         found = [duration(seconds) for seconds in (2.051, 0.9996, 0.035, 148.4e-6, 9.996e-6, 2e-7)]
@@ -86,6 +100,19 @@ class TableTest(unittest.TestCase):
             sections(example(), "r")["operators"].splitlines()[2],
             "| `loss` | 1 x 2 x 3 | 20.0 ms (1,000 MiB) | TRL 30.0 ms (4,000 MiB) |",
         )
+
+    def test_a_race_gives_speeds_over_its_baseline(self):
+        results = products()
+        self.assertEqual(
+            sections(results, "r")["dot"].splitlines()[2:],
+            [
+                "| `square` | 8 x 8 x 8 | 2.00 ms (0.90x cuBLAS) "
+                "| cuBLAS 1.80 ms, Triton 2.40 ms (0.75x cuBLAS) |",
+                "| `thin` | 1 x 8 x 8 | 1.00 ms (25%) |  |",
+            ],
+        )
+        results.rows[1].measurements["cuBLAS"].status = "wrong"
+        self.assertNotIn("x cuBLAS", sections(results, "r")["dot"])
 
     def test_losses_and_faults_are_named(self):
         text = document(example(), "r")
@@ -143,6 +170,30 @@ class TableTest(unittest.TestCase):
         self.assertEqual(refreshed(page, example(), "r"), page.replace("old\n", new))
         with self.assertRaisesRegex(ValueError, "found no section 'nonsense'"):
             refreshed(page.replace("environment", "nonsense"), example(), "r")
+
+
+class MergeTest(unittest.TestCase):
+    def test_each_group_keeps_the_figures_of_its_own_run(self):
+        both = merged(example(), products())
+        texts = sections(both, "r")
+        for name in ("environment", "kernels", "operators", "latency"):
+            self.assertEqual(texts[name], sections(example(), "r")[name])
+        self.assertEqual(texts["dot"], sections(products(), "r")["dot"])
+        self.assertEqual(chart(both), chart(example()))
+
+    def test_a_group_is_replaced_whole_with_what_was_said_of_its_run(self):
+        first = merged(example(), products(Driver="2"))
+        self.assertEqual(first.environment, {"GPU": "Some GPU", "Driver, for `dot`": "2"})
+        shorter = products()
+        del shorter.rows[1]
+        self.assertEqual(merged(first, shorter), merged(example(), shorter))
+
+    def test_a_run_of_every_group_replaces_everything(self):
+        self.assertEqual(merged(products(), products(GPU="Other")), products(GPU="Other"))
+
+    def test_two_models_of_gpu_are_not_mixed(self):
+        with self.assertRaisesRegex(ValueError, "from Other, and the published ones from Some GPU"):
+            merged(example(), products(GPU="Other"))
 
 
 class ChartTest(unittest.TestCase):

@@ -1,13 +1,14 @@
 # The reference, the generator and the evaluator see none of the compiler. The runner sees its
 # public API alone.
-add_library(kiln_reference STATIC Numbers.cpp Program.cpp Tiles.cpp)
+add_library(kiln_reference STATIC Numbers.cpp Products.cpp Program.cpp Tiles.cpp)
 target_include_directories(kiln_reference PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(kiln_reference PUBLIC kiln_options)
 
 add_library(kiln_random STATIC
   Evaluator.cpp Generate.cpp GenerateAccesses.cpp GenerateArithmetic.cpp GenerateChains.cpp
-  GenerateExpressions.cpp GenerateIndices.cpp GenerateLookUps.cpp GenerateRanges.cpp
-  GenerateSpreads.cpp GenerateStatements.cpp GenerateTypes.cpp Memory.cpp Printer.cpp Reducer.cpp Runner.cpp Work.cpp)
+  GenerateExpressions.cpp GenerateIndices.cpp GenerateLookUps.cpp GenerateMatmuls.cpp
+  GenerateMatrices.cpp GenerateProducts.cpp GenerateRanges.cpp GenerateSpreads.cpp
+  GenerateStatements.cpp GenerateTypes.cpp Memory.cpp Printer.cpp Reducer.cpp Runner.cpp Work.cpp)
 target_link_libraries(kiln_random PUBLIC kiln_reference kiln)
 
 add_executable(kiln-random Main.cpp)

@@ -1,6 +1,7 @@
 #include "tests/random/Evaluator.h"
 
 #include "tests/random/Tiles.h"
+#include "tests/random/Work.h"
 
 #include <algorithm>
 #include <bit>
@@ -54,8 +55,9 @@ struct History {
 
 class Evaluator {
 public:
-  Evaluator(const Program &program, const InexactFunction &inexact, Evaluation &result)
-      : program(program), inexact(inexact), result(result) {}
+  Evaluator(const Program &program, const InexactFunction &inexact, TensorCore core,
+            Evaluation &result)
+      : program(program), inexact(inexact), core(core), result(result) {}
 
   void launch() {
     for (const ScalarParameter &parameter : program.scalars)
@@ -92,6 +94,7 @@ private:
   Jump run(const Statement &statement) {
     using enum Statement::Kind;
     current = &statement;
+    dependsOnDot = false;
     switch (statement.kind) {
     case Assign:
       bind(statement.names, statement.names.size() > statement.values.size()
@@ -192,8 +195,13 @@ private:
   void bind(const std::vector<std::string> &names, Tiles values) {
     if (names.size() != values.size())
       throw InvalidProgram("a def returns too little");
-    for (size_t i = 0; i < names.size(); ++i)
+    for (size_t i = 0; i < names.size(); ++i) {
       variables[names[i]] = std::move(values[i]);
+      if (dependsOnDot)
+        namesFromDots.insert(names[i]);
+      else
+        namesFromDots.erase(names[i]);
+    }
   }
 
   void spend(int64_t elements) {
@@ -223,6 +231,7 @@ private:
     case Name:
       if (!variables.contains(expr.name))
         throw InvalidProgram(expr.name + " has no value");
+      dependsOnDot |= namesFromDots.contains(expr.name);
       return variables.at(expr.name);
     case Has:
       return scalar(variables.contains(expr.name) || result.after.tensors.contains(expr.name),
@@ -277,6 +286,8 @@ private:
     }
     case Combine:
       return combine(expr).back();
+    case Dot:
+      return product(expr);
     case Access:
       return access(expr);
     }
@@ -347,6 +358,16 @@ private:
     return combined;
   }
 
+  Tile product(const Expr &expr) {
+    Tiles operands = all(expr.operands);
+    dotSteps += stepsOfDot(expr.type.shape, operands[0].type.shape[1]);
+    if (dotSteps > kMaxDotSteps)
+      throw InvalidProgram("its products take too long");
+    dependsOnDot = true;
+    Tile zeros = broadcastTile(scalar(0, expr.type.element), expr.type.shape);
+    return multiplyTiles(operands[0], operands[1], expr.operands[2] ? operands[2] : zeros, core);
+  }
+
   Tile access(const Expr &expr) {
     if (!result.after.tensors.contains(expr.tensor))
       throw InvalidProgram(expr.tensor + " is absent");
@@ -381,6 +402,7 @@ private:
       writeElement(buffer, tensor.element, position,
                    update ? update(tensor.element, old, values[i], 0) : values[i]);
       ++result.activity.written;
+      result.activity.fromDots += dependsOnDot;
       result.activity.zeroOrNan +=
           tensor.element != Element::Bool && (values[i] == 0 || isNan(tensor.element, values[i]));
     }
@@ -416,6 +438,7 @@ private:
 
   const Program &program;
   const InexactFunction &inexact;
+  TensorCore core;
   Evaluation &result;
   Dims grid;
   int32_t programIndex = 0;
@@ -426,15 +449,17 @@ private:
   const Statement *current = nullptr;
   std::map<std::string, std::vector<History>> histories;
   uint32_t accessCount = 0;
-  int64_t work = 0;
+  int64_t work = 0, dotSteps = 0;
+  bool dependsOnDot = false; ///< Whether the current statement does, so far.
+  std::set<std::string> namesFromDots;
 };
 
 } // namespace
 
-Evaluation evaluate(const Program &program, const InexactFunction &inexact) {
+Evaluation evaluate(const Program &program, const InexactFunction &inexact, TensorCore core) {
   Memory memory(program);
   Evaluation result{memory, memory};
-  Evaluator(program, inexact, result).launch();
+  Evaluator(program, inexact, core, result).launch();
   return result;
 }
 

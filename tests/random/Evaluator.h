@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tests/random/Memory.h"
+#include "tests/random/Products.h"
 
 #include <stdexcept>
 
@@ -19,6 +20,7 @@ struct InvalidProgram : std::runtime_error {
 struct Activity {
   int64_t written = 0;       ///< Elements, by stores and atomics.
   int64_t zeroOrNan = 0;     ///< Among those, of types other than `bool`.
+  int64_t fromDots = 0;      ///< Among those, by statements that depend on a `dot`.
   int64_t masked = 0;        ///< Elements that writes skipped.
   bool borrowedBits = false; ///< Whether it used an `InexactFunction`.
 };
@@ -34,6 +36,7 @@ struct Evaluation {
 /// error, and that their bits are the same everywhere.
 using InexactFunction = std::function<void(const std::string &name, std::vector<Bits> &values)>;
 
-Evaluation evaluate(const Program &program, const InexactFunction &inexact);
+Evaluation evaluate(const Program &program, const InexactFunction &inexact,
+                    TensorCore core = TensorCore::Hopper);
 
 } // namespace kiln::fuzz

@@ -4,7 +4,9 @@
 
 #include <gmock/gmock.h>
 
+#include <bit>
 #include <cmath>
+#include <limits>
 
 namespace kiln::fuzz {
 namespace {
@@ -82,6 +84,73 @@ TEST(Evaluator, SortsNanAboveAllAndKeepsTiesInOrder) {
     tile.elements.push_back(encode(F32, value));
   EXPECT_THAT(sortingOrder(tile, 0, false).elements, ElementsAre(6, 2, 3, 0, 5, 4, 1, 7));
   EXPECT_THAT(sortingOrder(tile, 0, true).elements, ElementsAre(1, 7, 4, 0, 5, 3, 2, 6));
+}
+
+using Values = std::vector<double>;
+constexpr TensorCore kHopper = TensorCore::Hopper, kAmpere = TensorCore::Ampere;
+
+/// Of `bf16` terms, each times 1.
+float tensorSum(const Values &terms, float start, TensorCore core) {
+  return multiplyOnTensorCores(terms, Values(terms.size(), 1), start, -126, core);
+}
+
+TEST(TensorCores, CutEachTermBelowTheLargest) {
+  EXPECT_EQ(tensorSum({1, -1, 0x1p-24, 0x1p-25, 0x1p-26}, 0, kHopper), 0x1.8p-24F);
+  EXPECT_EQ(tensorSum({1, -1, 0x1p-24, 0x1p-25, 0x1p-26}, 0, kAmpere), 0x1p-24F);
+  // 1.5 * 1.5 is above 2, but has the exponent 0.
+  EXPECT_EQ(
+      multiplyOnTensorCores(Values{1.5, -1.5, 0x1p-25}, Values{1.5, 1.5, 1}, 0, -126, kHopper),
+      0x1p-25F);
+}
+
+TEST(TensorCores, CutTheSumTowardsZero) {
+  EXPECT_EQ(tensorSum({0x1.8p-24}, 1, kHopper), 1);
+  EXPECT_EQ(tensorSum({-0x1p-25}, 1, kHopper), 1 - 0x1p-24F);
+  EXPECT_EQ(tensorSum({-0x1p-26}, 1, kHopper), 1);
+}
+
+TEST(TensorCores, AddSixteenOrEightTermsAtATime) {
+  Values terms(17);
+  terms[0] = 0x1p30;
+  terms[1] = -0x1p30;
+  terms[7] = 1;
+  terms[8] = 2;
+  terms[16] = 4;
+  EXPECT_EQ(tensorSum(terms, 0, kHopper), 4);
+  EXPECT_EQ(tensorSum(terms, 0, kAmpere), 6);
+}
+
+TEST(TensorCores, GiveASubnormalTheLeastNormalExponent) {
+  Values row{0x1p-24, 0x1p-24}, column{1, 0x1p-20};
+  EXPECT_EQ(multiplyOnTensorCores(row, column, 0, -14, kHopper), 0x1p-24F);
+  EXPECT_EQ(multiplyOnTensorCores(row, column, 0, -126, kHopper), 0x1p-24F + 0x1p-44F);
+}
+
+TEST(TensorCores, ReachTheEndsOfTheRange) {
+  constexpr float kLargest = std::numeric_limits<float>::max();
+  EXPECT_EQ(tensorSum({0x1.8p103}, kLargest, kHopper), kLargest);
+  EXPECT_EQ(tensorSum({0x1p104}, kLargest, kHopper), INFINITY);
+  EXPECT_EQ(tensorSum({-INFINITY, 1}, kLargest, kHopper), -INFINITY);
+  EXPECT_TRUE(std::isnan(tensorSum({-INFINITY}, INFINITY, kHopper)));
+  EXPECT_TRUE(std::isnan(multiplyOnTensorCores(Values{0}, Values{INFINITY}, 0, -126, kHopper)));
+  Values small{0x1p-75};
+  EXPECT_EQ(multiplyOnTensorCores(Values{0x1.8p-74}, small, 0, -126, kHopper), 0x1p-149F);
+  EXPECT_EQ(
+      std::bit_cast<uint32_t>(multiplyOnTensorCores(Values{-0x1p-75}, small, -0.0F, -126, kHopper)),
+      0U);
+}
+
+TEST(Evaluator, MultipliesF32InOrderWithOneRoundingATerm) {
+  EXPECT_EQ(multiplyWithFma(Values{1 + 0x1p-12}, Values{1 + 0x1p-12}, -1), 0x1p-11F + 0x1p-24F);
+  EXPECT_EQ(multiplyWithFma(Values{0x1p30, -0x1p30, 1}, Values{1, 1, 1}, 2), 1);
+  EXPECT_EQ(std::bit_cast<uint32_t>(multiplyWithFma(Values{-1}, Values{0}, -0.0F)), 0U);
+}
+
+TEST(Evaluator, MultipliesRowsByColumnsAndWraps) {
+  Tile a{{I8, {2, 2}}, {1, 2, 3, wrap(I8, -128)}}, b{{I8, {2, 2}}, {5, 6, 7, 8}};
+  Tile start{{I32, {2, 2}}, {0, INT32_MAX, 0, 1006}};
+  EXPECT_THAT(multiplyTiles(a, b, start, kHopper).elements,
+              ElementsAre(19, 0x80000015, wrap(I32, -881), 0));
 }
 
 TEST(Evaluator, RefusesRaces) {

@@ -28,7 +28,7 @@ Expr operator*(const Expr &a, int64_t factor) {
 Expr both(const Expr &a, const Expr &b) { return !a ? b : !b ? a : op("&", {a, b}); }
 int log2Of(int64_t powerOfTwo) { return std::countr_zero(static_cast<uint64_t>(powerOfTwo)); }
 
-Program Generator::generate() {
+Program Generator::generate(bool hasDots) {
   int64_t tileBits = std::array{random.between(0, 5), random.between(6, 9), random.between(10, 12),
                                 random.between(13, 16)}[random.weighted({18, 46, 31, 5})];
   hasShortPrograms = random.percent(30);
@@ -49,23 +49,29 @@ Program Generator::generate() {
   deepest = favourite ? random.oneOf({0, 0, 1}) : random.oneOf({1, 2, 3, 3});
   usesInexact = random.percent(16);
   program.checked = random.percent(30);
-  bool hasSpreads = flow != Flow::None && random.percent(15);
+  bool hasSpreads = !hasDots && flow != Flow::None && random.percent(15);
   chooseSchedule(hasSpreads);
   if (random.percent(15))
     program.otherTarget = random.oneOf({"sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120"});
   statementsLeft = static_cast<int>(tileBits > 12 ? random.between(1, 3) : random.between(2, 7));
+  if (hasDots)
+    planProducts();
 
   program.body = nested([&] {
     chooseGrid();
     if (hasSpreads)
       spreads();
-    do
+    if (products)
+      products->isMatmul ? matmul() : useProduct();
+    else
       statement();
-    while (statementsLeft > 0);
+    while (statementsLeft > 0)
+      statement();
   });
   pruneParameters(program);
   for (TensorParameter &tensor : program.tensors)
-    tensor.view = viewFor(tensor);
+    tensor.view =
+        products && products->matrices.contains(tensor.name) ? matrixView(tensor) : viewFor(tensor);
   if (!program.tensors.empty() && random.percent(15))
     program.typeParameter = random.oneOf(program.tensors).element;
   if (!program.tensors.empty() && random.percent(20)) {
@@ -89,8 +95,18 @@ void Generator::chooseSchedule(bool hasSpreads) {
 
 void Generator::chooseGrid() {
   Dims blocks = home;
-  for (int axis = 0, axes = 1 + random.weighted({55, 33, 12}); axis < axes; ++axis) {
-    int64_t size = random.percent(60) ? std::exchange(blocks[random.below(blocks.size())], 1) : 1;
+  bool isMatmul = products && products->isMatmul;
+  int64_t launchLimit = repeatLimit;
+  if (isMatmul) // Its loop needs room for some trips.
+    repeatLimit = std::max<int64_t>(repeatLimit / random.oneOf({3, 6, 10}), 2);
+  auto blockFor = [&](int axis) -> int64_t {
+    if (isMatmul && axis < 2 && random.percent(75))
+      return std::exchange(blocks[axis], 1);
+    return random.percent(60) ? std::exchange(blocks[random.below(blocks.size())], 1) : 1;
+  };
+  for (int axis = 0, axes = 1 + random.weighted({isMatmul ? 18 : 55, 33, 12}); axis < axes;
+       ++axis) {
+    int64_t size = blockFor(axis);
     int64_t steps = stepsWithin(axis > 0 ? 3 : hasShortPrograms ? random.oneOf({5, 20, 70}) : 4);
     Expr extent = extentFor(size, steps);
     Expr count = size == 1 ? extent : op(random.percent(92) ? "cdiv" : "//", extent, size);
@@ -115,6 +131,7 @@ void Generator::chooseGrid() {
     scope.walks.push_back({id * size, extent, id, count, size, true});
     scope.repeats *= steps;
   }
+  repeatLimit = launchLimit;
   unread.clear();
 }
 
@@ -171,7 +188,9 @@ std::string Generator::newTensor(Role role, Element type, std::vector<Expr> exte
   return name;
 }
 
-Generator::Fill Generator::anyFill() { return static_cast<Fill>(random.weighted({72, 4, 12, 12})); }
+Generator::Fill Generator::anyFill() {
+  return products ? productFill() : static_cast<Fill>(random.weighted({72, 4, 12, 12}));
+}
 
 View Generator::viewFor(const TensorParameter &tensor) {
   View view;
@@ -197,6 +216,10 @@ View Generator::viewFor(const TensorParameter &tensor) {
 }
 
 void Generator::chooseWarps() {
+  if (products) {
+    program.warps = std::array{0, 1, 2, 4, 8, 16}[random.weighted({20, 10, 10, 35, 17, 8})];
+    return;
+  }
   int64_t largest = 1;
   forEachExpr(program.body,
               [&](const Expr &expr) { largest = std::max(largest, countOf(expr.type.shape)); });
@@ -241,15 +264,19 @@ static void requireSmallTensors(const Program &program) {
     throw InvalidProgram("its tensors are too large");
 }
 
-Case generateCase(uint64_t seed, const InexactFunction &inexact) {
+Case generateCase(uint64_t seed, const InexactFunction &inexact, const CaseOptions &options) {
   Random random(seed);
-  Program program = Generator(random).generate();
+  bool hasDots = options.needsDot || Random(~seed).below(8) == 0;
+  Program program = Generator(random).generate(hasDots);
   while (true) {
     try {
       requireSmallTensors(program);
       limitWorkPerThread(program);
-      Evaluation expected = evaluate(program, inexact);
-      if (!program.tensors.empty() && (expected.activity.written > 0 || random.percent(20)))
+      limitSharedMemory(program);
+      Evaluation expected = evaluate(program, inexact, options.core);
+      if (hasDots
+              ? expected.activity.fromDots > 0
+              : !program.tensors.empty() && (expected.activity.written > 0 || random.percent(20)))
         return {std::move(program), std::move(expected)};
     } catch (const InvalidProgram &invalid) {
       if (erase(program.body, invalid.culprit)) {
@@ -257,7 +284,7 @@ Case generateCase(uint64_t seed, const InexactFunction &inexact) {
         continue;
       }
     }
-    program = Generator(random).generate();
+    program = Generator(random).generate(hasDots);
   }
 }
 

@@ -10,7 +10,12 @@ struct Case {
   Evaluation expected;
 };
 
+struct CaseOptions {
+  bool needsDot = false; ///< Otherwise one seed in eight has a `dot`.
+  TensorCore core = TensorCore::Hopper;
+};
+
 /// Writes are built not to collide. The evaluator confirms it, and any that do are taken out.
-Case generateCase(uint64_t seed, const InexactFunction &inexact);
+Case generateCase(uint64_t seed, const InexactFunction &inexact, const CaseOptions &options = {});
 
 } // namespace kiln::fuzz

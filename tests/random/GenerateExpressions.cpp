@@ -26,7 +26,7 @@ Expr Generator::value(const Type &type, int depth) {
     return leaf(type, 0);
   switch (random.weighted({14, 40 * computes, computes ? 9 : 30, 6, 2 * (flow != Flow::None),
                            5 * numeric, 17 * tile, (tile ? 8 : 25) * computes, 4 * tile * computes,
-                           2 * tile, 2 * tile * computes})) {
+                           2 * tile, 2 * tile * computes, mayBeProduct(type) ? 15 : 0})) {
   case 0:
     return leaf(type, depth);
   case 1:
@@ -48,8 +48,10 @@ Expr Generator::value(const Type &type, int depth) {
     return scan(type, depth);
   case 9:
     return lookUp(type, depth);
-  default:
+  case 10:
     return ordering(type, depth);
+  default:
+    return anyProduct(type, depth);
   }
 }
 

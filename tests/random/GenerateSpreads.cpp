@@ -9,7 +9,7 @@ using enum Statement::Kind;
 
 void Generator::spreads() {
   // Each walk adds an axis to the tensors that are written, which have at most 8.
-  if (scope.inSpread || scope.walks.size() > 2)
+  if (products || scope.inSpread || scope.walks.size() > 2)
     return loop();
   int64_t size = random.percent(80) ? home.back() : 1,
           steps = stepsWithin(random.oneOf({3, 10, 40}));

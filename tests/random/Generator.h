@@ -21,7 +21,7 @@ class Generator {
 public:
   explicit Generator(Random &random) : random(random) {}
 
-  Program generate();
+  Program generate(bool hasDots);
 
 private:
   using Role = TensorParameter::Role;
@@ -65,6 +65,29 @@ private:
     bool flattened; ///< Whether the last two indices are made into one.
   };
 
+  /// What the products of a program have in common.
+  struct ProductPlan {
+    bool isMatmul = false; ///< Whether it opens with a matrix product as people write one.
+    bool isTidy = false; ///< Whether nearly all of its boxes are plain, so that a whole loop's are.
+    Element element = Element::BF16; ///< Of the operands.
+    int64_t depth = 1;               ///< The operands' common axis.
+    std::optional<Fill> unusualFill;
+    std::set<std::string> matrices; ///< The tensors that boxes are taken from.
+  };
+
+  /// Where a tile of a product lies, and the walks that choose which product it is.
+  struct Place {
+    Walk rows, columns;
+    std::vector<Walk> others;
+  };
+
+  /// An access to a tile of two axes, before its tensor is declared.
+  struct Box {
+    Dims shape;
+    std::vector<Expr> extents, indices;
+    std::vector<Coordinate> coordinates; ///< Of the rows and the columns, for masks.
+  };
+
   struct Scope {
     std::vector<Variable> variables;
     std::vector<Expr> cursors; ///< Variables that hold indices, and never data.
@@ -97,6 +120,7 @@ private:
   void statement();
   void emit(Statement statement) { block->push_back(std::move(statement)); }
   Expr define(Expr value, bool assignable = true);
+  Expr intermediate(Expr value);
   void declare(const Expr &name, bool assignable);
   void update();
   Expr mixed(const Expr &old, Expr fresh);
@@ -198,6 +222,44 @@ private:
   void atomic();
   void packedAccesses();
 
+  // GenerateProducts.cpp
+  void planProducts();
+  Element productElement();
+  Fill unusualFill();
+  Fill productFill();
+  Expr product(Expr a, Expr b, Expr start);
+  bool mayBeProduct(const Type &type) const;
+  Expr anyProduct(const Type &type, int depth);
+  void useProduct();
+
+  // GenerateMatmuls.cpp
+  void matmul();
+  Place placeOfTile();
+  void walkLoop(int64_t size, int64_t steps, const std::function<void(const Walk &)> &body);
+  Expr newTotal(const Place &place);
+  Expr singleProduct(const Place &place, Expr start);
+  void accumulate(const Expr &total, const Place &place);
+  void innerLoop(const Expr &total, const Place &place, int64_t dots,
+                 const std::function<void(const Walk &)> &body);
+  void addProduct(const Expr &total, const Expr &a, const Expr &b);
+  void productLoop(const Expr &total, const Place &place);
+  void twinLoop(const Expr &total, const Place &place);
+  void attentionLoop(const Expr &total, const Place &place);
+  void storeTotal(const Expr &total, const Place &place);
+
+  // GenerateMatrices.cpp
+  Walk singleStep(int64_t size);
+  Expr boxIndex(const Walk &walk, size_t axis);
+  Box boxAt(const Walk &rows, const Walk &columns);
+  void addScalarAxis(Box &box, const Expr &index, const Expr &extent);
+  Expr boxMask(const Box &box);
+  std::string newMatrix(Role role, Element element, const Box &box);
+  bool gatherRows(Box &box);
+  Expr loadBox(Element element, const Walk &rows, const Walk &columns);
+  Expr matrix(Element element, const Walk &rows, const Walk &columns);
+  void storeBox(Expr value, const Place &place);
+  View matrixView(const TensorParameter &tensor);
+
   Random &random;
   Program program;
   Dims home;
@@ -210,6 +272,7 @@ private:
   bool usesInexact = false;
   bool hasShortPrograms = false; ///< Many of them, as a block may hold several.
   Flow flow = Flow::Any;
+  std::optional<ProductPlan> products; ///< Only a program that has one has a `dot`.
   int statementsLeft = 0;
   int nameCount = 0;
   Scope scope;

@@ -24,6 +24,7 @@ constexpr const char *kUsage = R"(usage: kiln-random --seeds A[..B] [OPTION]...
 Runs the random program of each seed from A to B, and compares its results with an evaluator's.
 
   --cuda        run on the first GPU instead of the CPU
+  --dot         give every program a matrix product, and not one in eight
   --jobs N      share the seeds among N processes
   --seconds N   start no seed after N seconds
   --print       print each program with its launch, and do not run it
@@ -37,6 +38,7 @@ constexpr int kSkipped = 77;
 struct Options {
   uint64_t first = 1, last = 0;
   Target target = Target::Cpu;
+  CaseOptions cases;
   uint64_t jobs = 1;
   uint64_t seconds = UINT32_MAX;
   bool print = false;
@@ -45,11 +47,15 @@ struct Options {
 };
 
 std::optional<Options> parseOptions(int argc, char **argv) {
-  const option known[] = {
-      {"seeds", required_argument, nullptr, 's'}, {"cuda", no_argument, nullptr, 'c'},
-      {"jobs", required_argument, nullptr, 'j'},  {"seconds", required_argument, nullptr, 't'},
-      {"print", no_argument, nullptr, 'p'},       {"ptx", no_argument, nullptr, 'x'},
-      {"reduce", no_argument, nullptr, 'r'},      {}};
+  const option known[] = {{"seeds", required_argument, nullptr, 's'},
+                          {"cuda", no_argument, nullptr, 'c'},
+                          {"jobs", required_argument, nullptr, 'j'},
+                          {"seconds", required_argument, nullptr, 't'},
+                          {"print", no_argument, nullptr, 'p'},
+                          {"ptx", no_argument, nullptr, 'x'},
+                          {"reduce", no_argument, nullptr, 'r'},
+                          {"dot", no_argument, nullptr, 'd'},
+                          {}};
   auto parseNumber = [](const std::string &text, uint64_t &number) {
     number = std::strtoull(text.c_str(), nullptr, 10);
     return std::to_string(number) == text;
@@ -60,6 +66,7 @@ std::optional<Options> parseOptions(int argc, char **argv) {
     size_t dots = text.find("..");
     if (letter == 'c')
       options.target = Target::Cuda;
+    options.cases.needsDot |= letter == 'd';
     options.print |= letter == 'p';
     options.ptx |= letter == 'x';
     options.reduce |= letter == 'r';
@@ -119,8 +126,16 @@ bool hasGpu() {
          }) == 0;
 }
 
+/// Likewise.
+TensorCore askForTensorCore(Target target) {
+  auto *core = shared<TensorCore>();
+  if (statusOf([&] { *core = tensorCoreOf(target); }) != 0)
+    throw std::runtime_error("cannot tell which tensor cores the GPU has");
+  return *core;
+}
+
 /// Nothing for a program that passes, or that is not valid.
-std::optional<Fault> runIsolated(const Program &program, Target target) {
+std::optional<Fault> runIsolated(const Program &program, const Options &options) {
   struct Reply {
     std::optional<Fault::Kind> kind;
     char message[4096];
@@ -129,13 +144,13 @@ std::optional<Fault> runIsolated(const Program &program, Target target) {
   *reply = {};
   std::optional<Evaluation> expected;
   try {
-    expected = evaluate(program, askKiln);
+    expected = evaluate(program, askKiln, options.cases.core);
   } catch (const InvalidProgram &) {
     return std::nullopt;
   }
   int status = statusOf([&] {
     alarm(kSecondsPerProgram);
-    if (std::optional<Fault> fault = run(program, *expected, target)) {
+    if (std::optional<Fault> fault = run(program, *expected, options.target)) {
       reply->kind = fault->kind;
       fault->message.copy(reply->message, sizeof reply->message - 1);
     }
@@ -198,15 +213,15 @@ private:
   void work(uint64_t &seed) {
     while (!isOutOfTime() && (seed = options.first + totals->taken++) <= options.last) {
       alarm(options.reduce ? 0 : kSecondsPerProgram);
-      auto [program, expected] = generateCase(seed, askKiln);
+      auto [program, expected] = generateCase(seed, askKiln, options.cases);
       if (options.print)
         std::cout << "# seed " + std::to_string(seed) + "\n" + describe(program) << std::flush;
       if (options.ptx)
         std::cout << ptxOf(program) << std::flush;
       if (options.print || options.ptx)
         continue;
-      std::optional<Fault> fault = options.reduce ? runIsolated(program, options.target)
-                                                  : run(program, expected, options.target);
+      std::optional<Fault> fault =
+          options.reduce ? runIsolated(program, options) : run(program, expected, options.target);
       if (fault) {
         ++totals->faults;
         return report(seed, options.reduce ? reduced(program, *fault) : fault->message);
@@ -219,7 +234,7 @@ private:
 
   std::string reduced(const Program &program, Fault fault) const {
     Program smallest = reduce(program, [&](const Program &candidate) {
-      std::optional<Fault> found = runIsolated(candidate, options.target);
+      std::optional<Fault> found = runIsolated(candidate, options);
       if (signatureOf(found) != signatureOf(fault))
         return false;
       fault = *found;
@@ -246,5 +261,6 @@ int main(int argc, char **argv) {
   setenv("KILN_CACHE_DIR", "", 1);
   if (options->target == Target::Cuda && !hasGpu())
     return kSkipped;
+  options->cases.core = askForTensorCore(options->target);
   return Sweep(*options).runAll() ? 0 : 1;
 }

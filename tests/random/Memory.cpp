@@ -23,6 +23,24 @@ Bits edgeCase(Random &random, Element type) {
   return encode(type, random.percent(50) ? magnitude : -magnitude);
 }
 
+/// The least and the greatest power of two that a random float's magnitude is below.
+std::pair<int, int> exponentsOf(Element type, TensorParameter::Fill fill) {
+  using enum TensorParameter::Fill;
+  bool isShort = type == Element::F16; // Of exponent bits.
+  switch (fill) {
+  case WideExponents:
+    return isShort ? std::pair{-24, 12} : std::pair{-30, 30};
+  case Subnormal:
+    return isShort ? std::pair{-20, -12} : std::pair{-130, -124};
+  case Tiny:
+    return isShort ? std::pair{-16, -8} : std::pair{-72, -64};
+  case Huge:
+    return isShort ? std::pair{10, 15} : std::pair{59, 65};
+  default:
+    return {-1, 5};
+  }
+}
+
 /// Also gives the number of elements in the buffer.
 std::pair<Placement, int64_t> layOut(const Program &program, const TensorParameter &tensor) {
   const View &view = tensor.view;
@@ -103,13 +121,16 @@ Bits randomElement(Random &random, Element type, TensorParameter::Fill fill) {
     return wrap(type, random.bits());
   if (fill == SmallIntegers)
     return convert(Element::I64, type, random.between(-3, 20));
-  if (fill == WithEdgeCases && random.percent(20))
+  if ((fill == WithEdgeCases && random.percent(20)) ||
+      (fill == WithRareEdgeCases && random.percent(1)))
     return edgeCase(random, type);
   if (isInteger(type))
     return wrap(type, random.between(-300, 300));
   // Every bit of the significand is in use, so that a sum in another order gives other bits.
   auto significand = static_cast<double>(static_cast<int64_t>(random.bits()));
-  return encode(type, std::ldexp(significand, static_cast<int>(random.between(-64, -58))));
+  auto [least, greatest] = exponentsOf(type, fill);
+  return encode(type,
+                std::ldexp(significand, static_cast<int>(random.between(least, greatest)) - 63));
 }
 
 } // namespace kiln::fuzz

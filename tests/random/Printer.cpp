@@ -34,7 +34,7 @@ Words wordsOf(const Dims &dims) {
   return words;
 }
 
-constexpr int kComparison = 4, kPrimary = 12;
+constexpr int kComparison = 4, kProduct = 10, kPrimary = 12;
 
 /// Python's.
 int precedenceOf(const Expr &expr) {
@@ -44,6 +44,8 @@ int precedenceOf(const Expr &expr) {
       {"*", 10}, {"/", 10},  {"//", 10}, {"%", 10}, {"neg", 11}, {"~", 11}};
   if (expr.kind == Conditional)
     return 0;
+  if (expr.kind == Dot && expr.name == "@")
+    return kProduct;
   return expr.kind == Elementwise && kOperators.contains(expr.name) ? kOperators.at(expr.name)
                                                                     : kPrimary;
 }
@@ -254,6 +256,8 @@ private:
              printDims({expr.numbers[1]});
     case Combine:
       return combining(expr);
+    case Dot:
+      return product(expr);
     case Access:
       return access(expr);
     default:
@@ -319,6 +323,16 @@ private:
         expr.type.shape.size() == expr.operands[0].type.shape.size())
       arguments.emplace_back("keepdims=True");
     return call(expr.name, arguments);
+  }
+
+  std::string product(const Expr &expr) {
+    const Expr &a = expr.operands[0], &b = expr.operands[1], &start = expr.operands[2];
+    if (expr.name == "@")
+      return grouped(a, kProduct) + " @ " + grouped(b, kProduct + 1);
+    Words arguments{typed(a), typed(b)};
+    if (start)
+      arguments.push_back(typed(start));
+    return call("dot", arguments);
   }
 
   std::string access(const Expr &expr) {

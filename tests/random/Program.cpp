@@ -86,6 +86,13 @@ Expr transpose(Expr value, const Dims &order) {
   return {Transpose, type, "", {std::move(value)}, order};
 }
 
+Element resultOfDot(Element operands) { return isFloat(operands) ? Element::F32 : Element::I32; }
+
+Expr dot(Expr a, Expr b, Expr start) {
+  Type type{resultOfDot(a.type.element), {a.type.shape[0], b.type.shape[1]}};
+  return {Dot, type, "dot", {std::move(a), std::move(b), std::move(start)}};
+}
+
 const TensorParameter &Program::tensor(const std::string &name) const {
   return *std::ranges::find(tensors, name, &TensorParameter::name);
 }

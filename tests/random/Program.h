@@ -45,6 +45,7 @@ struct Expr {
     Sort,      ///< `numbers` holds the axis, and whether it descends.
     Top,       ///< One result of `topk`. `numbers` holds the axis, and which result.
     Combine,   ///< The reduction or scan `name`; `numbers` holds the axes.
+    Dot,       ///< `name` is `dot` or `@`. The third operand may be left out.
     Access,    ///< `name` is `load`, `store` or an atomic. See `mask` and `payload`.
   };
 
@@ -78,6 +79,8 @@ Expr broadcast(Expr value, const Dims &shape);
 /// With `keepAxis` false, `size` is 1 and the axis goes.
 Expr slice(Expr value, int64_t axis, int64_t start, int64_t size, bool keepAxis = true);
 Expr transpose(Expr value, const Dims &order);
+Element resultOfDot(Element operands);
+Expr dot(Expr a, Expr b, Expr start = {});
 
 /// `a OP b`, where `b` takes the type of `a`. Two `i64` numbers give a number.
 Expr op(const std::string &function, Expr a, int64_t b);
@@ -122,7 +125,18 @@ struct View {
 struct TensorParameter {
   enum class Role { In, Out, InOut };
   /// What it holds at the start.
-  enum class Fill { Ordinary, SmallIntegers, WithEdgeCases, AnyBits };
+  enum class Fill {
+    Ordinary,
+    SmallIntegers,
+    WithEdgeCases,
+    AnyBits,
+    // The rest are for the operands of a `dot`.
+    WithRareEdgeCases, ///< Most rows have none.
+    WideExponents,     ///< Most terms of a sum lose bits, or are lost.
+    Subnormal,         ///< Or just above that.
+    Tiny,              ///< Products are about the least normal `f32`, or as near as may be.
+    Huge,              ///< Sums of products are about the largest `f32`, likewise.
+  };
 
   std::string name;
   Role role = Role::In;

@@ -112,6 +112,8 @@ private:
       if (expr.name == "load" && expr.payload())
         attempt(expr.operands.back(), {});
     }
+    if (expr.kind == Expr::Kind::Dot && expr.operands.back())
+      attempt(expr.operands.back(), {});
     for (Expr &operand : expr.operands)
       simplify(operand);
   }

@@ -4,6 +4,8 @@
 
 #include <kiln/kiln.h>
 
+#include <cstdlib>
+
 namespace kiln::fuzz {
 namespace {
 
@@ -136,6 +138,22 @@ std::optional<Fault> runChecked(const Kernel &kernel, const Program &program,
 }
 
 } // namespace
+
+TensorCore tensorCoreOf(Target target) {
+  bool isAmpere = false;
+  if (target == Target::Cuda) {
+    // Only the PTX for a GPU's tensors says which GPU it is.
+    Buffer buffer(Device::cuda(), sizeof(float));
+    Tensor x(buffer.data(), DType::F32, {1}, Device::cuda());
+    Module module = Module::fromString("kernel k(out x: f32[1]):\n"
+                                       "    grid(1)\n"
+                                       "    store(x[0], 0.0)\n");
+    isAmpere = module.kernel("k").compile({x}).find(".target sm_8") != std::string::npos;
+  } else if (const char *machine = std::getenv("KILN_MACHINE")) {
+    isAmpere = std::string_view(machine).starts_with("sm_8");
+  }
+  return isAmpere ? TensorCore::Ampere : TensorCore::Hopper;
+}
 
 std::optional<Fault> run(const Program &program, const Evaluation &expected, Target target) {
   try {

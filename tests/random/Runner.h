@@ -18,6 +18,9 @@ struct Fault {
   std::string message;
 };
 
+/// The GPU's, or those of the machine that `KILN_MACHINE` has the CPU emulate.
+TensorCore tensorCoreOf(Target target);
+
 /// On the CPU, a program that is `checked` runs a second time in check mode.
 std::optional<Fault> run(const Program &program, const Evaluation &expected, Target target);
 

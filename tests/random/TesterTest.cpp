@@ -30,7 +30,7 @@ void addTypesOfLoopBounds(const Block &block, std::set<Element> &types) {
 }
 
 TEST(Tester, ProgramsCoverTheLanguageAndWriteTellingValues) {
-  constexpr int kSeeds = 250;
+  constexpr int kSeeds = 400;
   std::string sources;
   std::set<Element> boundTypes;
   double dull = 0, masked = 0;
@@ -54,9 +54,27 @@ TEST(Tester, ProgramsCoverTheLanguageAndWriteTellingValues) {
       "reshape( transpose( broadcast( concat( take( bitcast( mul_hi( popcount( clz( where( abs( "
       "clamp( copysign( fma( floor( ceil( trunc( round_even( round_away( is_nan( is_finite( cdiv( "
       "sqrt( exp( tanh( argmax( argmin( any( all( cumsum( reduce( scan( keepdims= sort( "
-      "descending= topk( tile(");
+      "descending= topk( tile( dot( @");
   for (std::string word; words >> word;)
     EXPECT_NE(sources.find(word), std::string::npos) << word;
+}
+
+TEST(Tester, ProductsReachOutputsWithTellingValues) {
+  constexpr int kSeeds = 40;
+  std::set<Element> operandTypes;
+  double dull = 0;
+  for (uint64_t seed = 0; seed < kSeeds; ++seed) {
+    auto [program, expected] = generateCase(seed, identity, {.needsDot = true});
+    forEachExpr(program.body, [&](const Expr &expr) {
+      if (expr.kind == Expr::Kind::Dot)
+        operandTypes.insert(expr.operands[0].type.element);
+    });
+    const Activity &activity = expected.activity;
+    ASSERT_GT(activity.fromDots, 0) << seed;
+    dull += static_cast<double>(activity.zeroOrNan) / activity.written;
+  }
+  EXPECT_EQ(operandTypes.size(), 4U);
+  EXPECT_LT(dull / kSeeds, 0.3);
 }
 
 /// A kernel that stores 1 to 32 in `y[32]`, a view with a gap after each element.

@@ -99,20 +99,21 @@ const mock::Allocation *find(CUdeviceptr pointer) {
   return pointer - start < allocation.size ? &allocation : nullptr;
 }
 
-/// The size of each `.param .u64 name` of the kernel's entry.
+/// The size of each `.param .u64 name`, or `.param .align 64 .b8 map[128]`, of the kernel's entry.
 std::vector<size_t> parameterSizes(const std::string &ptx) {
   std::vector<size_t> sizes;
   const size_t start = ptx.find(".entry");
   const size_t end = ptx.find(')', start);
   for (size_t at = ptx.find(".param .", start); at < end; at = ptx.find(".param .", at + 1))
-    sizes.push_back(std::stoi(ptx.substr(at + 9, 2)) / 8);
+    sizes.push_back(ptx.substr(at + 8, 5) == "align" ? sizeof(CUtensorMap)
+                                                     : std::stoi(ptx.substr(at + 9, 2)) / 8);
   return sizes;
 }
 
 std::vector<uint64_t> readParameters(const std::string &ptx, void **pointers) {
   std::vector<uint64_t> values;
   for (size_t size : parameterSizes(ptx))
-    std::memcpy(&values.emplace_back(), *pointers++, size);
+    std::memcpy(&values.emplace_back(), *pointers++, std::min(size, sizeof(uint64_t)));
   return values;
 }
 
@@ -283,6 +284,23 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
   if (result == CUDA_SUCCESS)
     state().launches.back().cluster = {x, y, z};
   return result;
+}
+
+/// Keeps the limits of the driver's manual. The encoding starts with the address.
+CUresult cuTensorMapEncodeTiled(CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank,
+                                void *address, const cuuint64_t *extents, const cuuint64_t *strides,
+                                const cuuint32_t *box, const cuuint32_t *, CUtensorMapInterleave,
+                                CUtensorMapSwizzle swizzle, CUtensorMapL2promotion,
+                                CUtensorMapFloatOOBfill) {
+  const unsigned line = box[0] * (type == CU_TENSOR_MAP_DATA_TYPE_UINT64 ? 8 : 1 << type);
+  bool isValid = reinterpret_cast<uintptr_t>(map) % 64 == 0 &&
+                 reinterpret_cast<uintptr_t>(address) % 16 == 0 && rank <= 5 && line % 16 == 0 &&
+                 (swizzle == CU_TENSOR_MAP_SWIZZLE_NONE || line <= 16U << swizzle);
+  for (unsigned axis = 0; axis < rank; ++axis)
+    isValid &= extents[axis] - 1 < 1ULL << 32 && box[axis] - 1 < 256 &&
+               (axis == 0 || (strides[axis - 1] % 16 == 0 && strides[axis - 1] < 1ULL << 40));
+  std::memcpy(map, static_cast<const void *>(&address), sizeof address);
+  return isValid ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr pointer) {

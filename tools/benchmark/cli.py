@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from .chart import chart
+from .merge import merged
 from .plots import plots
 from .results import KILN, ROOT, SWEEPS, Results, write_whole
 from .tables import document, refreshed
@@ -54,7 +55,11 @@ def _parser() -> argparse.ArgumentParser:
         help="for all compiles, and for each measurement",
     )
     add("--report", type=Path, metavar="JSON", help="measure nothing: report these results")
-    add("--update-docs", action="store_true", help="put the results in the manual and the README")
+    add(
+        "--update-docs",
+        action="store_true",
+        help="publish the groups that were run, and keep the rest",
+    )
     return parser
 
 
@@ -78,6 +83,8 @@ def _write(folder: Path, results: Results) -> None:
 
 def _update_docs(results: Results) -> None:
     manual = ROOT / "docs" / "performance.md"
+    if (published := manual.with_suffix(".json")).exists():
+        results = merged(Results.load(published), results)
     for page in (manual, ROOT / "README.md"):
         write_whole(page, refreshed(page.read_text(), results, manual.stem))
     _write_data(manual.parent, manual.stem, results)

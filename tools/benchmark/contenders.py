@@ -18,6 +18,8 @@ MODEL_OPTIMIZER = "Model Optimizer"
 COMPILED = "torch.compile"
 PYTORCH = "PyTorch"
 TRITON = "Triton"
+CUBLAS = "cuBLAS"
+SDPA = "SDPA"
 
 # Processes that share a contender's compiles. One is enough for the rest.
 PROCESSES = {KILN: 4, QUACK: 3, TRL: 2, MODEL_OPTIMIZER: 2, COMPILED: 9, TRITON: 4}
@@ -96,8 +98,9 @@ class Kiln:
         source = self.library / f"{module}.kiln" if self.library else module
         return {KILN: self._setup(source, kernel, call, **fixed)}
 
-    def example(self, file: str, kernel: str, call: KilnCall) -> dict[str, Setup]:
-        return {KILN: self._setup(ROOT / "examples" / "kernels" / f"{file}.kiln", kernel, call)}
+    def example(self, file: str, kernel: str, call: KilnCall, **fixed: object) -> dict[str, Setup]:
+        source = ROOT / "examples" / "kernels" / f"{file}.kiln"
+        return {KILN: self._setup(source, kernel, call, **fixed)}
 
     def _setup(self, source: str | Path, name: str, call: KilnCall, **fixed: object) -> Setup:
         def setup(*inputs: object) -> Settings:

@@ -14,7 +14,7 @@ COPY = "copy"
 # A sweep repeats rows of "kernels", under their own names, on shapes that differ in this.
 Sweep = Literal["widths", "rows"]
 SWEEPS: tuple[Sweep, ...] = ("widths", "rows")
-Group = Literal["copy", "kernels", Sweep, "plain", "operators", "latency"]
+Group = Literal["copy", "kernels", Sweep, "plain", "dot", "operators", "latency"]
 
 
 @dataclass
@@ -37,6 +37,8 @@ class RowResult:
     shape: str
     traffic: int | None = None
     measurements: dict[str, Measurement] = field(default_factory=dict)
+    baseline: str = ""  # The peer against whose speed the others' are given.
+    copy_rate: float | None = None  # Of its own run, if it was merged into another's results.
 
     def sizes(self) -> list[int]:
         return [int(size) for size in self.shape.split(" x ")]
@@ -56,6 +58,11 @@ class RowResult:
     def seconds(self, contender: str) -> float | None:
         found = self.valid(contender)
         return found.seconds if found else None
+
+    def over_baseline(self, contender: str) -> float | None:
+        """Its speed over the baseline's."""
+        own, base = self.seconds(contender), self.seconds(self.baseline)
+        return base / own if own and base and contender != self.baseline else None
 
     def peers(self) -> list[str]:
         """Fastest first, then those with no valid time."""
@@ -90,7 +97,7 @@ class Results:
 
     def share(self, row: RowResult, contender: str) -> float | None:
         """The row's least traffic a second, over that of the copy."""
-        seconds, rate = row.seconds(contender), self.copy_rate()
+        seconds, rate = row.seconds(contender), row.copy_rate or self.copy_rate()
         return row.traffic / seconds / rate if row.traffic and seconds and rate else None
 
     def save(self, path: Path) -> None:

@@ -16,18 +16,18 @@ _TRIAL_RUNS = 3
 _ROWS_TO_COMPILE = 16
 
 
-def _working(settings: Settings) -> Settings:
+def working(settings: Settings) -> Settings:
     """Runs each setting once. A sweep may hold some that do not fit, but not only such."""
-    working, errors = {}, []
+    fitting, errors = {}, []
     for label, call in settings.items():
         try:
             call()
-            working[label] = call
+            fitting[label] = call
         except Exception as error:
             errors.append(error)
-    if not working:
+    if not fitting:
         raise errors[0]
-    return working
+    return fitting
 
 
 @dataclass
@@ -53,12 +53,12 @@ class DeviceRow:
         # The peers of a sweep compile once for any batch, so it can leave the GPU's memory free.
         if self.group in SWEEPS:
             rows = min(rows, _ROWS_TO_COMPILE)
-        _working(self.contenders[contender](*self.inputs(rows, *others)))
+        working(self.contenders[contender](*self.inputs(rows, *others)))
 
     def measure(self, contender: str) -> Measurement:
         torch.manual_seed(0)
         inputs = self.inputs(*self.shape)
-        settings = _working(self.contenders[contender](*inputs))
+        settings = working(self.contenders[contender](*inputs))
         result = Measurement(setting=next(iter(settings)))
         if len(settings) > 1:
             result.trials = {
@@ -66,6 +66,18 @@ class DeviceRow:
             }
             result.setting = min(result.trials, key=result.trials.__getitem__)
         call = settings[result.setting]
+        self._judge(contender, inputs, call, result)
+        result.seconds = device_seconds(call)
+        return result
+
+    def _judge(
+        self,
+        contender: str,
+        inputs: Sequence[Tensor],
+        call: Callable[[], object],
+        result: Measurement,
+    ) -> None:
+        """Puts the memory that `call` takes in `result`, and its fault if it has one."""
         # Or an output that is never written could hold the right answer of an earlier setting.
         torch.cuda.empty_cache()
         outputs, result.peak_bytes = with_peak_bytes(call)
@@ -73,9 +85,6 @@ class DeviceRow:
             self.own_checks.get(contender, self.check)(inputs, as_tuple(outputs), contender == KILN)
         except WrongResult as error:
             result.status, result.note = "wrong", str(error)
-        del outputs
-        result.seconds = device_seconds(call)
-        return result
 
 
 # Does what is not to be timed, and returns the rest.

@@ -13,6 +13,7 @@ from collections.abc import Callable, Sequence
 
 from .contenders import Kiln
 from .families import all_rows
+from .races import RacedRow
 from .results import COPY, KILN, SWEEPS, Measurement, Results, RowResult
 from .rows import Row
 from .wording import duration, figures
@@ -74,6 +75,9 @@ def select(options: argparse.Namespace) -> list[Entry]:
     wanted = _matching(options.rows or default, "row or group", names) | {COPY}
     peers = {name for row in rows for name in row.contenders} - {KILN, COPY}
     left_out = peers if options.quick else _matching(options.without, "peer", peers)
+    for row in rows:
+        if isinstance(row, RacedRow):
+            row.withdraw(left_out)
     return [
         (row, contender)
         for row in rows

@@ -12,9 +12,10 @@ _TITLES = {
     "widths": "Speed against width",
     "rows": "Speed against rows",
     "plain": "Plain kernels",
+    "dot": "Matrix products",
     "operators": "Whole operators",
 }
-_LISTED: tuple[Group, ...] = ("kernels", "plain", "operators", "latency")
+_LISTED: tuple[Group, ...] = ("kernels", "plain", "dot", "operators", "latency")
 _MARKED = re.compile(r"(<!-- benchmark: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _NOISE = 0.02
 

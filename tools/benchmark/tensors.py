@@ -24,6 +24,12 @@ def empty(*shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
     return torch.empty(shape, dtype=dtype, device=DEVICE)
 
 
+def empty_product(a: Tensor, b: Tensor) -> Tensor:
+    """For a @ b, with rows that start on 16 bytes whatever their length."""
+    width = b.shape[1]
+    return a.new_empty(len(a), width + -width % (16 // a.element_size()))[:, :width]
+
+
 def randn(*shape: int, std: float = 1.0, dtype: torch.dtype = torch.bfloat16) -> Tensor:
     return empty(*shape, dtype=dtype).normal_(0, std)
 
@@ -67,7 +73,7 @@ class RowWise:
 
     def __call__(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor], ours: bool) -> None:
         rows, own = len(inputs[0]), len(inputs) - self.shared
-        step = max(1, _CHUNK_ELEMENTS // inputs[0][0].numel())
+        step = max(1, _CHUNK_ELEMENTS // max(x[0].numel() for x in (inputs[0], *outputs)))
         slack = 1 if ours else _PEER_SLACK
         wrong = [0] * len(outputs)
         for start in range(0, rows, step):

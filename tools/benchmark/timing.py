@@ -3,7 +3,7 @@
 import functools
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 
@@ -11,6 +11,7 @@ RUNS = 15
 _FLUSH_BYTES = 256 << 20
 _FLUSH_SECONDS = 50e-6  # No GPU reads that many bytes sooner.
 _MOST_FLUSHES = 12
+_TURNS, _SETTLING_RUNS, _RUNS_A_TURN = 5, 4, 8
 
 
 @functools.cache
@@ -42,6 +43,24 @@ def device_seconds(work: Callable[[], object], runs: int = RUNS) -> float:
         spans.append((start, end))
     torch.cuda.synchronize()
     return statistics.median(float(start.elapsed_time(end)) for start, end in spans) / 1e3
+
+
+def _turn_seconds(work: Callable[[], object]) -> float:
+    start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+    for _ in range(_SETTLING_RUNS):
+        work()
+    start.record()
+    for _ in range(_RUNS_A_TURN):
+        work()
+    end.record()
+    end.synchronize()
+    return float(start.elapsed_time(end)) / 1e3 / _RUNS_A_TURN
+
+
+def seconds_in_turns(works: Sequence[Callable[[], object]]) -> list[float]:
+    """The median time of each, run back to back in short turns, so that all meet the same clock."""
+    rounds = [[_turn_seconds(work) for work in works] for _ in range(_TURNS)]
+    return [statistics.median(turns) for turns in zip(*rounds, strict=True)]
 
 
 def with_peak_bytes(work: Callable[[], object]) -> tuple[object, int]:

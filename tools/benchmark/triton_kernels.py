@@ -1,12 +1,14 @@
 """Kernels written plainly in Triton. Each launcher's keyword arguments are swept."""
 
+import math
+
 import torch
 import triton
 import triton.language as tl
 from torch import Tensor
 from triton.language.extra import libdevice
 
-from .tensors import empty
+from .tensors import empty, empty_product
 
 
 @triton.jit
@@ -134,3 +136,114 @@ def transpose(x: Tensor, rows: int, cols: int, warps: int) -> Tensor:
         x, y, m, n, rows, cols, num_warps=warps
     )
     return y
+
+
+@triton.jit
+def _matmul(
+    a: tl.tensor,
+    b: tl.tensor,
+    bias: tl.tensor,
+    c: tl.tensor,
+    m: int,
+    n: int,
+    k: int,
+    # As `int`, a stride of 1 would not be specialised, and no load would be wide or pipelined.
+    a_row: tl.tensor,
+    a_col: tl.tensor,
+    b_row: tl.tensor,
+    b_col: tl.tensor,
+    c_row: tl.tensor,
+    ROWS: tl.constexpr,
+    COLS: tl.constexpr,
+    DEPTH: tl.constexpr,
+) -> None:
+    # Bands of 16 row tiles, so that programs which run together share their operands in L2.
+    down, across = tl.cdiv(m, ROWS), tl.cdiv(n, COLS)
+    i, j = tl.swizzle2d(tl.program_id(0) // across, tl.program_id(0) % across, down, across, 16)
+    rows = (i * ROWS + tl.arange(0, ROWS)[:, None]).to(tl.int64)
+    cols = (j * COLS + tl.arange(0, COLS)[None, :]).to(tl.int64)
+    a += rows * a_row + tl.arange(0, DEPTH)[None, :] * a_col
+    b += tl.arange(0, DEPTH)[:, None] * b_row + cols * b_col
+    total = tl.zeros([ROWS, COLS], tl.float32)
+    for _ in range(k // DEPTH):
+        total = tl.dot(tl.load(a, rows < m, other=0.0), tl.load(b, cols < n, other=0.0), total)
+        a += DEPTH * a_col
+        b += DEPTH * b_row
+    if bias is not None:
+        total += tl.load(bias + cols, cols < n, other=0.0).to(tl.float32)
+        total *= tl.sigmoid(total)
+    tl.store(c + rows * c_row + cols, total, (rows < m) & (cols < n))
+
+
+def matmul(
+    a: Tensor,
+    b: Tensor,
+    bias: Tensor | None = None,
+    *,
+    rows: int,
+    cols: int,
+    depth: int,
+    stages: int,
+) -> Tensor:
+    """a @ b, or with a bias silu(a @ b + bias)."""
+    c, (m, k), n = empty_product(a, b), a.shape, b.shape[1]
+    if k % depth:
+        raise ValueError(f"K is {k}, which is not a multiple of {depth}")
+    strides = *a.stride(), *b.stride(), c.stride(0)
+    warps = 8 if rows * cols > 128 * 128 else 4
+    _matmul[(triton.cdiv(m, rows) * triton.cdiv(n, cols),)](
+        a, b, bias, c, m, n, k, *strides, rows, cols, depth, num_warps=warps, num_stages=stages
+    )
+    return c
+
+
+def linear_silu(x: Tensor, weight: Tensor, bias: Tensor, **options: int) -> Tensor:
+    return matmul(x, weight.T, bias, **options)
+
+
+@triton.jit
+def _causal(
+    q: tl.tensor,
+    k: tl.tensor,
+    v: tl.tensor,
+    o: tl.tensor,
+    n: int,
+    gain: float,
+    WIDTH: tl.constexpr,
+    QUERIES: tl.constexpr,
+    KEYS: tl.constexpr,
+) -> None:
+    # The last queries have the most keys, so they start first.
+    first = (tl.num_programs(0) - 1 - tl.program_id(0)) * QUERIES
+    head = tl.program_id(1).to(tl.int64) * n * WIDTH
+    rows, d = first + tl.arange(0, QUERIES)[:, None], tl.arange(0, WIDTH)[None, :]
+    queries = tl.load(q + head + rows * WIDTH + d)
+    top = tl.full([QUERIES], float("-inf"), tl.float32)
+    total = tl.zeros([QUERIES], tl.float32)
+    mixed = tl.zeros([QUERIES, WIDTH], tl.float32)
+    # Unrolled into two loops, so that only the tiles on the diagonal pay for a mask.
+    for on_diagonal in tl.static_range(2):
+        for start in range(on_diagonal * first, first + on_diagonal * QUERIES, KEYS):
+            keys = start + tl.arange(0, KEYS)
+            tile = head + keys[:, None] * WIDTH + d
+            scores = tl.dot(queries, tl.trans(tl.load(k + tile)))
+            if on_diagonal:
+                scores = tl.where(keys[None, :] <= rows, scores, float("-inf"))
+            new_top = tl.maximum(top, tl.max(scores, 1) * gain)
+            weights, shrink = tl.exp2(scores * gain - new_top[:, None]), tl.exp2(top - new_top)
+            total = total * shrink + tl.sum(weights, 1)
+            mixed = tl.dot(weights.to(queries.dtype), tl.load(v + tile), mixed * shrink[:, None])
+            top = new_top
+    tl.store(o + head + rows * WIDTH + d, mixed / total[:, None])
+
+
+def causal(q: Tensor, k: Tensor, v: Tensor, queries: int, keys: int, stages: int) -> Tensor:
+    """Flash attention's forward pass, on dense tensors of one shape."""
+    o, (batch, heads, n, width) = torch.empty_like(q), q.shape
+    if n % queries or queries % keys:
+        raise ValueError(f"{n} positions are not whole tiles of {queries} queries and {keys} keys")
+    gain = math.log2(math.e) / math.sqrt(width)
+    _causal[(n // queries, batch * heads)](
+        q, k, v, o, n, gain, width, queries, keys, num_warps=queries // 16, num_stages=stages
+    )
+    return o

@@ -15,7 +15,7 @@ def duration(seconds: float) -> str:
 
 
 def figures(results: Results, row: RowResult, contender: str) -> str:
-    """A contender's time with its share of the copy or its memory, or why it has none."""
+    """A contender's time with its share of the copy, speed or memory, or why it has none."""
     found = row.measurements.get(contender)
     if found is None:
         return ""
@@ -26,6 +26,8 @@ def figures(results: Results, row: RowResult, contender: str) -> str:
         return f"wrong result ({text})"
     if (share := results.share(row, contender)) is not None:
         return f"{text} ({share:.0%})"
+    if (ratio := row.over_baseline(contender)) is not None:
+        return f"{text} ({ratio:.2f}x {row.baseline})"
     if row.group == "operators" and found.peak_bytes is not None:
         return f"{text} ({found.peak_bytes / 2**20:,.0f} MiB)"
     return text

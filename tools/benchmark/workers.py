@@ -1,7 +1,8 @@
 """Runs contenders in processes of their own: all compile at once, then one is timed at a time.
 
-A crash, a hang or a broken CUDA context costs one measurement. Workers are forked, which saves
-importing PyTorch again, so the parent must never start CUDA.
+A crash, a hang or a broken CUDA context costs one measurement. Only the contenders of a race share
+a process. Workers are forked, which saves importing PyTorch again, so the parent must never start
+CUDA.
 """
 
 import gc
@@ -18,12 +19,14 @@ from typing import Literal
 import torch
 
 from .contenders import PROCESSES
+from .races import RacedRow
 from .results import Measurement
 from .rows import HostRow, Row
 from .tensors import WrongResult
 
 Entry = tuple[Row, str]
 _Step = Literal["prepare", "measure"]
+_RACE_PROCESSES = 8
 
 
 def _attempt(step: _Step, row: Row, contender: str) -> Measurement:
@@ -106,8 +109,11 @@ def _assign(entries: Sequence[Entry]) -> list[_Worker]:
         name: itertools.cycle([_Worker(entries) for _ in range(PROCESSES.get(name, 1))])
         for _, name in entries
     }
+    races = dict.fromkeys(id(row) for row, _ in entries if isinstance(row, RacedRow))
+    shared = dict(zip(races, itertools.cycle(_Worker(entries) for _ in range(_RACE_PROCESSES))))
     return [
-        _Worker(entries) if isinstance(row, HostRow) else next(pools[name]) for row, name in entries
+        _Worker(entries) if isinstance(row, HostRow) else shared.get(id(row)) or next(pools[name])
+        for row, name in entries
     ]
 
 

@@ -6,6 +6,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Path.h"
 
+#include "llvm/Support/FormatVariadic.h"
 #include <map>
 
 namespace kiln::tool {
@@ -64,6 +65,33 @@ Table describeExchange(const Object &exchange) {
            isSet(exchange, "in_tail") ? "in the tail" : usually}};
 }
 
+Table describeProduct(const Object &product) {
+  const auto sizeOf = [&](size_t axis) {
+    return (*product.getArray("shape"))[axis].getAsInteger().value_or(0);
+  };
+  Table rows = {{llvm::formatv("{0}[{1}, {3}] @ [{3}, {2}]", textOf(product, "dtype"), sizeOf(0),
+                               sizeOf(1), sizeOf(2)),
+                 textOf(product, "instruction"), textOf(product, "note")}};
+  for (const Object &operand : objectsOf(product, "operands")) {
+    const int64_t stages = operand.getInteger("stages").value_or(1);
+    const std::string note = textOf(operand, "note");
+    rows.push_back(
+        {rows.size() == 1 ? "first operand" : "second operand",
+         textOf(operand, "path") + (stages > 1 ? ", " + counted(stages, "stage") : ""),
+         note.empty() ? "" : (stages > 1 ? "not by the TMA: " : "not fetched ahead: ") + note});
+  }
+  return rows;
+}
+
+void printProducts(const Object &report) {
+  if (report.getArray("products")->empty())
+    return;
+  printSection(report, "products", "Matrix products", describeProduct);
+  if (const int64_t height = report.getInteger("band_height").value_or(0))
+    llvm::outs() << "  Programs run in bands of " << counted(height, "row")
+                 << ", to share operands in L2.\n";
+}
+
 std::string describeSchedule(const Object &schedule) {
   std::vector<std::string> fixed, open;
   for (const std::string field : kScheduleFields) {
@@ -85,6 +113,9 @@ std::string describeBlock(const Object *launch) {
   const std::string threads = "(" + llvm::join(sizes, ", ") + ") threads";
   if (launch->getInteger("cluster") > 1)
     return threads + ", in clusters of " + textOf(*launch, "cluster") + " that each run a program";
+  if (launch->getInteger("persistent_blocks") > 0)
+    return threads + "; up to " + textOf(*launch, "persistent_blocks") +
+           " blocks each run one program after another";
   return threads + ", for " + counted(launch->getInteger("pack").value_or(1), "program");
 }
 
@@ -150,6 +181,7 @@ ExitStatus inspect(const CommandLine &line) {
 
   llvm::outs() << name << " for " << textOf(report, "target") << "\n";
   printResources(report);
+  printProducts(report);
   printSection(report, "accesses", "Loads and stores", describeAccess);
   printSection(report, "exchanges", "Layout conversions, reductions and barriers",
                describeExchange);

@@ -1,9 +1,10 @@
-// Functions that make tiles, or move their elements.
+// Functions that make tiles, move their elements, or multiply them.
 
 #include "dialect/TileBuilder.h"
 #include "kernels_dsl/frontend/check/Builtin.h"
 #include "kernels_dsl/frontend/check/Convert.h"
 #include "kernels_dsl/frontend/check/Fold.h"
+#include "kernels_dsl/frontend/check/Product.h"
 #include "support/Casts.h"
 
 namespace kiln::frontend {
@@ -146,6 +147,11 @@ llvm::Expected<Value> take(const BuiltinCall &call) {
       builder, ir::TileType::get(result, ir::elementOf(tile.getType())), tile, index, axis));
 }
 
+llvm::Expected<Value> dot(const BuiltinCall &call) {
+  return multiplyMatrices(call.context, call.name, call[0], call[1],
+                          call[2].value.isNone() ? nullptr : &call[2]);
+}
+
 constexpr Builtin kBuiltins[] = {
     {"arange", "n", arange},
     {"full", "shape value dtype", full},
@@ -156,6 +162,7 @@ constexpr Builtin kBuiltins[] = {
     {"broadcast", "t shape", broadcast},
     {"concat", "a b axis?", concat},
     {"take", "t index axis?", take},
+    {"dot", "a b acc?", dot},
 };
 
 } // namespace

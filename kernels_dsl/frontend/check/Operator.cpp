@@ -4,6 +4,7 @@
 #include "kernels_dsl/frontend/check/Convert.h"
 #include "kernels_dsl/frontend/check/Expression.h"
 #include "kernels_dsl/frontend/check/Fold.h"
+#include "kernels_dsl/frontend/check/Product.h"
 #include "support/CompilerBug.h"
 
 namespace kiln::frontend {
@@ -46,6 +47,8 @@ bool isNumeric(const Value &value) { return value.isNumber() || value.typed(); }
 
 llvm::Expected<Value> applyOperator(Context &context, const ast::Link &link, const Operand &lhs,
                                     const Operand &rhs) {
+  if (link.op == Operator::MatrixMultiply)
+    return multiplyMatrices(context, link.symbol, lhs, rhs, nullptr);
   if (lhs.value.isNumber() && rhs.value.isNumber())
     return foldBinary(context, link.op, lhs, rhs, link.symbol);
   if (link.op == Operator::Add && lhs.value.asTuple() && rhs.value.asTuple()) {

@@ -35,6 +35,7 @@ enum class Operator : uint8_t {
   Add,
   Subtract,
   Multiply,
+  MatrixMultiply,
   Divide,
   FloorDivide,
   Modulo,
@@ -51,7 +52,7 @@ enum class Family : uint8_t {
   Bitwise,
   Shift,
   Division,
-  Arithmetic, ///< `+`, `-` and `*`.
+  Arithmetic, ///< `+`, `-`, `*` and `@`.
   Power,
   Prefix,
 };
@@ -68,7 +69,8 @@ constexpr Family familyOf(Operator op) {
   case BitOr: case BitXor: case BitAnd:         return Family::Bitwise;
   case ShiftLeft: case ShiftRight:              return Family::Shift;
   case Divide: case FloorDivide: case Modulo:   return Family::Division;
-  case Add: case Subtract: case Multiply:       return Family::Arithmetic;
+  case Add: case Subtract:
+  case Multiply: case MatrixMultiply:           return Family::Arithmetic;
   case Power:                                   return Family::Power;
   case Not: case Invert:
   case Negate: case Plus:                       return Family::Prefix;

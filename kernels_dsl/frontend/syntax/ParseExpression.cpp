@@ -37,6 +37,7 @@ constexpr Spelling kInfix[] = {
     {"+", Operator::Add, kSum},
     {"-", Operator::Subtract, kSum},
     {"*", Operator::Multiply, kProduct},
+    {"@", Operator::MatrixMultiply, kProduct},
     {"/", Operator::Divide, kProduct},
     {"//", Operator::FloorDivide, kProduct},
     {"%", Operator::Modulo, kProduct},

@@ -56,8 +56,6 @@ llvm::Error Parser::expectEndOfLine() {
 }
 
 llvm::Error Parser::unexpected(llvm::StringRef what) const {
-  if (peek().is("@") || peek().is("@="))
-    return diagnose(source, peek().text, Diag::ReservedOperator);
   return diagnose(source, peek().text, Diag::Expected, {what, describe(peek())});
 }
 

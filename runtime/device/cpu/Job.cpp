@@ -5,6 +5,8 @@
 namespace kiln::runtime::cpu {
 
 std::string Job::describeProgram(int64_t number) const {
+  if (kernel.launch.persistentBlocks)
+    return llvm::formatv("block {0}", number);
   if (kernel.launch.pack > 1)
     return llvm::formatv("block {0} of {1} programs", number, kernel.launch.pack);
   const auto [x, y, z] = pointOf(grid, number);

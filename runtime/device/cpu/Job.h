@@ -24,7 +24,8 @@ struct Job {
   /// Programs that share a block are run, counted and numbered as one.
   int64_t programs() const {
     const int64_t all = grid[0] && grid[1] ? grid[0] * grid[1] * grid[2] : 0;
-    return (all + kernel.launch.pack - 1) / kernel.launch.pack;
+    return kernel.launch.persistentBlocks ? std::min<int64_t>(all, kernel.launch.persistentBlocks)
+                                          : (all + kernel.launch.pack - 1) / kernel.launch.pack;
   }
 
   /// Such as "program (3, 1)".

@@ -34,6 +34,8 @@ std::string describe(const Pause &pause) {
   case Pause::Kind::Barrier:
   case Pause::Kind::ClusterBarrier:
     return std::string("at the barrier at ") + pause.position;
+  case Pause::Kind::Unit:
+    return std::string("at the product or copy at ") + pause.position;
   case Pause::Kind::End:
     return "at the end";
   }
@@ -45,7 +47,7 @@ std::string describe(const Pause &pause) {
 llvm::Error Worker::run(const Job &job, int64_t first, int64_t end) {
   prepare(job);
   if (setjmp(onStop))
-    return stopped();
+    return fault ? reportFault(job) : stopped();
   return runPrograms(job, first, end);
 }
 
@@ -56,16 +58,22 @@ void Worker::poll(support::host::Block *block) {
     std::longjmp(worker.onStop, 1);
 }
 
+void Worker::abandon(support::host::Block *block, const UnitFault &fault) {
+  Worker &worker = *static_cast<Block *>(block)->worker;
+  worker.fault = fault;
+  std::longjmp(worker.onStop, 1);
+}
+
 llvm::Error Worker::runPrograms(const Job &job, int64_t first, int64_t end) {
   const Kernel &kernel = job.kernel;
   const support::Grid grid = kernel.launch.blocksFor(job.grid);
-  for (int64_t number = first; number < end; ++number) {
-    beginProgram(grid, number);
-    ThreadOrder order(job.seed, number);
+  for (program = first; program < end; ++program) {
+    beginProgram(grid, program);
+    ThreadOrder order(job.seed, program);
     if (!kernel.resume)
       runApart(kernel, order);
     else if (!runTogether(kernel, order))
-      return reportDeadlock(job, number);
+      return reportDeadlock(job);
   }
   return llvm::Error::success();
 }
@@ -77,6 +85,7 @@ void Worker::prepare(const Job &job) {
   warps.resize(size_t{shape.cluster} * shape.warps());
   runnable.clear();
   divergence.reset();
+  fault.reset();
   stop = &job.stop;
   clusterBarrier.expected = warps.size();
   clusterBarrier.waiting.clear();
@@ -98,11 +107,13 @@ void Worker::prepare(const Job &job) {
     block.threads = shape.threads;
     block.barrier.expected = shape.warps();
     block.barrier.waiting.clear();
+    block.atGates.clear();
     block.worker = this;
     block.checker = checker;
     for (uint32_t thread = 0; thread < shape.threads; thread += kWarpSize, ++warp) {
       warp->block = &block;
       warp->firstThread = thread;
+      warp->chains.clear();
       warp->outgoing = words;
       warp->incoming = words + shuffleSize;
       words += 2 * shuffleSize;
@@ -152,6 +163,8 @@ void Worker::runApart(const Kernel &kernel, ThreadOrder &order) {
 }
 
 bool Worker::runTogether(const Kernel &kernel, ThreadOrder &order) {
+  for (Block &block : blocks)
+    block.copies.reset(kernel.launch.warps());
   for (Warp &warp : warps)
     for (uint32_t lane = 0; lane < kWarpSize; ++lane)
       warp.coroutines[lane] = kernel.start(warp.block, warp.firstThread + lane);
@@ -172,12 +185,82 @@ bool Worker::runTogether(const Kernel &kernel, ThreadOrder &order) {
     case Pause::Kind::ClusterBarrier:
       arrive(warp, clusterBarrier);
       break;
+    case Pause::Kind::Unit:
+      useUnit(*kernel.pauses[warp.pause].unit, warp);
+      break;
     case Pause::Kind::End:
       ++ended;
       break;
     }
   }
-  return ended == warps.size();
+  if (ended != warps.size())
+    return false;
+  expectUnitsDone(kernel);
+  return true;
+}
+
+void Worker::useUnit(const Unit &unit, Warp &warp) {
+  const UnitCall call{unit, *warp.block, warp.firstThread, warp.incoming};
+  CopyUnit &copies = warp.block->copies;
+  switch (unit.details.kind) {
+  case Unit::Kind::ReadCells:
+    readCells(call);
+    break;
+  case Unit::Kind::WarpMma:
+    multiplyInWarp(call);
+    break;
+  case Unit::Kind::GroupMma:
+    warp.chains.start(call);
+    break;
+  case Unit::Kind::GroupWait:
+    warp.chains.await(call);
+    break;
+  case Unit::Kind::GateInit:
+    copies.initGates(call);
+    break;
+  case Unit::Kind::GateArrive:
+    copies.arrive(call);
+    break;
+  case Unit::Kind::GateFollow:
+    copies.follow(call);
+    break;
+  case Unit::Kind::GateWait:
+    if (copies.tryToPass(call))
+      break;
+    warp.unit = &unit;
+    return warp.block->atGates.push_back(&warp);
+  case Unit::Kind::ReadChunk:
+    copies.readChunks(call);
+    break;
+  case Unit::Kind::ReadBox:
+    copies.readBox(call);
+    break;
+  case Unit::Kind::WriteBox:
+    copies.writeBox(call);
+    break;
+  case Unit::Kind::Drain:
+    copies.drain(call);
+    break;
+  }
+  wakeAtGates(*warp.block);
+  runnable.push_back(&warp);
+}
+
+void Worker::wakeAtGates(Block &block) {
+  std::erase_if(block.atGates, [&](Warp *warp) {
+    const bool passes =
+        block.copies.tryToPass({*warp->unit, block, warp->firstThread, warp->incoming});
+    if (passes)
+      runnable.push_back(warp);
+    return passes;
+  });
+}
+
+void Worker::expectUnitsDone(const Kernel &kernel) {
+  for (const Warp &warp : warps)
+    if (!warp.chains.areDone() || (warp.firstThread == 0 && !warp.block->copies.isDone()))
+      abandon(warp.block, {kernel.position, warp.firstThread / kWarpSize,
+                           "ends while a product or a copy is on its way"});
 }
 
 bool Worker::takeTurn(const Kernel &kernel, Warp &warp, ThreadOrder::Turn turn) {
@@ -218,7 +301,13 @@ void *Worker::allocateFrame(support::host::Block *block, uint32_t thread, uint64
   return atLeast(owner.frames, lines * owner.threads) + lines * thread;
 }
 
-llvm::Error Worker::reportDeadlock(const Job &job, int64_t program) const {
+llvm::Error Worker::reportFault(const Job &job) const {
+  return llvm::make_error<support::CompilerBug>(
+      llvm::formatv("{0}: warp {1} of {2} {3}", fault->position, fault->warp,
+                    job.describeProgram(program), fault->what));
+}
+
+llvm::Error Worker::reportDeadlock(const Job &job) const {
   // Each thread loads its own copy of a scalar, so another program's store can split them.
   const char *doubt = checker ? "" : " (unless programs race, which a checked run would show)";
   return llvm::make_error<support::CompilerBug>(llvm::formatv(

@@ -6,6 +6,8 @@
 
 #include "llvm/Support/Error.h"
 
+#include "runtime/device/cpu/CopyUnit.h"
+#include "runtime/device/cpu/MatrixUnit.h"
 #include <csetjmp>
 #include <vector>
 
@@ -23,9 +25,11 @@ struct Warp {
   uint32_t *outgoing = nullptr;
   uint32_t *incoming = nullptr;
   std::array<void *, support::kWarpSize> coroutines = {};
+  Chains chains = {};
+  const Unit *unit = nullptr; ///< Its wait, while it is at a gate.
 };
 
-/// What warps block on. Each kind of wait is a `Barrier` that the pause leads to.
+/// What warps block on, unless it is a gate.
 struct Barrier {
   uint32_t expected = 0; ///< The warps that must arrive.
   std::vector<Warp *> waiting;
@@ -44,6 +48,15 @@ struct Block : support::host::Block {
   Checker *checker = nullptr; ///< To which a checked kernel's calls go, if there is one.
   std::vector<Line> sharedMemory;
   std::vector<Line> frames;
+  CopyUnit copies;
+  std::vector<Warp *> atGates;
+};
+
+/// What a warp has asked of the tensor cores or the copy engines that a GPU would not do.
+struct UnitFault {
+  const char *position;
+  unsigned warp;
+  const char *what;
 };
 
 /// A program is a cluster of blocks, whose warps are all scheduled together. The worker keeps its
@@ -52,13 +65,14 @@ class Worker {
 public:
   explicit Worker(Checker *checker = nullptr) : checker(checker) {}
 
-  /// Runs the programs numbered from `first` to before `end`. It fails at one that deadlocks, which
-  /// is a `CompilerBug`, and wherever it finds the job's `StopFlag` raised. While the kernel runs,
-  /// no frame of this has anything to destroy.
+  /// Runs the programs numbered from `first` to before `end`. It fails at one that deadlocks or has
+  /// a `UnitFault`, which is a `CompilerBug`, and wherever it finds the job's `StopFlag` raised.
+  /// While the kernel runs, no frame of this has anything to destroy.
   llvm::Error run(const Job &job, int64_t first, int64_t end);
 
   static void *allocateFrame(support::host::Block *block, uint32_t thread, uint64_t bytes);
   static void poll(support::host::Block *block);
+  [[noreturn]] static void abandon(support::host::Block *block, const UnitFault &fault);
 
 private:
   /// Two lanes of one warp that paused at different places. The warp stands where the first did.
@@ -81,8 +95,12 @@ private:
   /// Returns false if the lanes diverge.
   bool takeTurn(const support::host::Kernel &kernel, Warp &warp, ThreadOrder::Turn turn);
   void arrive(Warp &warp, Barrier &barrier);
+  void useUnit(const Unit &unit, Warp &warp);
+  void wakeAtGates(Block &block);
+  void expectUnitsDone(const support::host::Kernel &kernel);
 
-  llvm::Error reportDeadlock(const Job &job, int64_t program) const;
+  llvm::Error reportDeadlock(const Job &job) const;
+  llvm::Error reportFault(const Job &job) const;
   std::string describeDivergence(const Job &job) const;
   std::string describeWaits(const Job &job) const;
 
@@ -93,6 +111,8 @@ private:
   std::vector<uint32_t> shuffled;
   std::vector<Warp *> runnable; ///< In the plain order, the last goes first.
   std::optional<Divergence> divergence;
+  std::optional<UnitFault> fault;
+  int64_t program = 0; ///< The one that is running.
   StopFlag *stop = nullptr;
   std::jmp_buf onStop;
 };

@@ -5,6 +5,7 @@
 
 #include "llvm/Support/FormatVariadic.h"
 
+#include "runtime/device/cuda/EncodedMap.h"
 #include <limits>
 #include <mutex>
 #include <vector>
@@ -95,6 +96,20 @@ llvm::Error LoadedKernel::launch(const support::Grid &grid, const support::Launc
                                           1, shape.dynamicSharedBytes(), stream, parameters,
                                           nullptr),
                       "launch the kernel");
+}
+
+llvm::Error LoadedKernel::launch(const support::Grid &grid, const support::LaunchShape &shape,
+                                 llvm::SmallVectorImpl<void *> &parameters,
+                                 llvm::ArrayRef<support::BoundMap> maps, Handle stream) const {
+  // A `SmallVector` does not keep an alignment as large as theirs once it grows.
+  std::array<EncodedMap, support::kUsualMaps> few;
+  std::vector<EncodedMap> many(maps.size() > few.size() ? maps.size() : 0);
+  EncodedMap *next = many.empty() ? few.data() : many.data();
+  for (const support::BoundMap &map : maps) {
+    KILN_TRY(next->encode(driver, map));
+    parameters.push_back(next++);
+  }
+  return launch(grid, shape, parameters.data(), stream);
 }
 
 llvm::Error LoadedKernel::launchClusters(const support::Grid &blocks,

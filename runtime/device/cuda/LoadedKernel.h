@@ -4,6 +4,9 @@
 #include "runtime/device/cuda/Driver.h"
 #include "support/LaunchShape.h"
 
+#include "support/TensorMap.h"
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/SmallVector.h"
 #include <atomic>
 #include <memory>
 
@@ -29,6 +32,10 @@ public:
   /// In the current context. `parameters` point at the values.
   llvm::Error launch(const support::Grid &grid, const support::LaunchShape &shape,
                      void **parameters, Handle stream) const;
+  /// The same, for code that takes `maps` after those.
+  llvm::Error launch(const support::Grid &grid, const support::LaunchShape &shape,
+                     llvm::SmallVectorImpl<void *> &parameters,
+                     llvm::ArrayRef<support::BoundMap> maps, Handle stream) const;
 
   bool wasCaptured() const { return captured.load(std::memory_order_relaxed); }
 

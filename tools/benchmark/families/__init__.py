@@ -8,7 +8,19 @@ from ..contenders import Kiln, eager
 from ..results import COPY, SWEEPS
 from ..rows import DeviceRow, Row
 from ..tensors import exactly, randn
-from . import divergence, latency, logprob, nvfp4, operators, plain, q8_0, sampling, softmax
+from . import (
+    attention,
+    divergence,
+    latency,
+    logprob,
+    nvfp4,
+    operators,
+    plain,
+    products,
+    q8_0,
+    sampling,
+    softmax,
+)
 
 _COPY_ELEMENTS = 1 << 29
 
@@ -23,7 +35,7 @@ def all_rows(kiln: Kiln, build: Path) -> list[Row]:
         bytes_per_element=4,
         group="copy",
     )
-    kernels = (logprob, divergence, softmax, nvfp4, q8_0, sampling, plain)
+    kernels = (logprob, divergence, softmax, nvfp4, q8_0, sampling, plain, products, attention)
     rows: list[Row] = [copy, *(row for family in kernels for row in family.rows(kiln))]
     # The sweeps are the most of a run, so they go last in case it is cut short.
     return sorted([*rows, *operators.rows(), *latency.rows(build)], key=lambda r: r.group in SWEEPS)

@@ -23,7 +23,7 @@ def pack(x: Tensor) -> Tensor:
     return torch.cat([(bits & 255).byte(), (bits >> 8).byte(), codes.char().view(torch.uint8)], 2)
 
 
-def _unpack(packed: Tensor) -> Tensor:
+def unpack(packed: Tensor) -> Tensor:
     d, codes = packed[..., :2].view(torch.float16), packed[..., 2:].view(torch.int8)
     return (codes.float() * d.float()).flatten(1).bfloat16()
 
@@ -57,8 +57,8 @@ def rows(kiln: Kiln) -> list[DeviceRow]:
         "q8_0.unpack",
         sweeps.WEIGHT,
         inputs=lambda *shape: [pack(randn(*shape, std=0.02))],
-        check=RowWise(_unpack),
-        contenders={**kiln.library_kernel("q8_0.unpack", _kiln_unpack), **pytorch_peers(_unpack)},
+        check=RowWise(unpack),
+        contenders={**kiln.library_kernel("q8_0.unpack", _kiln_unpack), **pytorch_peers(unpack)},
         bytes_per_element=_BYTES_PER_ELEMENT,
     )
     shapes = [shape for shape in sweeps.WEIGHTS if shape[1] % 32 == 0]
