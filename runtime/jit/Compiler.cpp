@@ -8,6 +8,7 @@
 #include "support/ForkGuard.h"
 #include "support/Stopwatch.h"
 
+#include "dialect/Ops.h"
 #include "mlir/IR/AttrTypeSubElements.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
@@ -112,6 +113,14 @@ llvm::Expected<Compiled> compile(const Request &request, Product product, Accept
 llvm::Error checkBody(const frontend::Kernel &kernel, const support::Specialization &specialization,
                       const support::Schedule &schedule) {
   return Workspace().runFrontEnd(kernel, specialization, schedule).takeError();
+}
+
+llvm::Expected<bool> hasProducts(const frontend::Kernel &kernel,
+                                 const support::Specialization &specialization,
+                                 const support::Schedule &schedule) {
+  Workspace workspace;
+  KILN_TRY(workspace.runFrontEnd(kernel, specialization, schedule));
+  return ir::holdsAny<ir::DotOp>(workspace.module());
 }
 
 } // namespace kiln::runtime

@@ -30,4 +30,9 @@ llvm::Expected<Compiled> compile(const Request &request, Product product, Accept
 llvm::Error checkBody(const frontend::Kernel &kernel, const support::Specialization &specialization,
                       const support::Schedule &schedule);
 
+/// Whether the kernel's body has a `dot`, with these choices.
+llvm::Expected<bool> hasProducts(const frontend::Kernel &kernel,
+                                 const support::Specialization &specialization,
+                                 const support::Schedule &schedule);
+
 } // namespace kiln::runtime

@@ -70,6 +70,20 @@ llvm::Error checkRequires(support::Header header, llvm::ArrayRef<Guard> guards) 
   return header.evaluate(values).takeError();
 }
 
+llvm::Expected<std::vector<Guard>> guardsFor(const JitSource &source, const Call &call,
+                                             const Binding &binding, bool isGeneric) {
+  const auto arguments = argumentsOf(call.handle.signature(), binding.specialization);
+  if (isGeneric)
+    return classify(call, binding, arguments, Unseen::Anything);
+  std::vector<Guard> usual = classify(call, binding, arguments, Unseen::Friendly);
+  std::vector<Guard> ofProducts = classify(call, binding, arguments, Unseen::FriendlyToProducts);
+  // They seldom differ, which spares a run of the front end.
+  if (std::ranges::equal(usual, ofProducts, {}, &Guard::assumption, &Guard::assumption) ||
+      !KILN_TRY(hasProducts(source.kernel(), binding.specialization, call.handle.schedule())))
+    return usual;
+  return ofProducts;
+}
+
 /// Whether a call has every tensor, and leaves the target to their device.
 bool isLaunchable(const Call &call, const kiln_compile_options &options) {
   for (auto [slot, parameter] : llvm::enumerate(call.handle.signature().parameters))
@@ -134,8 +148,7 @@ llvm::Expected<std::string> emit(const JitSource &source, const Call &call,
   const Binding binding = KILN_TRY(bindForTrial(source, call));
 
   const std::vector<Guard> guards =
-      classify(call, binding, argumentsOf(call.handle.signature(), binding.specialization),
-               options.generic != 0 ? Unseen::Anything : Unseen::Friendly);
+      KILN_TRY(guardsFor(source, call, binding, options.generic != 0));
   const bool explains = options.emit == KILN_EMIT_REPORT;
   const support::Schedule schedule = explains && isLaunchable(call, options)
                                          ? KILN_TRY(scheduleInUse(source, call, binding, guards))

@@ -40,7 +40,8 @@ class Classifier {
 public:
   Classifier(const Call &call, const Binding &binding, Unseen unseen)
       : call(call), binding(binding), widths(call, binding),
-        parameters(call.handle.signature().parameters), friendly(unseen == Unseen::Friendly) {}
+        parameters(call.handle.signature().parameters), friendly(unseen != Unseen::Anything),
+        hasProducts(unseen == Unseen::FriendlyToProducts) {}
 
   /// Takes the guard of a tensor's address, and those of its strides after it.
   void classifyTensor(llvm::MutableArrayRef<Guard> guards) const {
@@ -86,8 +87,9 @@ public:
   Assumption classifyExtent(const std::string &name) const {
     auto given = binding.extents.find(name);
     if (given == binding.extents.end())
-      return friendly && follows(name) && !widths.leads(name) ? multipleOf(kFriendlyExtentMultiple)
-                                                              : kNothing;
+      return friendly && follows(name) && (hasProducts || !widths.leads(name))
+                 ? multipleOf(kFriendlyExtentMultiple)
+                 : kNothing;
     if (call.handle.isFixed(name))
       return equals(given->second);
     return given->second % kExtentMultiple == 0 && widths.isTested(name)
@@ -133,6 +135,7 @@ private:
   const Widths widths;
   llvm::ArrayRef<Parameter> parameters;
   bool friendly;
+  bool hasProducts;
 };
 
 } // namespace

@@ -10,7 +10,12 @@ namespace kiln::runtime {
 inline constexpr int64_t kExtentMultiple = 16;
 
 /// What to assume of the tensors and extents that a call leaves out.
-enum class Unseen : uint8_t { Friendly, Anything };
+enum class Unseen : uint8_t {
+  Friendly,
+  /// Friendly too of an extent that leads one tensor and follows in another, as a product's K does.
+  FriendlyToProducts,
+  Anything,
+};
 
 /// One for each of `arguments`. They depend on the call alone, never on what is already compiled:
 /// an odd shape that comes first cannot slow the aligned ones that follow.

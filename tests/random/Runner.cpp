@@ -142,13 +142,15 @@ std::optional<Fault> runChecked(const Kernel &kernel, const Program &program,
 TensorCore tensorCoreOf(Target target) {
   bool isAmpere = false;
   if (target == Target::Cuda) {
-    // Only the PTX for a GPU's tensors says which GPU it is.
+    // Only the report on a GPU's tensors says which sums it has.
     Buffer buffer(Device::cuda(), sizeof(float));
     Tensor x(buffer.data(), DType::F32, {1}, Device::cuda());
-    Module module = Module::fromString("kernel k(out x: f32[1]):\n"
+    Module module = Module::fromString("kernel k(inout x: f32[1]):\n"
                                        "    grid(1)\n"
-                                       "    store(x[0], 0.0)\n");
-    isAmpere = module.kernel("k").compile({x}).find(".target sm_8") != std::string::npos;
+                                       "    t = bf16(load(x[arange(1)[:, None]]))\n"
+                                       "    store(x[arange(1)[:, None]], t @ t)\n");
+    isAmpere = module.kernel("k").compile({x}, {Emit::Report}).find("\"same_bits\": false") !=
+               std::string::npos;
   } else if (const char *machine = std::getenv("KILN_MACHINE")) {
     isAmpere = std::string_view(machine).starts_with("sm_8");
   }
