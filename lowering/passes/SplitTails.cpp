@@ -140,6 +140,9 @@ bool TailSplitter::canRise(Operation *op) const {
 }
 
 void TailSplitter::findStretches(Block &block) {
+  // The tail of a box is never full.
+  if (tailOf(block.getParentOp()) && holdsAny<StoreBoxOp>(block.getParentOp()))
+    return;
   Stretch open;
   const auto close = [&] {
     if (open.first)

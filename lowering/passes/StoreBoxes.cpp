@@ -22,6 +22,7 @@ struct BoxStore {
   StoreOp store;
   LayoutAttr layout;
   TensorMapAttr map;
+  bool mayEndInChunk; ///< Whether the tensor's rows may.
 };
 
 /// The layout of a `wgmma` that `tile` is computed from, and has the shape of. Null if there is
@@ -80,12 +81,32 @@ std::optional<BoxStore> BoxFinder::match(StoreOp store) {
   const Panels ofWarp{{kWarpRows, whole.columns() >> split.count()}, 1, whole.elementBytes};
   if (!box.obstacle.empty() || ofWarp.lineBytes() < kShortestLine)
     return std::nullopt;
-  return BoxStore{store, layout, box.map(AccessOpInterface(store).getView(), ofWarp, kWarpRows)};
+  ViewOp view = AccessOpInterface(store).getView();
+  const unsigned zeros = analysis[view.getShape()[box.axes.front()]].trailingZeros();
+  return BoxStore{store, layout, box.map(view, ofWarp, kWarpRows),
+                  zeros < llvm::Log2_32(kMaxAccessBytes / whole.elementBytes)};
+}
+
+/// The TMA writes all 16 bytes in which a row ends. So a tile that holds such an end keeps its store,
+/// as a tail, and the builder is left in the branch's other side.
+void keepStoreForRaggedEnds(TileBuilder &builder, const BoxStore &found, ValueRange origin) {
+  StoreOp store = found.store;
+  const unsigned axis = found.map.getAxes().front();
+  const Value extent = AccessOpInterface(store).getView().getShape()[axis];
+  const Value rest = builder.bitAnd(extent, kMaxAccessBytes / found.map.getElementBytes() - 1);
+  const Value last = builder.sub(extent, shapeOf(store.getValue().getType())[1]);
+  const Value isWhole = builder.bitOr(builder.compare(Predicate::Eq, rest, 0),
+                                      builder.compare(Predicate::Le, origin[axis], last));
+  auto branch = scf::IfOp::create(builder, isWhole, /*withElseRegion=*/true);
+  markTail(branch, Tail::Rare);
+  builder.setInsertionPointToStart(branch.elseBlock());
+  builder.clone(*store);
+  builder.setInsertionPointToStart(branch.thenBlock());
 }
 
 /// Each warp gets room for as many of its pieces as `bytes` allow. False if that is none.
 bool rewrite(KernelOp kernel, BoxStore found, unsigned bytes) {
-  auto [store, layout, map] = found;
+  auto [store, layout, map, mayEndInChunk] = found;
   const int64_t warps = *kernel.getWarps(), piece = int64_t{map.getRows()} * map.getColumns();
   const int64_t pieces = (int64_t{kWarpSize} << layout.getRegisters().size()) / piece;
   const int64_t slots = std::min<int64_t>(
@@ -103,6 +124,8 @@ bool rewrite(KernelOp kernel, BoxStore found, unsigned bytes) {
   buffer.setAligned(kSwizzlePeriod);
   buffer.setLasting(true);
   builder.setInsertionPoint(store);
+  if (mayEndInChunk)
+    keepStoreForRaggedEnds(builder, found, origin);
   StoreBoxOp::create(builder, buffer, store.getTensor(), origin, store.getValue(), map, layout);
   store.erase();
   return true;

@@ -149,11 +149,12 @@ void CopyUnit::writeBox(const UnitCall &call) {
   started[call.warp()].stores.push_back(box);
 }
 
+/// As on an H100, a chunk is written whole if any of it is in range.
 void CopyUnit::drain(const UnitCall &call) {
   std::vector<Box> &stores = started[call.warp()].stores;
   for (const Box &box : stores)
     box.forEachChunk(call.block.shared, [](const std::byte *chunk, std::byte *target,
-                                           size_t bytes) { std::copy_n(chunk, bytes, target); });
+                                           size_t bytes) { std::copy_n(chunk, bytes ? kMaxAccessBytes : 0, target); });
   stores.clear();
 }
 
