@@ -20,8 +20,8 @@ void pipelineProducts(ir::KernelOp kernel, const Options &options, Report &repor
 /// a block has its SM to itself, it takes one program after another, as a persistent kernel does.
 void orderPrograms(ir::KernelOp kernel, const Options &options, Report &report);
 
-/// Where a loop with rings lies in another, starts its next run's copies as soon as it ends. They
-/// then overlap the work on its results.
+/// Where a loop with rings lies in another, starts its next run's copies before it ends. They
+/// then overlap its last products, and the work on its results.
 void startRingsEarly(ir::KernelOp kernel, const Options &options);
 
 /// Has the TMA store the results of `wgmma` that are made in a loop, while the loop goes on.

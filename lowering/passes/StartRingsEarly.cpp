@@ -1,9 +1,10 @@
-// Rotates an outer loop, so that what began each iteration ends the first part of the one before:
+// Joins the runs of a loop of products that lies in another loop, so that its rings never run dry:
 //
 //     for i:                              fill the first stages of i = first
 //         fill the first stages of i      for i:
-//         the loop of products     ->         the loop of products
-//         the work on its results             fill the first stages of i + 1
+//         the loop of products     ->         the loop of products, whose last iterations have none of
+//         the work on its results                 their own to fill, and so fill those of i + 1
+//                                             fill any that are left of those
 //                                             the work on its results
 
 #include "lowering/passes/ProductPasses.h"
@@ -13,6 +14,7 @@
 #include "lowering/analysis/SharedPlacement.h"
 
 #include "llvm/ADT/SetVector.h"
+#include "mlir/IR/PatternMatch.h"
 
 using namespace mlir;
 using namespace kiln::ir;
@@ -23,9 +25,9 @@ namespace {
 bool fillsFirstStages(scf::ForOp loop) { return !loop.getOps<RingClaimOp>().empty(); }
 
 /// The loop that takes from the rings which `filler` fills.
-Operation *findTaker(scf::ForOp filler) {
+scf::ForOp findTaker(scf::ForOp filler) {
   const Value ring = (*filler.getOps<RingClaimOp>().begin()).getRing();
-  return (*llvm::find_if(ring.getUsers(), llvm::IsaPred<RingTakeOp>))->getParentOp();
+  return (*llvm::find_if(ring.getUsers(), llvm::IsaPred<RingTakeOp>))->getParentOfType<scf::ForOp>();
 }
 
 /// Moves the rings' buffers before the outer loop, if that leaves room for the work on results.
@@ -46,6 +48,32 @@ bool keepBuffersThroughout(scf::ForOp outer, scf::ForOp filler, const Machine &m
   return false;
 }
 
+/// Has each iteration of `taker` that fills no stage of its own do one of `filler`, which follows it.
+void fillFromLastIterations(scf::ForOp taker, scf::ForOp filler) {
+  const auto refills = [](scf::IfOp branch) { return !branch.thenBlock()->getOps<RingClaimOp>().empty(); };
+  scf::IfOp refill = *llvm::find_if(taker.getOps<scf::IfOp>(), refills);
+  const auto fillOne = [&](OpBuilder &at, Location, ArrayRef<BlockArgument> carried) {
+    TileBuilder builder(filler.getLoc(), at);
+    const Value ahead = carried.front(), end = filler.getUpperBound();
+    const Value isWanted = builder.bitAnd(builder.unary(UnaryKind::Not, refill.getCondition()),
+                                          builder.compare(Predicate::Lt, ahead, end));
+    const Value next = builder.select(staysBelow(builder, ahead, filler.getStep(), end),
+                                      builder.add(ahead, Value(filler.getStep())), end);
+    const Value moved = builder.select(isWanted, next, ahead);
+    auto branch = scf::IfOp::create(builder, isWanted, /*withElseRegion=*/false);
+    builder.setInsertionPointToStart(branch.thenBlock());
+    IRMapping values;
+    values.map(filler.getInductionVar(), ahead);
+    for (Operation &op : filler.getBody()->without_terminator())
+      builder.clone(op, values);
+    return SmallVector<Value>{moved};
+  };
+  IRRewriter rewriter(taker);
+  LoopLikeOpInterface longer = *taker.replaceWithAdditionalYields(
+      rewriter, filler.getLowerBound(), /*replaceInitOperandUsesInLoop=*/false, fillOne);
+  filler.setLowerBound(longer->getResults().back());
+}
+
 void rotate(scf::ForOp outer, scf::ForOp filler, const Machine &machine) {
   const auto isBuffer = [](Value value) { return isa<SharedType>(value.getType()); };
   const std::optional<CounterSlice> slice =
@@ -54,18 +82,26 @@ void rotate(scf::ForOp outer, scf::ForOp filler, const Machine &machine) {
     return;
 
   TileBuilder builder(outer);
-  const auto fillFor = [&](Value counter, Value exists) {
-    auto branch = scf::IfOp::create(builder, exists, /*withElseRegion=*/false);
-    builder.setInsertionPointToStart(branch.thenBlock());
-    IRMapping values = slice->build(builder, counter);
-    builder.clone(*filler, values);
-  };
-  const Value counter = outer.getInductionVar(), end = outer.getUpperBound();
-  fillFor(outer.getLowerBound(), builder.compare(Predicate::Lt, outer.getLowerBound(), end));
-  builder.setInsertionPointAfter(findTaker(filler));
-  const Value next = builder.add(counter, outer.getStep());
-  fillFor(next, staysBelow(builder, counter, outer.getStep(), end));
+  const Value first = outer.getLowerBound(), end = outer.getUpperBound();
+  auto branch = scf::IfOp::create(builder, builder.compare(Predicate::Lt, first, end),
+                                  /*withElseRegion=*/false);
+  builder.setInsertionPointToStart(branch.thenBlock());
+  IRMapping ofFirst = slice->build(builder, first);
+  builder.clone(*filler, ofFirst);
+
+  // Past the end, the slice is that of the running iteration, and its filler is left empty.
+  scf::ForOp taker = findTaker(filler);
+  builder.setInsertionPoint(taker);
+  const Value counter = outer.getInductionVar(), step = outer.getStep();
+  const Value exists = staysBelow(builder, counter, step, end);
+  IRMapping ofNext = slice->build(builder, builder.select(exists, builder.add(counter, step), counter));
+  const Value stop = builder.select(exists, ofNext.lookupOrDefault<Value>(filler.getUpperBound()),
+                                    ofNext.lookupOrDefault<Value>(filler.getLowerBound()));
+  builder.setInsertionPointAfter(taker);
+  auto next = cast<scf::ForOp>(builder.clone(*filler, ofNext));
+  next.setUpperBound(stop);
   filler.erase();
+  fillFromLastIterations(taker, next);
 }
 
 } // namespace
