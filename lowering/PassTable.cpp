@@ -56,6 +56,7 @@ constexpr std::array kPasses = {
     Pass{"prove-masks", Tiles, run<proveMasks>},
     Pass{"simplify", Tiles, run<simplify>}, // Drops the masks just proved, so they split no tails.
     Pass{"plan-products", Tiles, run<planProducts>},
+    Pass{"delay-settles", Tiles, run<delaySettles>},
     Pass{"pipeline-products", Tiles, run<pipelineProducts>},
     Pass{"order-programs", Tiles, run<orderPrograms>}, // Rings say how many blocks an SM holds.
     Pass{"start-rings-early", Tiles, run<startRingsEarly>},

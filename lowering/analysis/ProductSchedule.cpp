@@ -21,7 +21,7 @@ constexpr int64_t kFewestWgmmaColumns = 16, kFewestGroupColumns = 64;
 constexpr int64_t kMmaColumns = 8;
 /// What a loop of products usually needs beside its sums.
 constexpr int64_t kUsualRegisters = 56;
-constexpr unsigned kMostBlocks = 3;
+constexpr unsigned kMostBlocks = 3, kUsualStages = 3;
 constexpr unsigned kMostBytesForResults = 16 << 10;
 
 Obstacle whyNotWgmma(const ProductShape &shape, unsigned warps, const Machine &machine) {
@@ -107,19 +107,27 @@ unsigned bytesForResults(KernelOp kernel) {
   return std::min<int64_t>(bytes, kMostBytesForResults);
 }
 
-unsigned stagesOfRings(KernelOp kernel, unsigned heldBytes, unsigned stageBytes, unsigned asked,
+unsigned stagesOfRings(KernelOp kernel, const RingedLoop &loop, unsigned asked,
                        const Machine &machine) {
   const auto fitting = [&](unsigned blocks, unsigned spare) {
     const unsigned room = machine.sharedBytesOfEach(blocks) - spare;
-    return room < heldBytes ? 0 : std::min(1 + (room - heldBytes) / stageBytes, kMaxStages);
+    return room < loop.heldBytes ? 0 : std::min(1 + (room - loop.heldBytes) / loop.stageBytes, kMaxStages);
   };
   // Blocks that share an SM hide each other's starts and ends, but each must still be well ahead.
+  const unsigned warps = *kernel.getWarps();
+  const auto wanted = [&](unsigned blocks) {
+    if (blocks > 1 && loop.runsOn) // It holds two stages at once.
+      return kUsualStages + 1;
+    // A lone group that waits for its products leaves the tensor cores idle in between.
+    const bool needsCompany = blocks == 2 && warps == kGroupWarps && holdsAny<SettleOp>(kernel);
+    return needsCompany ? 2 : std::max(blocks + 1, kUsualStages);
+  };
   const int64_t registers = sumsOfThread(kernel) + kUsualRegisters;
   for (unsigned blocks = kMostBlocks; blocks > 0 && !asked; --blocks)
     if (const unsigned stages = fitting(blocks, bytesForResults(kernel));
-        stages > blocks && registers <= registersAllowed(machine, *kernel.getWarps(), blocks))
+        stages >= wanted(blocks) && registers <= registersAllowed(machine, warps, blocks))
       return stages;
-  return std::min(fitting(1, kLeastExchangeBytes), asked ? asked : 2);
+  return std::min(fitting(1, kLeastExchangeBytes), asked ? asked : kUsualStages);
 }
 
 bool hasRegistersFor(KernelOp kernel, int64_t bytes, const Machine &machine) {
@@ -127,6 +135,12 @@ bool hasRegistersFor(KernelOp kernel, int64_t bytes, const Machine &machine) {
   return sumsOfThread(kernel) + kUsualRegisters + kRegistersBesideSums +
              registersFor(bytes, warps) <=
          registersAllowed(machine, warps);
+}
+
+std::optional<unsigned> registersOfProducts(KernelOp kernel, const Machine &machine) {
+  const unsigned warps = *kernel.getWarps(), blocks = SharedRoom(kernel, machine).blocksPerSm();
+  const int64_t most = registersAllowed(machine, warps);
+  return registersAllowed(machine, warps, blocks) == most ? std::optional(most) : std::nullopt;
 }
 
 int64_t bandHeight(const ProductShape &shape, const Machine &machine) {

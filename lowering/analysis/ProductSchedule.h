@@ -34,13 +34,23 @@ struct ProductPlan {
 /// The shared memory that lets results leave at full speed while the next operands arrive.
 unsigned bytesForResults(ir::KernelOp kernel);
 
-/// For a loop whose rings take `stageBytes` a stage, and that holds `heldBytes` with one stage. It
-/// is below 2 if they do not fit.
-unsigned stagesOfRings(ir::KernelOp kernel, unsigned heldBytes, unsigned stageBytes, unsigned asked,
+/// A loop whose operands are to come through rings.
+struct RingedLoop {
+  unsigned stageBytes;
+  unsigned heldBytes; ///< All the shared memory in use, with one stage.
+  bool runsOn;        ///< Whether its products run on into the next iteration.
+};
+
+/// It is below 2 if they do not fit.
+unsigned stagesOfRings(ir::KernelOp kernel, const RingedLoop &loop, unsigned asked,
                        const support::Machine &machine);
 
 /// Whether a thread has registers for its share of this many bytes, beside its sums.
 bool hasRegistersFor(ir::KernelOp kernel, int64_t bytes, const support::Machine &machine);
+
+/// All that a thread can have, where shared memory already keeps so few blocks on an SM. Otherwise
+/// ptxas may spill to make room for more.
+std::optional<unsigned> registersOfProducts(ir::KernelOp kernel, const support::Machine &machine);
 
 /// How many rows of programs a band has, so that those in flight together share the most operands.
 int64_t bandHeight(const ProductShape &shape, const support::Machine &machine);

@@ -21,8 +21,6 @@ struct ForwardingLayouts : GroupedLayouts<ForwardingLayouts> {
 void lowerControlFlow(Distributor &thread, Operation *op) { thread.copyControlFlow(op); }
 
 void lowerBarrier(Distributor &thread, BarrierOp op) {
-  if (thread.hasAsyncAccesses)
-    AsyncFenceOp::create(thread.builder);
   if (thread.apart.around(op))
     thread.place.awaitTeam();
   else

@@ -3,6 +3,7 @@
 #include "dialect/Teams.h"
 #include "dialect/Work.h"
 #include "lowering/analysis/DefaultSchedule.h"
+#include "lowering/analysis/ProductSchedule.h"
 
 using namespace mlir;
 using namespace kiln::ir;
@@ -31,8 +32,8 @@ unsigned warpsFor(KernelOp kernel, const Demands &demands, const Options &option
 } // namespace
 
 void chooseWarps(KernelOp kernel, const Options &options) {
-  if (holdsAny<MultiplyOp>(kernel)) // Its layouts are for the warps that it has.
-    return;
+  if (holdsAny<MultiplyOp>(kernel)) // Its warps are chosen.
+    return kernel.setRegisters(registersOfProducts(kernel, options.machine));
   const Demands demands = DemandMeter(kernel).within(kernel);
   if (options.schedule.warps != 0)
     kernel.setWarps(options.schedule.warps);

@@ -156,7 +156,7 @@ unsigned LoopPipeliner::chooseStages(const Options &options) {
   const unsigned held = SharedRoom(kernel, options.machine).usedDuring(loop) +
                         (holdsAny<RingOpenOp>(kernel) ? 0 : kSwizzlePeriod);
   const unsigned count =
-      stagesOfRings(kernel, held, stageBytes, options.schedule.stages, options.machine);
+      stagesOfRings(kernel, {stageBytes, held, !findSettlesToDefer().empty()}, options.schedule.stages, options.machine);
   if (count < 2)
     for (Feed &feed : feeds)
       feed.alloc()->moveBefore(feed.store);

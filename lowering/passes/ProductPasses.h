@@ -11,6 +11,9 @@ namespace kiln::lowering {
 /// `kiln.multiply` whose operands are stored to buffers. Refuses what does not fit the machine.
 mlir::LogicalResult planProducts(ir::KernelOp kernel, const Options &options, Report &report);
 
+/// Waits for each `wgmma` only where its result is first used, so that other work overlaps it.
+void delaySettles(ir::KernelOp kernel);
+
 /// Where a loop loads an operand, has a copy engine bring it some iterations early, through a ring.
 /// This is software pipelining. A `wgmma` that only adds to its last result then runs on into the
 /// next iteration.

@@ -24,8 +24,6 @@ public:
   const TeamPlace place;
   const bool isChecked;
   const int64_t programsAhead; ///< See `programsToLookAhead`.
-  /// Whether `wgmma` or the TMA reaches shared memory, which a barrier alone does not order.
-  const bool hasAsyncAccesses;
   /// The number of the warp's first thread, in a form that the driver sees the lanes agree on. Only
   /// a kernel with products has it.
   mlir::Value firstOfWarp;

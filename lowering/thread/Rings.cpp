@@ -100,6 +100,8 @@ void lowerRingOpen(Distributor &thread, RingOpenOp op) {
   const Value hasStage = builder.compare(Predicate::Lt, stage, ring.stages);
   GateInitOp::create(builder, ring.fullGate(stage), fillers, hasStage);
   GateInitOp::create(builder, ring.emptyGate(stage), warps, hasStage);
+  if (op.getBoxBytes())
+    AsyncFenceOp::create(builder);
 }
 
 /// A stage's first filling waits for the turn before a new gate's first, which counts as past.

@@ -112,6 +112,9 @@ void lowerSharedStore(Distributor &thread, SharedStoreOp op) {
   const BufferPart part{startOf(op.getBuffer()), shared,
                         box.map(IndexBits(op.getPart())) | box.offset};
   writePart(thread, part, op.getValue());
+  // A barrier alone does not order a thread's writes with the reads of `wgmma`.
+  if (llvm::any_of(op.getBuffer().getUsers(), llvm::IsaPred<SettleOp>))
+    AsyncFenceOp::create(thread.builder);
 }
 
 void lowerSharedLoad(Distributor &thread, SharedLoadOp op) {
