@@ -32,14 +32,19 @@ SmallVector<Value> valuesUsedBy(Operation *op) {
 std::optional<CounterSlice> CounterSlice::of(scf::ForOp loop, ValueRange values) {
   CounterSlice slice;
   slice.loopCounter = loop.getInductionVar();
-  DenseSet<Value> needed(llvm::from_range, values);
+  DenseSet<Value> needed(llvm::from_range, values), neededByLoads;
   const auto isNeeded = [&](Value value) { return needed.contains(value); };
   for (Operation &op : llvm::reverse(*loop.getBody())) {
     if (llvm::none_of(op.getResults(), isNeeded))
       continue;
     if (!canRunEarly(&op))
       return std::nullopt;
-    slice.code.push_back(&op);
+    const bool servesLoads =
+        holdsAny<LoadOp>(&op) ||
+        llvm::any_of(op.getResults(), [&](Value result) { return neededByLoads.contains(result); });
+    (servesLoads ? slice.loads : slice.rest).push_back(&op);
+    if (servesLoads)
+      neededByLoads.insert_range(valuesUsedBy(&op));
     needed.insert_range(valuesUsedBy(&op));
   }
   if (llvm::any_of(loop.getRegionIterArgs(), isNeeded))
@@ -48,11 +53,22 @@ std::optional<CounterSlice> CounterSlice::of(scf::ForOp loop, ValueRange values)
 }
 
 IRMapping CounterSlice::build(TileBuilder &builder, Value counter) const {
+  IRMapping values = buildLoads(builder, counter);
+  buildRest(builder, values);
+  return values;
+}
+
+IRMapping CounterSlice::buildLoads(TileBuilder &builder, Value counter) const {
   IRMapping values;
   values.map(loopCounter, counter);
-  for (Operation *op : llvm::reverse(code))
+  for (Operation *op : llvm::reverse(loads))
     builder.clone(*op, values);
   return values;
+}
+
+void CounterSlice::buildRest(TileBuilder &builder, IRMapping &values) const {
+  for (Operation *op : llvm::reverse(rest))
+    builder.clone(*op, values);
 }
 
 Value staysBelow(TileBuilder &builder, Value counter, Value distance, Value end) {

@@ -16,10 +16,13 @@ public:
 
   /// Repeats them for the iteration with this counter, which must be one that the loop makes.
   mlir::IRMapping build(ir::TileBuilder &builder, mlir::Value counter) const;
+  /// The same in two parts, of which the first is its loads and what they need.
+  mlir::IRMapping buildLoads(ir::TileBuilder &builder, mlir::Value counter) const;
+  void buildRest(ir::TileBuilder &builder, mlir::IRMapping &values) const;
 
 private:
   mlir::Value loopCounter;
-  llvm::SmallVector<mlir::Operation *> code;
+  llvm::SmallVector<mlir::Operation *> loads, rest; ///< Each from last to first.
 };
 
 /// The values that `op`, or anything within it, takes from outside.

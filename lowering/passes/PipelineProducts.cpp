@@ -155,8 +155,8 @@ unsigned LoopPipeliner::chooseStages(const Options &options) {
   // The gates come first, and the operands after them are aligned.
   const unsigned held = SharedRoom(kernel, options.machine).usedDuring(loop) +
                         (holdsAny<RingOpenOp>(kernel) ? 0 : kSwizzlePeriod);
-  const unsigned count =
-      stagesOfRings(kernel, {stageBytes, held, !findSettlesToDefer().empty()}, options.schedule.stages, options.machine);
+  const unsigned count = stagesOfRings(kernel, {stageBytes, held, !findSettlesToDefer().empty()},
+                                       options.schedule.stages, options.machine);
   if (count < 2)
     for (Feed &feed : feeds)
       feed.alloc()->moveBefore(feed.store);
@@ -188,13 +188,16 @@ void LoopPipeliner::when(Value condition, function_ref<void()> build) {
   build();
 }
 
-/// The indices are worked out before the branch, where a table that they read can be prefetched.
+/// A table that the indices read is loaded before the branch, where it can be prefetched. The rest
+/// of the work is done within, since masks that cross a branch's edge each take a predicate.
 void LoopPipeliner::fill(Ring &ring, Value counter, Value isWanted) {
   SmallVector<Value> inputs;
   for (Feed &feed : ring.feeds)
     llvm::append_range(inputs, feed.load->getOperands());
-  const IRMapping early = CounterSlice::of(loop, inputs)->build(builder, counter);
+  const CounterSlice slice = *CounterSlice::of(loop, inputs);
+  IRMapping early = slice.buildLoads(builder, counter);
   when(isWanted, [&] {
+    slice.buildRest(builder, early);
     RingClaimOp::create(builder, ring.gates);
     for (Feed &feed : ring.feeds) {
       LoadOp load = feed.load;

@@ -88,6 +88,19 @@ Values Pipeliner::compute(Value counter, ValueRange carried, ValueRange fetched)
                              [&](Value each) { return values.lookupOrDefault(each); });
 }
 
+/// A load that is shifted into place is waited for at once, which `wgmma` hides if it has started.
+/// And once a product's operands are staged, the registers that they were loaded to are free.
+void fetchDuringProduct(Operation *fetch) {
+  const auto products = fetch->getBlock()->getOps<MultiplyOp>();
+  if (products.empty())
+    return;
+  MultiplyOp first = *products.begin();
+  if (first.getBy() == Multiplier::Wgmma)
+    fetch->moveAfter(first);
+  else
+    fetch->moveBefore(first);
+}
+
 /// To move a register is to wait for its load. With two stages that wait ends an iteration, where
 /// it is due anyway. With more, the body is repeated once for each stage, so that nothing moves.
 void Pipeliner::run(unsigned stages) {
@@ -116,6 +129,8 @@ void Pipeliner::run(unsigned stages) {
     carried = copy == 0 ? iterate() : guarded(exists, carried, iterate);
     queue.erase(queue.begin(), queue.begin() + fetches.results.size());
   }
+  if (copies == 1)
+    fetchDuringProduct(queue.front().getDefiningOp());
   carried.append(queue);
   scf::YieldOp::create(builder, carried);
   loop->replaceAllUsesWith(piped.getResults().take_front(loop.getNumResults()));

@@ -163,7 +163,10 @@ void TailSplitter::findStretches(Block &block) {
       close();
       continue;
     }
-    bool usesTests = false;
+    // A copy stays with its mask, which tells the length of each chunk only in the form of its
+    // tests.
+    bool usesTests =
+        isa<FetchOp>(op) && open.last && llvm::is_contained(open.last->getUsers(), &op);
     for (Value operand : op.getOperands())
       if (const auto found = testsBehind.find(operand); found != testsBehind.end()) {
         open.tests.insert_range(found->second);

@@ -28,15 +28,8 @@ public:
 
 private:
   Value wantedBytes(ArrayRef<RegisterBits> run) {
-    if (!maskOf(run[0]))
-      return builder.word(kMaxAccessBytes);
-    const auto masks = llvm::map_to_vector(run, [&](RegisterBits each) { return maskOf(each); });
-    const size_t parts = llvm::all_equal(masks) ? 1 : masks.size();
-    Value bytes = builder.word(0);
-    for (size_t part = 0; part < parts; ++part)
-      bytes =
-          builder.select(masks[part], builder.word((part + 1) * kMaxAccessBytes / parts), bytes);
-    return bytes;
+    const Value count = maskOf(RunRegisters(run)).prefixLength();
+    return builder.mul(builder.cast(count, DType::U32), pattern.elementBytes);
   }
 
   TypedValue<SharedType> buffer;

@@ -88,7 +88,7 @@ RunMask::Part RunMask::whole() const {
   return {builder.constant(DType::I32, 0), builder.constant(DType::I32, length)};
 }
 
-Values RunMask::each(Part part, Value start, unsigned count) const {
+RunMask::Part RunMask::narrowed(Part part) const {
   for (const Bound &bound : bounds) {
     const Value capped = builder.binary(BinaryKind::Min, bound.limit, bound.first + length);
     const Value edge =
@@ -100,6 +100,20 @@ Values RunMask::each(Part part, Value start, unsigned count) const {
   }
   if (shared)
     part.end = builder.select(shared, part.end, whole().begin);
+  return part;
+}
+
+Value RunMask::prefixLength() const {
+  Value count = narrowed(whole()).end;
+  for (const Values &conditions : others)
+    for (auto [place, condition] : llvm::enumerate(conditions))
+      count = builder.select(condition, count,
+                             builder.binary(BinaryKind::Min, count, static_cast<int64_t>(place)));
+  return count;
+}
+
+Values RunMask::each(Part part, Value start, unsigned count) const {
+  part = narrowed(part);
   const Value begin = builder.add(part.begin, start), end = builder.add(part.end, start);
 
   // Conditions of no known form become bits, which can be shifted to their places.

@@ -28,6 +28,8 @@ public:
   /// built in.
   Values each(Part part, mlir::Value start, unsigned count) const;
   Part whole() const;
+  /// How many elements are wanted, given that none of them follows one that is not.
+  mlir::Value prefixLength() const;
   /// Whether some elements could be wanted and others not.
   bool canSplit() const { return !bounds.empty() || !others.empty(); }
 
@@ -42,6 +44,8 @@ private:
 
   static std::optional<Bound> asBound(const Values &conditions);
   void add(const Values &conditions, unsigned depth);
+  /// What the shared condition and the bounds leave of `part`.
+  Part narrowed(Part part) const;
 
   ThreadBuilder &builder;
   unsigned length;
