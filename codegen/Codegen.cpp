@@ -23,8 +23,7 @@ std::string entryName(llvm::StringRef kernel) {
   static constexpr std::array<llvm::StringRef, 6> kReserved = {
       "_", "A7", "WARP_SZ", "function_name", "inlined_at", "vprintf"};
   std::string name = kernel.str();
-  std::ranges::replace_if(
-      name, [](char letter) { return !llvm::isAlnum(letter); }, '_');
+  std::ranges::replace_if(name, [](char letter) { return !llvm::isAlnum(letter); }, '_');
   const bool isRefused = name.empty() || llvm::isDigit(name[0]) || name.starts_with("__") ||
                          llvm::is_contained(kReserved, name);
   return isRefused ? "kiln_" + name : name;

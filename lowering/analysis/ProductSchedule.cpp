@@ -111,13 +111,15 @@ unsigned stagesOfRings(KernelOp kernel, const RingedLoop &loop, unsigned asked,
                        const Machine &machine) {
   const auto fitting = [&](unsigned blocks, unsigned spare) {
     const unsigned room = machine.sharedBytesOfEach(blocks) - spare;
-    return room < loop.heldBytes ? 0 : std::min(1 + (room - loop.heldBytes) / loop.stageBytes, kMaxStages);
+    return room < loop.heldBytes
+               ? 0
+               : std::min(1 + (room - loop.heldBytes) / loop.stageBytes, kMaxStages);
   };
   // Blocks that share an SM hide each other's starts and ends, but each must still be well ahead.
   const unsigned warps = *kernel.getWarps();
   const auto wanted = [&](unsigned blocks) {
-    if (blocks > 1 && loop.runsOn) // It holds two stages at once.
-      return kUsualStages + 1;
+    if (blocks > 1 && loop.runsOn) // It holds two stages at once, and does well alone.
+      return warps > kGroupWarps ? UINT_MAX : kUsualStages + 2;
     // A lone group that waits for its products leaves the tensor cores idle in between.
     const bool needsCompany = blocks == 2 && warps == kGroupWarps && holdsAny<SettleOp>(kernel);
     return needsCompany ? 2 : std::max(blocks + 1, kUsualStages);

@@ -2,8 +2,8 @@
 //
 //     for i:                              fill the first stages of i = first
 //         fill the first stages of i      for i:
-//         the loop of products     ->         the loop of products, whose last iterations have none of
-//         the work on its results                 their own to fill, and so fill those of i + 1
+//         the loop of products     ->         the loop of products, whose last iterations have none
+//         of the work on its results                 their own to fill, and so fill those of i + 1
 //                                             fill any that are left of those
 //                                             the work on its results
 
@@ -13,8 +13,8 @@
 #include "lowering/analysis/ProductSchedule.h"
 #include "lowering/analysis/SharedPlacement.h"
 
-#include "llvm/ADT/SetVector.h"
 #include "mlir/IR/PatternMatch.h"
+#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 using namespace kiln::ir;
@@ -27,7 +27,8 @@ bool fillsFirstStages(scf::ForOp loop) { return !loop.getOps<RingClaimOp>().empt
 /// The loop that takes from the rings which `filler` fills.
 scf::ForOp findTaker(scf::ForOp filler) {
   const Value ring = (*filler.getOps<RingClaimOp>().begin()).getRing();
-  return (*llvm::find_if(ring.getUsers(), llvm::IsaPred<RingTakeOp>))->getParentOfType<scf::ForOp>();
+  return (*llvm::find_if(ring.getUsers(), llvm::IsaPred<RingTakeOp>))
+      ->getParentOfType<scf::ForOp>();
 }
 
 /// Moves the rings' buffers before the outer loop, if that leaves room for the work on results.
@@ -48,9 +49,12 @@ bool keepBuffersThroughout(scf::ForOp outer, scf::ForOp filler, const Machine &m
   return false;
 }
 
-/// Has each iteration of `taker` that fills no stage of its own do one of `filler`, which follows it.
+/// Has each iteration of `taker` that fills no stage of its own do one of `filler`, which follows
+/// it.
 void fillFromLastIterations(scf::ForOp taker, scf::ForOp filler) {
-  const auto refills = [](scf::IfOp branch) { return !branch.thenBlock()->getOps<RingClaimOp>().empty(); };
+  const auto refills = [](scf::IfOp branch) {
+    return !branch.thenBlock()->getOps<RingClaimOp>().empty();
+  };
   scf::IfOp refill = *llvm::find_if(taker.getOps<scf::IfOp>(), refills);
   const auto fillOne = [&](OpBuilder &at, Location, ArrayRef<BlockArgument> carried) {
     TileBuilder builder(filler.getLoc(), at);
@@ -94,7 +98,8 @@ void rotate(scf::ForOp outer, scf::ForOp filler, const Machine &machine) {
   builder.setInsertionPoint(taker);
   const Value counter = outer.getInductionVar(), step = outer.getStep();
   const Value exists = staysBelow(builder, counter, step, end);
-  IRMapping ofNext = slice->build(builder, builder.select(exists, builder.add(counter, step), counter));
+  IRMapping ofNext =
+      slice->build(builder, builder.select(exists, builder.add(counter, step), counter));
   const Value stop = builder.select(exists, ofNext.lookupOrDefault<Value>(filler.getUpperBound()),
                                     ofNext.lookupOrDefault<Value>(filler.getLowerBound()));
   builder.setInsertionPointAfter(taker);

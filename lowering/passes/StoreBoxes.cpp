@@ -87,8 +87,8 @@ std::optional<BoxStore> BoxFinder::match(StoreOp store) {
                   zeros < llvm::Log2_32(kMaxAccessBytes / whole.elementBytes)};
 }
 
-/// The TMA writes all 16 bytes in which a row ends. So a tile that holds such an end keeps its store,
-/// as a tail, and the builder is left in the branch's other side.
+/// The TMA writes all 16 bytes in which a row ends. So a tile that holds such an end keeps its
+/// store, as a tail, and the builder is left in the branch's other side.
 void keepStoreForRaggedEnds(TileBuilder &builder, const BoxStore &found, ValueRange origin) {
   StoreOp store = found.store;
   const unsigned axis = found.map.getAxes().front();

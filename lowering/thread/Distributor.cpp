@@ -40,7 +40,7 @@ Distributor::Distributor(KernelOp kernel, const support::Machine &machine, Block
                          Report &report)
     : analysis(kernel), apart(kernel), builder(kernel, target), place(builder, teamsOf(kernel)),
       isChecked(kernel.getChecked()), programsAhead(programsToLookAhead(kernel, machine)),
-       decisions(report) {
+      decisions(report) {
   if (holdsAny<MultiplyOp>(kernel))
     firstOfWarp = builder.fromFirstLane(builder.threadId());
   for (BlockArgument argument : kernel.getBody()->getArguments())

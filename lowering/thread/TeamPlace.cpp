@@ -69,16 +69,13 @@ void TeamPlace::awaitProgram() const {
   const auto withinBlock = [&] {
     if (teams.perBlock == 1)
       return awaitTeam();
-    ifSeveral(
-        slots, [&] { await(Scope::Warp); }, [&] { await(Scope::Block); });
+    ifSeveral(slots, [&] { await(Scope::Warp); }, [&] { await(Scope::Block); });
   };
-  ifSeveral(
-      ranks, [&] { await(Scope::Cluster); }, withinBlock);
+  ifSeveral(ranks, [&] { await(Scope::Cluster); }, withinBlock);
 }
 
 void TeamPlace::awaitBlocks() const {
-  ifSeveral(
-      ranks, [&] { await(Scope::Launch); }, [] {});
+  ifSeveral(ranks, [&] { await(Scope::Launch); }, [] {});
 }
 
 } // namespace kiln::lowering

@@ -79,7 +79,7 @@ bool fromJSON(const json::Value &json, VariantInterface &variant, json::Path pat
          fields.map("guards", variant.guards) && fields.map("header", variant.header) &&
          fields.map("passed", variant.passed) && fields.map("entry", variant.entry) &&
          fields.map("schedule", variant.schedule) && fields.map("launch", variant.launch) &&
-         fields.map("chooser", variant.chooser) && fields.map("maps", variant.maps) &&
+         fields.map("chooser", variant.chooser) && fields.mapOptional("maps", variant.maps) &&
          mapPaths(fields, variant.files, path) &&
          support::expect(!variant.chooser ||
                              areWellFormed(variant.chooser->trips, variant.guards.size()),

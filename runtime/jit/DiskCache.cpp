@@ -37,7 +37,7 @@ llvm::StringRef buildId() {
           return segment.p_type == PT_LOAD && here - segment.p_vaddr < segment.p_memsz;
         }))
       return 0;
-    for (const ElfW(Phdr) & segment : segments) {
+    for (const ElfW(Phdr) &segment : segments) {
       const char *at = reinterpret_cast<const char *>(object->dlpi_addr + segment.p_vaddr);
       for (const char *end = at + segment.p_memsz; segment.p_type == PT_NOTE && at < end;) {
         const auto *note = reinterpret_cast<const ElfW(Nhdr) *>(at);

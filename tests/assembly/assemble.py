@@ -1,6 +1,7 @@
 """Assembles the library's kernels with ptxas, and checks for spills and narrow loads.
 
-A small kernel is assembled for every name of a target that this ptxas knows.
+So are the examples with a `dot`, for every target. A small kernel is assembled for every name
+of a target that this ptxas knows.
 
 usage: assemble.py KILN [--all]. Without --all, most kernels are tried on sm_90 alone.
 """
@@ -22,6 +23,15 @@ OTHER_NAMES = ["sm_87", "sm_88", "sm_90a", "sm_100a", "sm_100f"] + [
 ]
 OTHER_NAMES += ["sm_120a", "sm_120f"]
 ON_EVERY_TARGET = ["logprob.forward", "softmax.log_softmax", "nvfp4.fake_quant", "q8_0.pack"]
+EXAMPLES = Path(__file__).parents[2] / "examples" / "kernels"
+PRODUCTS = [
+    ("matmul", "matmul"),
+    ("matmul", "matmul", "-D", "T=f32"),
+    ("matmul", "linear_silu"),
+    ("matmul", "linear_q8_0"),
+    ("attention", "causal", "--shape", "D=128"),
+    ("attention", "paged_decode", "--shape", "D=128", "-D", "PAGE=16", "-D", "G=4"),
+]
 CONVERT = "    grid(1); i = arange(64); store(y[i], f8e4m3(load(x[i])))\n"
 WIDE_LOAD = re.compile(r"\bld\.global\S*\.(v4\.[bfu]32|v2\.[bfu]64|b128)\s")
 
@@ -71,6 +81,18 @@ def faults_of(kernel, target, scratch):
     return faults
 
 
+def faults_of_product(example, target, scratch):
+    file, name, *options = example
+    path = scratch / f"{'_'.join(example)}.{target}.ptx"
+    source = EXAMPLES / f"{file}.kiln"
+    run(KILN, "compile", source, "--kernel", name, *options, "--target", target, "-o", path)
+    log = run(PTXAS, "-v", f"-arch={target}", path, "-o", path.with_suffix(".cubin")).stderr
+    registers = re.search(r"Used (\d+) registers", log)[1]
+    faults = re.findall(r"\b[1-9]\d* bytes spill stores|wgmma.* serialized.*", log)
+    print(f"{name:32}{target:8}{registers:>4} registers  {'; '.join(faults)}\n", end="")
+    return faults
+
+
 def check_cubin(scratch):
     cubin = scratch / "pack.cubin"
     run(KILN, "compile", "q8_0.pack", "--emit", "cubin", "-o", cubin)
@@ -116,7 +138,9 @@ def main():
         names = [name for name in TARGETS + OTHER_NAMES if name in supported]
         list(pool.map(lambda name: check_target(name, scratch), names))
         faults = pool.map(lambda job: faults_of(kernels[job[0]], job[1], scratch), sorted(jobs))
-        return 1 if any(list(faults)) else 0
+        products = [(example, target) for example in PRODUCTS for target in [*targets, "sm_90a"]]
+        of_products = pool.map(lambda job: faults_of_product(*job, scratch), products)
+        return 1 if any([*faults, *of_products]) else 0
 
 
 if __name__ == "__main__":

@@ -227,10 +227,8 @@ private:
     for (IndexBits place : IndexMap::dropping(indexBits(type), unstored))
       places.push_back(place.value());
     const Value buffer =
-        SharedAllocOp::create(b,
-                              SharedType::get(b.getContext(), sizes, type.getElementType(),
-                                              SharedLayoutAttr::get(b.getContext(), places)),
-                              IntegerAttr());
+        SharedAllocOp::create(b, SharedType::get(b.getContext(), sizes, type.getElementType(),
+                                                 SharedLayoutAttr::get(b.getContext(), places)));
     Value read;
     for (IndexBits part : unstored.subsets()) {
       SharedStoreOp::create(

@@ -67,9 +67,7 @@ TEST_F(Paths, RefuseAPreparedLaunchThatTheTmaCannotTake) {
   const Matrix c(zerosOfProduct(square, square), Order::Rows, Device::cpu());
   const Prepared prepared = kernelFrom(kMatmulSource).prepare({a.view(), a.view(), c.view()});
   EXPECT_THAT(
-      failureOf([&] {
-        prepared.launch({a.view(), reversed.view(), c.view()});
-      }),
+      failureOf([&] { prepared.launch({a.view(), reversed.view(), c.view()}); }),
       HasSubstr("it assumes that b has 1 to 2^30 elements on each axis, and no negative stride"));
 }
 

@@ -18,5 +18,7 @@ kiln_add_test(random-tester-tests SOURCES EvaluatorTest.cpp TesterTest.cpp LINKS
 
 set(quick ${CMAKE_CURRENT_SOURCE_DIR}/quick.sh $<TARGET_FILE:kiln-random>)
 add_test(NAME random-programs-cpu COMMAND ${quick} 120)
+add_test(NAME random-products-sm_80 COMMAND ${quick} 30 --dot)
+set_tests_properties(random-products-sm_80 PROPERTIES ENVIRONMENT KILN_MACHINE=sm_80)
 add_test(NAME random-programs-cuda COMMAND ${quick} 60 --cuda)
 set_tests_properties(random-programs-cuda PROPERTIES SKIP_RETURN_CODE 77)

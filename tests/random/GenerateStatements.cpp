@@ -46,8 +46,8 @@ void Generator::statement() {
   --statementsLeft;
   if (favourite && random.percent(60))
     return scope.inLoop || flow == Flow::None || random.percent(60) ? (this->*favourite)() : loop();
-  int flows = flow != Flow::None,
-      nesting = flows && scope.depth<kMaxNesting, inner = scope.depth> 1;
+  int flows = flow != Flow::None, nesting = flows && scope.depth < kMaxNesting,
+      inner = scope.depth > 1;
   switch (random.weighted({22, 10, inner ? 22 : 4, 9 * nesting, 15 * nesting,
                            scope.inLoop ? 10 : 3 * flows, 4 * nesting, 3, 9, 6, 4, 6,
                            scope.cursors.empty() ? 2 : 8, 10, 3, 5, 3 * nesting, 1})) {

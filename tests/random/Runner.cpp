@@ -177,7 +177,7 @@ std::optional<Fault> run(const Program &program, const Evaluation &expected, Tar
 
 std::string ptxOf(const Program &program) {
   return kernelOf(program).compile(Launch(program, Memory(program), Device::cpu()).arguments,
-                                   {.target = "sm_90"});
+                                   {.target = "sm_90a"});
 }
 
 void askKiln(const std::string &name, std::vector<Bits> &values) {

@@ -38,6 +38,14 @@ kernel sums(x: f32[N], out y: f32[128], used: i64, const COUNT = 1):
     for k in unroll(COUNT):
         total += sum(load(x[k * 32 + arange(32)])) * 0.03125
     store(y[0], total)
+
+kernel products(x: f32[N], out y: f32[128], used: i64, const COUNT = 1):
+    grid(1)
+    total = zeros([8, 8], f32)
+    for k in unroll(COUNT):
+        square = bf16(load(x[k * 128 + arange(8)[:, None] * 8 + arange(8)[None, :]]) * 0.25)
+        total = dot(square, bf16(full([8, 8], 0.5, f32)), total)
+    store(y[arange(64)], reshape(total, [64]))
 )";
 
 class CompileTime : public RuntimeTest, public ::testing::WithParamInterface<std::string> {
@@ -73,7 +81,8 @@ TEST_P(CompileTime, IsLinearForTheCpu) {
   });
 }
 
-INSTANTIATE_TEST_SUITE_P(, CompileTime, ::testing::Values("loads", "returns", "loops", "sums"),
+INSTANTIATE_TEST_SUITE_P(, CompileTime,
+                         ::testing::Values("loads", "returns", "loops", "sums", "products"),
                          [](const auto &each) { return each.param; });
 
 } // namespace

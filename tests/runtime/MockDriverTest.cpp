@@ -21,6 +21,26 @@ TEST_F(MockDriverTest, PassesTheGridTheStreamAndTheParameters) {
                                              std::bit_cast<uint32_t>(0.5F), 3, 33));
 }
 
+TEST_F(MockDriverTest, PassesTensorMapsLastAndGivesEachSmOneBlock) {
+  const Kernel product = kernelFrom(
+      "kernel product(a: bf16[M, 256], out c: f32[M, 256]):\n"
+      "    grid(cdiv(M, 128))\n"
+      "    rows, cols = 128 * program_id(0) + arange(128)[:, None], arange(256)[None, :]\n"
+      "    total = zeros([128, 256], f32)\n"
+      "    for start in range(0, 256, 64):\n"
+      "        k = start + arange(64)\n"
+      "        total = dot(load(a[rows, k[None, :]]), load(a[k[:, None], cols]), total)\n"
+      "    store(c[rows, cols], total)\n");
+  const int64_t sms = driver.gpus[0].smCount, rows = 128 * (sms + 5);
+  const Array<float> a(rows * 128, Device::cuda()), c(rows * 256, Device::cuda());
+  product.launch({Tensor(a.buffer, DType::BF16, {rows, 256}), c.view({rows, 256})});
+  const mock::Launch &launch = driver.launches.at(0);
+  EXPECT_THAT(launch.ptx, HasSubstr(".target sm_90a"));
+  EXPECT_THAT(launch.grid, ElementsAre(sms, 1, 1));
+  EXPECT_THAT(launch.parameters, ElementsAre(addressOf(a), addressOf(c), rows, addressOf(a),
+                                             addressOf(a), addressOf(c)));
+}
+
 /// 32 programs of 32 elements share a block, so 33 take two.
 TEST_F(MockDriverTest, LaunchesOneBlockForEachPackOfShortPrograms) {
   scale.launch({input.view({33, 2}), output.view({33, 2})});

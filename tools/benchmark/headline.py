@@ -18,6 +18,8 @@ _LINES: tuple[tuple[str, str, tuple[Group, ...]], ...] = (
     ("NVFP4 packing", "nvfp4.pack", _ANY_WIDTH),
     ("Q8_0 packing", "q8_0.pack", _ANY_WIDTH),
     ("Top-p sampling", "sampling.sample/p", ("kernels", "rows")),
+    ("Matrix product", "matmul/nt", ("dot",)),
+    ("Causal attention", "causal", ("dot",)),
     ("A launch from Python", "launch/python", ("latency",)),
     ("A process's first kernel", "compile/first", ("latency",)),
 )
@@ -30,6 +32,8 @@ def _range(texts: Sequence[str]) -> str:
 def _shapes(rows: Sequence[RowResult]) -> str:
     if rows[0].group == "latency":
         return ""
+    if rows[0].group == "dot":
+        return rows[0].shape
     counts, widths = (
         [f"{size:,}" for size in sorted(sizes)]
         for sizes in zip(*(row.sizes() for row in rows), strict=True)

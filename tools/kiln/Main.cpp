@@ -27,7 +27,8 @@ Exit status: 0 success, 1 an error in the source, arguments or files, 2 wrong us
 
 constexpr StringRef kAssumptions = R"(
 It needs no GPU. Tensors are taken to be contiguous and aligned, and extents that lead no tensor to
-be multiples of 256, unless --shape gives them. Optional outputs are present and inputs absent.
+be multiples of 256, as is a product's K, unless --shape gives them. Optional outputs are present
+and inputs absent.
 )";
 
 constexpr StringRef kInspecting = R"(

@@ -153,8 +153,10 @@ void CopyUnit::writeBox(const UnitCall &call) {
 void CopyUnit::drain(const UnitCall &call) {
   std::vector<Box> &stores = started[call.warp()].stores;
   for (const Box &box : stores)
-    box.forEachChunk(call.block.shared, [](const std::byte *chunk, std::byte *target,
-                                           size_t bytes) { std::copy_n(chunk, bytes ? kMaxAccessBytes : 0, target); });
+    box.forEachChunk(call.block.shared,
+                     [](const std::byte *chunk, std::byte *target, size_t bytes) {
+                       std::copy_n(chunk, bytes ? kMaxAccessBytes : 0, target);
+                     });
   stores.clear();
 }
 

@@ -129,7 +129,7 @@ public:
 
   /// Compiles without launching, and needs no GPU. Tensors and extents that are given are classed
   /// as for a launch. Other tensors are taken to be contiguous and aligned, and other extents,
-  /// unless they lead a tensor, to be multiples of 256.
+  /// unless they lead a tensor, to be multiples of 256, as is a product's K.
   std::string compile(Arguments arguments = {}, const CompileOptions &options = {}) const {
     detail::CArguments list(arguments);
     auto raw = detail::sized<kiln_compile_options>();
