@@ -89,11 +89,17 @@ def Kiln_GateWaitOp : Kiln_Op<"gate_wait"> {
 
 // Copies. Each only starts, and lands by the time that its gate turns.
 
-def Kiln_ReadChunkOp : Kiln_Op<"read_chunk"> {
+def Kiln_ReadChunkOp : Kiln_Op<"read_chunk", [AttrSizedOperandSegments]> {
   let summary = "`cp.async`: fills 16 aligned bytes with `bytes` from a tensor, and then zeros";
+  let description = [{
+    Where `bytes` may be neither 0 nor 16, `end` is the address after the tensor's span. A GPU reads
+    the chunk that holds it by the byte, since its tools take any `cp.async` to read all 16.
+  }];
   let arguments = (ins StrAttr:$tensor, I64:$source, UI32:$address, UI32:$bytes,
-                       Optional<I1>:$predicate);
-  let assemblyFormat = "$tensor $source `,` $bytes `to` $address (`if` $predicate^)? attr-dict";
+                       Optional<I1>:$predicate, Optional<I64>:$end);
+  let assemblyFormat = [{
+    $tensor $source `,` $bytes `to` $address (`if` $predicate^)? (`end` $end^)? attr-dict
+  }];
 }
 
 // Boxes go once for the whole warp. Their `origin` is in the order of the map's axes.

@@ -85,7 +85,7 @@ def tidy_identity() -> bytes:
 
 def parsing_flags(command: str) -> tuple[str, ...]:
     words = shlex.split(command.replace(" -isystem ", " -isystem"))
-    return tuple(word for word in words if re.match(r"-(D|U|I|isystem|std=|fno-|m)", word))
+    return tuple(word for word in words if re.match(r"-(D|U|I|isystem|std=|fno-(?!pch)|m)", word))
 
 
 def is_frozen(file: Path) -> bool:

@@ -64,9 +64,8 @@ public:
   Values emit(ir::AsyncFenceOp) { return {}; }
 
   Values emit(ir::ReadChunkOp op) {
-    add(op->getOperands());
-    if (!op.getPredicate())
-      add(b.getTrue());
+    add(op->getOperands().take_front(3));
+    add(op.getPredicate() ? get(op.getPredicate()) : b.getTrue());
     return sendWords({Kind::ReadChunk}, op.getTensor(), words, 0);
   }
 

@@ -154,6 +154,7 @@ public:
   }
 
   Values emit(ir::GateArriveOp op) {
+    code.line("bar.warp.sync -1"); // It puts every lane's reads before the leader's arrival.
     electLeader();
     if (op.getBytes())
       return finish("@leads mbarrier.arrive.expect_tx.shared.b64 _, {0}, {1}", shared(op.getGate()),
@@ -176,7 +177,16 @@ public:
   }
 
   Values emit(ir::ReadChunkOp op) {
-    const std::string guard = code.when(get(op.getPredicate())), address = shared(op.getAddress());
+    Value *predicate = get(op.getPredicate());
+    if (op.getEnd()) {
+      Value *left = b.CreateSub(get(op.getEnd()), get(op.getSource()));
+      Value *isLast = b.CreateICmpULT(left, b.getInt64(support::kMaxAccessBytes));
+      predicate = predicate ? predicate : b.getTrue();
+      const auto byBytes = [&] { return UnitWriter(b, get, sharedStart).copyByBytes(op); };
+      b.ifElse(b.CreateAnd(isLast, predicate), byBytes, [] { return Values(); });
+      predicate = b.CreateAnd(b.CreateNot(isLast), predicate);
+    }
+    const std::string guard = code.when(predicate), address = shared(op.getAddress());
     const std::string source = code.input(get(op.getSource()));
     const bool isWhole = ir::constantOf(op.getBytes()) == support::kMaxAccessBytes;
     return finish("{0}cp.async.cg.shared.global {1}, [{2}], 16{3}", guard, address, source,
@@ -208,6 +218,25 @@ private:
     return code.line(formatv(format, parts...)).emit();
   }
 
+  /// The fence puts the bytes before the thread's arrival at its gate.
+  Values copyByBytes(ir::ReadChunkOp op) {
+    const std::string source = code.input(get(op.getSource())),
+                      bytes = code.input(get(op.getBytes()));
+    code.line(".reg .b64 from").line(".reg .b32 done, to, byte").line(".reg .pred more");
+    code.line(formatv("mov.b64 from, {0}", source)).line("mov.b32 done, 0");
+    code.line("next: .pragma \"nounroll\"")
+        .line("mov.b32 byte, 0")
+        .line(formatv("setp.lt.u32 more, done, {0}", bytes))
+        .line("@more ld.global.nc.u8 byte, [from]")
+        .line(formatv("add.u32 to, {0}, done", code.input(addressOf(op.getAddress()))))
+        .line("st.shared.u8 [to], byte")
+        .line("add.u64 from, from, 1")
+        .line("add.u32 done, done, 1")
+        .line("setp.lt.u32 more, done, 16")
+        .line("@more bra next");
+    return finish("fence.acq_rel.cta");
+  }
+
   Value *addressOf(mlir::Value offset) { return b.CreateAdd(get(offset), sharedStart); }
   std::string shared(mlir::Value offset) { return "[" + code.input(addressOf(offset)) + "]"; }
   std::string startOf(mlir::Value offset) {
@@ -224,16 +253,13 @@ private:
     return "[" + map + ", " + code.vector(get(op.getOrigin())) + "]";
   }
 
-  /// Sets `leads` in one lane, the same each time, once all have come this far.
+  /// Sets `leads` in one lane, the same each time.
   void electLeader() {
     code.line(".reg .pred leads");
     if (b.features.electsLanes)
       code.line("elect.sync _|leads, -1");
     else
-      code.line(".reg .b32 lane")
-          .line("bar.warp.sync -1")
-          .line("mov.u32 lane, %laneid")
-          .line("setp.eq.u32 leads, lane, 0");
+      code.line(".reg .b32 lane").line("mov.u32 lane, %laneid").line("setp.eq.u32 leads, lane, 0");
   }
 
   ScalarBuilder &b;

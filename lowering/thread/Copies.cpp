@@ -18,18 +18,28 @@ public:
   void emit() {
     builder.spaceStart = startOfStage(thread, buffer, RingStage::Filling);
     const BufferPart whole{0, SharedLayout::of(buffer.getType()), {}};
-    forEachRun(builder, layout, whole, builder.isOwner(layout),
-               [&](ArrayRef<RegisterBits> run, Value offset, Value predicate) {
-                 const Value source = addressOf(run[0]), address = builder.addressInShared(offset);
-                 ReadChunkOp::create(builder, view.getName(), source, address, wantedBytes(run),
-                                     predicate);
-               });
+    const Value end = access.getMask() ? endOfSpan() : Value();
+    const auto copy = [&](ArrayRef<RegisterBits> run, Value offset, Value predicate) {
+      const Value source = addressOf(run[0]), address = builder.addressInShared(offset);
+      const RunMask mask = maskOf(RunRegisters(run));
+      const Value count = builder.cast(mask.prefixLength(), DType::U32);
+      const Value bytes = builder.mul(count, pattern.elementBytes);
+      ReadChunkOp::create(builder, view.getName(), source, address, bytes, predicate,
+                          mask.canSplit() ? end : Value());
+    };
+    forEachRun(builder, layout, whole, builder.isOwner(layout), copy);
   }
 
 private:
-  Value wantedBytes(ArrayRef<RegisterBits> run) {
-    const Value count = maskOf(RunRegisters(run)).prefixLength();
-    return builder.mul(builder.cast(count, DType::U32), pattern.elementBytes);
+  Value endOfSpan() {
+    Value elements = builder.constant(DType::I64, 1);
+    for (auto [extent, stride] : llvm::zip(view.getShape(), view.getStrides())) {
+      const Value last = builder.sub(thread.scalarOf(extent), 1);
+      const Value step = builder.binary(BinaryKind::Max, thread.scalarOf(stride), 0);
+      elements = builder.add(elements, builder.mul(last, step));
+    }
+    const Value bytes = builder.mul(elements, pattern.elementBytes);
+    return builder.add(thread.scalarOf(view.getAddress()), bytes);
   }
 
   TypedValue<SharedType> buffer;

@@ -26,11 +26,11 @@ _LARGE: dict[str, tuple[str, _Shape]] = {
 }
 # Decoding: a few tokens through a model's head, and through an MLP's down projection.
 _FEW_ROWS: dict[str, tuple[_Shape, dict[str, int]]] = {
-    "head-1": ((1, 4096, 151936), {"BM": 64, "BN": 128, "BK": 128}),
-    "head-16": ((16, 4096, 151936), {"BM": 64, "BN": 128, "BK": 128}),
+    "head-1": ((1, 4096, 151936), {"BM": 16, "BN": 128, "BK": 256}),
+    "head-16": ((16, 4096, 151936), {"BM": 16, "BN": 128, "BK": 256}),
     "head-64": ((64, 4096, 151936), {"BM": 64, "BN": 128, "BK": 128}),
-    "down-1": ((1, 14336, 4096), {"BM": 64, "BN": 32, "BK": 256}),
-    "down-16": ((16, 14336, 4096), {"BM": 64, "BN": 32, "BK": 256}),
+    "down-1": ((1, 14336, 4096), {"BM": 16, "BN": 32, "BK": 256}),
+    "down-16": ((16, 14336, 4096), {"BM": 16, "BN": 32, "BK": 256}),
     "down-64": ((64, 14336, 4096), {"BM": 64, "BN": 32, "BK": 256}),
 }
 _UP_PROJECTION = (4096, 4096, 14336)
