@@ -70,7 +70,7 @@ def Kiln_GateInitOp : Kiln_Op<"gate_init"> {
 }
 
 def Kiln_GateArriveOp : Kiln_Op<"gate_arrive"> {
-  let summary = "One arrival for the whole warp, which announces `bytes` of boxes";
+  let summary = "One arrival for each lane; or one for the warp, which announces `bytes` of boxes";
   let arguments = (ins UI32:$gate, DefaultValuedOptionalAttr<I32Attr, "0">:$bytes);
   let assemblyFormat = "$gate (`bytes` $bytes^)? attr-dict";
 }

@@ -10,7 +10,7 @@ namespace {
 constexpr Features kAmpere{};
 constexpr Features kAda{.convertsFp8 = true};
 constexpr Features kHopper{
-    .convertsFp8 = true, .comparesBf16 = true, .electsLanes = true, .hasHopperSums = true};
+    .convertsFp8 = true, .comparesBf16 = true, .sleepsAtGates = true, .hasHopperSums = true};
 
 constexpr std::array kMachines = {
     Machine{{80}, kAmpere, 163 << 10, 108},        // A100

@@ -26,8 +26,7 @@ struct InstructionSet {
 struct Features {
   bool convertsFp8 = false;
   bool comparesBf16 = false;
-  /// `elect.sync`, and with it a wait on an mbarrier that sleeps.
-  bool electsLanes = false;
+  bool sleepsAtGates = false; ///< `mbarrier.try_wait`. Without it, a wait spins.
   /// Whether its tensor cores round as Hopper's do, and not as Ampere's.
   bool hasHopperSums = false;
   /// `wgmma`, and with it the TMA. Code that uses them is for sm_90a, whatever the machine's name.

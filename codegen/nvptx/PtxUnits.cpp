@@ -154,24 +154,22 @@ public:
   }
 
   Values emit(ir::GateArriveOp op) {
-    code.line("bar.warp.sync -1"); // It puts every lane's reads before the leader's arrival.
+    if (!op.getBytes())
+      return finish("mbarrier.arrive.shared.b64 _, {0}", shared(op.getGate()));
     electLeader();
-    if (op.getBytes())
-      return finish("@leads mbarrier.arrive.expect_tx.shared.b64 _, {0}, {1}", shared(op.getGate()),
-                    op.getBytes());
-    return finish("@leads mbarrier.arrive.shared.b64 _, {0}", shared(op.getGate()));
+    return finish("@leads mbarrier.arrive.expect_tx.shared.b64 _, {0}, {1}", shared(op.getGate()),
+                  op.getBytes());
   }
 
   Values emit(ir::GateFollowOp op) {
     return finish("cp.async.mbarrier.arrive.noinc.shared.b64 {0}", shared(op.getGate()));
   }
 
-  /// From sm_90 on, the instruction itself sleeps a while.
   Values emit(ir::GateWaitOp op) {
     const std::string gate = shared(op.getGate()), parity = code.input(get(op.getParity()));
     code.line(".reg .pred turned")
         .line(formatv("again: mbarrier.{0}_wait.parity.shared.b64 turned, {1}, {2}",
-                      b.features.electsLanes ? "try" : "test", gate, parity))
+                      b.features.sleepsAtGates ? "try" : "test", gate, parity))
         .line("@!turned bra again");
     return finish("bar.warp.sync -1");
   }
@@ -254,13 +252,7 @@ private:
   }
 
   /// Sets `leads` in one lane, the same each time.
-  void electLeader() {
-    code.line(".reg .pred leads");
-    if (b.features.electsLanes)
-      code.line("elect.sync _|leads, -1");
-    else
-      code.line(".reg .b32 lane").line("mov.u32 lane, %laneid").line("setp.eq.u32 leads, lane, 0");
-  }
+  void electLeader() { code.line(".reg .pred leads").line("elect.sync _|leads, -1"); }
 
   ScalarBuilder &b;
   const UnitOperands &get;

@@ -1,5 +1,5 @@
 // Each stage has two gates. The *full* one turns when its copies have landed, and the *empty* one
-// when every warp has read them. No barrier holds the warps together, so one may run ahead of
+// when every thread has read them. No barrier holds the warps together, so one may run ahead of
 // another.
 
 #include "lowering/thread/Rings.h"
@@ -94,12 +94,12 @@ void inFirstWarp(Distributor &thread, function_ref<void()> issue) {
 void lowerRingOpen(Distributor &thread, RingOpenOp op) {
   ThreadBuilder &builder = thread.builder;
   RingPlace ring(thread, op.getRing());
-  const unsigned warps = 1U << builder.warpBits;
-  const unsigned fillers = (op.getBoxBytes() ? 1 : 0) + (op.getGathers() ? warps * kWarpSize : 0);
+  const unsigned threads = kWarpSize << builder.warpBits;
+  const unsigned fillers = (op.getBoxBytes() ? 1 : 0) + (op.getGathers() ? threads : 0);
   const Value stage = builder.threadId();
   const Value hasStage = builder.compare(Predicate::Lt, stage, ring.stages);
   GateInitOp::create(builder, ring.fullGate(stage), fillers, hasStage);
-  GateInitOp::create(builder, ring.emptyGate(stage), warps, hasStage);
+  GateInitOp::create(builder, ring.emptyGate(stage), threads, hasStage);
   if (op.getBoxBytes())
     AsyncFenceOp::create(builder);
 }

@@ -91,7 +91,8 @@ void CopyUnit::initGates(const UnitCall &call) {
 }
 
 void CopyUnit::arrive(const UnitCall &call) {
-  gateAt(call, 0).add(call, 1, call.unit.details.count);
+  const uint32_t bytes = call.unit.details.count;
+  gateAt(call, 0).add(call, bytes ? 1 : kWarpSize, bytes);
 }
 
 void CopyUnit::follow(const UnitCall &call) {
