@@ -11,7 +11,6 @@ namespace kiln::codegen {
 namespace {
 
 using llvm::formatv;
-using support::DType;
 using Names = llvm::SmallVector<std::string, 4>;
 
 std::string vectorOf(ArrayRef<std::string> names) { return "{" + llvm::join(names, ", ") + "}"; }

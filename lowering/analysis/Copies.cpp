@@ -25,10 +25,18 @@ bool risesAlong(const IndexFacts &facts, IndexBits bits, int64_t step) {
   return true;
 }
 
+IndexBits bitsOfChunk(const Panels &panels) {
+  return panels.layout().offsets.preimage(OffsetBits::first(kChunkZeros));
+}
+
+bool staysSame(const Conjunct &conjunct, IndexBits chunk, const IndexAnalysis &analysis) {
+  return risesAlong(conjunct.stretched(analysis[conjunct.condition]), chunk, 0);
+}
+
 /// Whether a condition that fails in a chunk fails in all the rest of it.
 bool failsLast(const Conjunct &conjunct, IndexBits chunk, const IndexAnalysis &analysis) {
   const auto factsOf = [&](Value value) { return conjunct.stretched(analysis[value]); };
-  if (risesAlong(factsOf(conjunct.condition), chunk, 0))
+  if (staysSame(conjunct, chunk, analysis))
     return true;
   auto test = conjunct.condition.getDefiningOp<CompareOp>();
   return test && llvm::is_contained({Predicate::Lt, Predicate::Le}, test.getPredicate()) &&
@@ -93,7 +101,7 @@ Obstacle whyNotInChunks(AccessOpInterface access, const Panels &panels,
                         const IndexAnalysis &analysis) {
   if (panels.lineBytes() < kMaxAccessBytes)
     return "it takes fewer than 16 adjacent bytes of a row";
-  const IndexBits chunk = panels.layout().offsets.preimage(OffsetBits::first(kChunkZeros));
+  const IndexBits chunk = bitsOfChunk(panels);
   const IndexFacts address = AccessPattern(access, analysis).address;
   if (!risesAlong(address, chunk, panels.elementBytes))
     return panels.elementBytes == 1 ? "its bytes are not known to be adjacent along K"
@@ -103,6 +111,15 @@ Obstacle whyNotInChunks(AccessOpInterface access, const Panels &panels,
   const auto suits = [&](const Conjunct &each) { return failsLast(each, chunk, analysis); };
   return llvm::all_of(conjunctsOf(access.getMask()), suits) ? ""
                                                             : "its mask may change within 16 bytes";
+}
+
+SmallVector<Value> testsWithinChunks(FetchOp fetch, const IndexAnalysis &analysis) {
+  const IndexBits chunk = bitsOfChunk(Panels::of(fetch.getBuffer().getType()));
+  SmallVector<Value> tests;
+  for (const Conjunct &conjunct : conjunctsOf(fetch.getMask()))
+    if (!staysSame(conjunct, chunk, analysis))
+      tests.push_back(conjunct.condition);
+  return tests;
 }
 
 Box Box::match(AccessOpInterface access, const Panels &panels, const IndexAnalysis &analysis,

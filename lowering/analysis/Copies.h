@@ -14,6 +14,9 @@ using Obstacle = llvm::StringRef;
 Obstacle whyNotInChunks(ir::AccessOpInterface access, const Panels &panels,
                         const IndexAnalysis &analysis);
 
+/// The conditions of a copy's mask that may change within 16 bytes.
+llvm::SmallVector<mlir::Value> testsWithinChunks(ir::FetchOp fetch, const IndexAnalysis &analysis);
+
 /// An access that the TMA can make.
 struct Box {
   llvm::SmallVector<unsigned> axes; ///< As in a `TensorMap`.

@@ -7,6 +7,7 @@
 #include "lowering/analysis/Recomputable.h"
 #include "lowering/passes/BuildElement.h"
 
+#include "lowering/analysis/Copies.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/SetVector.h"
@@ -53,8 +54,10 @@ public:
     kernel.walk([&](Block *block) { findStretches(*block); });
     // The analyses know the original values alone, so all that needs them comes first.
     SmallVector<scf::IfOp> branches;
-    for (const Stretch &stretch : stretches)
+    for (const Stretch &stretch : stretches) {
       branches.push_back(split(stretch));
+      splitAgainForChunks(branches.back(), stretch);
+    }
     for (scf::IfOp branch : branches)
       redirectUses(branch);
   }
@@ -66,8 +69,10 @@ private:
   void findStretches(Block &block);
   bool canRise(Operation *op) const;
   Value buildWitness(TileBuilder &builder, Value test) const;
-  Value assumingTestsPass(TileBuilder &builder, Value value, IRMapping &copies) const;
+  Value assumingTestsPass(TileBuilder &builder, const Stretch &stretch, Value value,
+                          IRMapping &copies) const;
   scf::IfOp split(const Stretch &stretch);
+  void splitAgainForChunks(scf::IfOp branch, const Stretch &stretch);
   static void redirectUses(scf::IfOp branch);
 
   const IndexAnalysis analysis;
@@ -203,14 +208,15 @@ Value TailSplitter::buildWitness(TileBuilder &builder, Value test) const {
   return builder.bitAnd(hardest, builder.compare(Predicate::Le, low, high));
 }
 
-Value TailSplitter::assumingTestsPass(TileBuilder &builder, Value value, IRMapping &copies) const {
+Value TailSplitter::assumingTestsPass(TileBuilder &builder, const Stretch &stretch, Value value,
+                                      IRMapping &copies) const {
   if (copies.contains(value) || !testsBehind.contains(value))
     return copies.lookupOrDefault(value);
-  if (edgeTests.contains(value)) {
+  if (stretch.tests.contains(value)) {
     copies.map(value, builder.constant(value.getType(), 1));
   } else {
     for (Value operand : value.getDefiningOp()->getOperands())
-      assumingTestsPass(builder, operand, copies);
+      assumingTestsPass(builder, stretch, operand, copies);
     builder.clone(*value.getDefiningOp(), copies);
   }
   return copies.lookup(value);
@@ -259,7 +265,7 @@ scf::IfOp TailSplitter::split(const Stretch &stretch) {
   IRMapping copies;
   for (Operation *op : members) {
     for (Value operand : op->getOperands())
-      assumingTestsPass(builder, operand, copies);
+      assumingTestsPass(builder, stretch, operand, copies);
     builder.clone(*op, copies);
     op->moveBefore(branch.elseBlock(), branch.elseBlock()->end());
   }
@@ -268,6 +274,20 @@ scf::IfOp TailSplitter::split(const Stretch &stretch) {
   builder.setInsertionPointToEnd(branch.elseBlock());
   scf::YieldOp::create(builder, escaping);
   return branch;
+}
+
+/// Copies of whole chunks are far cheaper than those that may end anywhere. So a tile that only
+/// lacks rows, as every tile of a small batch does, gets a twin of its own.
+void TailSplitter::splitAgainForChunks(scf::IfOp branch, const Stretch &stretch) {
+  Block &tail = *branch.elseBlock();
+  Stretch inner{&tail.front(), tail.back().getPrevNode(), {}};
+  for (FetchOp fetch : tail.getOps<FetchOp>())
+    for (Value test : testsWithinChunks(fetch, analysis))
+      if (stretch.tests.contains(test))
+        inner.tests.insert(test);
+  if (branch.getNumResults() == 0 && !inner.tests.empty() &&
+      inner.tests.size() < stretch.tests.size())
+    split(inner);
 }
 
 void TailSplitter::redirectUses(scf::IfOp branch) {

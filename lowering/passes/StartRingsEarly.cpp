@@ -95,18 +95,22 @@ void rotate(scf::ForOp outer, scf::ForOp filler, const Machine &machine) {
 
   // Past the end, the slice is that of the running iteration, and its filler is left empty.
   scf::ForOp taker = findTaker(filler);
-  builder.setInsertionPoint(taker);
+  // A box has a few scalars for its place, but a second set of chunks' addresses would spill.
+  const bool joins = !holdsAny<FetchOp>(filler);
+  builder.setInsertionPoint(joins ? taker : taker->getNextNode());
   const Value counter = outer.getInductionVar(), step = outer.getStep();
   const Value exists = staysBelow(builder, counter, step, end);
   IRMapping ofNext =
       slice->build(builder, builder.select(exists, builder.add(counter, step), counter));
   const Value stop = builder.select(exists, ofNext.lookupOrDefault<Value>(filler.getUpperBound()),
                                     ofNext.lookupOrDefault<Value>(filler.getLowerBound()));
-  builder.setInsertionPointAfter(taker);
+  if (joins)
+    builder.setInsertionPointAfter(taker);
   auto next = cast<scf::ForOp>(builder.clone(*filler, ofNext));
   next.setUpperBound(stop);
   filler.erase();
-  fillFromLastIterations(taker, next);
+  if (joins)
+    fillFromLastIterations(taker, next);
 }
 
 } // namespace
