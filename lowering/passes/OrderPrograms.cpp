@@ -54,7 +54,7 @@ std::optional<Bands> findBands(KernelOp kernel, GridOp grid, const Machine &mach
 }
 
 /// Nothing else hides a lone block's start and end. But a fixed share of the programs is fair only
-/// if they all take as long.
+/// if they all take as long. Chunks' addresses leave no registers for a loop over programs.
 bool gainsByPersisting(KernelOp kernel, const Machine &machine) {
   const Divergence divergence(kernel);
   const auto isEven = [&](scf::ForOp loop) {
@@ -62,7 +62,7 @@ bool gainsByPersisting(KernelOp kernel, const Machine &machine) {
   };
   const auto loops = kernel.getOps<scf::ForOp>();
   return SharedRoom(kernel, machine).blocksPerSm() == 1 && llvm::all_of(loops, isEven) &&
-         llvm::any_of(loops, holdsAny<RingTakeOp>);
+         llvm::any_of(loops, holdsAny<FetchBoxOp>);
 }
 
 /// The place of the program with this number. All fit a `ui32`, which divides far faster.

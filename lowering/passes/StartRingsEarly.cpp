@@ -2,8 +2,8 @@
 //
 //     for i:                              fill the first stages of i = first
 //         fill the first stages of i      for i:
-//         the loop of products     ->         the loop of products, whose last iterations have none
-//         of the work on its results                 their own to fill, and so fill those of i + 1
+//         the loop of products      ->        the loop of products, whose last iterations
+//         the work on its results                 fill the first stages of i + 1
 //                                             fill any that are left of those
 //                                             the work on its results
 
