@@ -48,7 +48,7 @@ kiln.kernel @k() {
 
 kiln.kernel @k() {
   %a = kiln.iota : !kiln.tile<2x2xi8>
-  // expected-error @+1 {{2x2xi32}}
+  // expected-error @+1 {{must give shape [2, 2] of 'i32'}}
   %0 = kiln.dot %a, %a, %a : !kiln.tile<2x2xi8>, !kiln.tile<2x2xi8>, !kiln.tile<2x2xi8>
 }
 
