@@ -125,13 +125,14 @@ TEST(Functions, EachNameIsItsOwnFunction) {
       {"cos(x)", std::cos(x)},          {"approx_exp2(x)", std::exp2(x)},
       {"approx_log2(x)", std::log2(x)}, {"approx_tanh(x)", std::tanh(x)},
       {"approx_div(1, x)", 1 / x}};
-  std::string source = "kernel k(x: f32, out y: f32[17], const FAST = True):\n  grid(1)\n";
+  std::string source = "kernel k(x: f32, out y: f32[17]):\n  grid(1)\n";
   Values expected;
   for (auto [call, value] : functions) {
     source += "  store(y[" + std::to_string(expected.size()) + "], " + call + ")\n";
     expected.push_back(value);
   }
-  EXPECT_TRUE(near(runSource(source, {{"x", x}, {"FAST", true}}).at("y").values(), expected, 1e-3));
+  const Outputs outputs = runSource(source, {{"x", x}}, {.sameOnCpu = false});
+  EXPECT_TRUE(near(outputs.at("y").values(), expected, 1e-3));
 }
 
 TEST(Casts, AgreeOnConstantsAndAtRunTime) {

@@ -191,7 +191,7 @@ Outputs run(const Module &module, const std::string &name, const Call &call, con
     return std::ranges::any_of(call,
                                [&](const Given &given) { return given.name.ends_with(ending); });
   };
-  if (best.isCuda() && !(gives("FAST") && gives("softcap"))) {
+  if (best.isCuda() && how.sameOnCpu && !(gives("FAST") && gives("softcap"))) {
     EXPECT_TRUE(sameBits(outputs, launch(kernel, call, how, Device::cpu()))) << "against the CPU";
   }
   expectRowAloneAgrees(kernel, call, how, best, outputs);

@@ -42,6 +42,7 @@ struct How {
   bool checked = false;                         ///< Under `--check`, with no warning allowed.
   std::map<std::string, std::string> inPlace{}; ///< Outputs, each with the input that it replaces.
   std::string schedule{};
+  bool sameOnCpu = true; ///< False for a kernel that calls `approx_tanh`.
 };
 
 using Outputs = std::map<std::string, Array>;
