@@ -1,8 +1,9 @@
 // The 64-bit descriptors by which `wgmma` finds an operand in shared memory.
 //
-//     bits 0 to 13   its address                   32 to 45   from 8 lines to the next 8
-//          16 to 29  from a panel to the next      62 to 63   1, 2 or 3 for lines of 128, 64 or 32
-//          bytes
+//     bits  0 to 13   its address
+//          16 to 29   from a panel to the next
+//          32 to 45   from 8 lines to the next 8
+//          62 to 63   1, 2 or 3 for lines of 128, 64 or 32 bytes
 //
 // The first three count 16 bytes. Only a transposed operand reaches a second panel.
 #pragma once

@@ -63,9 +63,7 @@ private:
   DenseMap<Value, std::optional<StepNumber>> known;
 };
 
-bool recalls(SpreadOp loop) {
-  return loop.walk([](RecallOp) { return WalkResult::interrupt(); }).wasInterrupted();
-}
+bool recalls(SpreadOp loop) { return holdsAny<RecallOp>(loop); }
 
 } // namespace
 

@@ -43,8 +43,9 @@ private:
 /// Of the result, on the tensor cores. The first warps take 16 rows each, in turn, and the next
 /// take ranges of columns. Any that are left hold copies.
 ///
-///     register   n0 m3 n3 n4 ... m6 m7 ...     lane   n1 n2 m0 m1 m2     warp   m4 m5 ... n7 n6
-///     ...
+///     register   n0 m3 n3 n4 ... m6 m7 ...
+///     lane       n1 n2 m0 m1 m2
+///     warp       m4 m5 ... n7 n6 ...
 Layout tensorCoreLayout(const ProductShape &shape, unsigned rowWarpBits, unsigned columnWarpBits,
                         unsigned warpBits);
 

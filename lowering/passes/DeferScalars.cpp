@@ -18,9 +18,7 @@ constexpr size_t kMaxWaiting = 64;
 /// Operations of one block, in its order.
 using Waiting = llvm::SmallSetVector<Operation *, 8>;
 
-bool isTailOfLoads(Operation *op) {
-  return tailOf(op) && op->walk([](LoadOp) { return WalkResult::interrupt(); }).wasInterrupted();
-}
+bool isTailOfLoads(Operation *op) { return tailOf(op) && holdsAny<LoadOp>(op); }
 
 /// Drops from `waiting` all that `user` needs, directly or not.
 void keepInputsOf(Operation *user, Waiting &waiting) {
