@@ -29,7 +29,9 @@ Module::Loaded Module::fromSource(llvm::StringRef text, llvm::StringRef name,
 }
 
 Module::Loaded Module::fromLibrary(llvm::StringRef name) {
-  if (!isPublicModule(name))
+  // The Python package's own kernels share the library's helpers, so they lie here, unlisted.
+  const bool isForTorch = name.starts_with("_torch_") && librarySource(name);
+  if (!isPublicModule(name) && !isForTorch)
     return diagnoseRequest(Diag::UnknownLibraryModule, {name, llvm::join(publicModules(), ", ")});
   return link(loadWithImports(librarySource(name), {true, std::nullopt}));
 }

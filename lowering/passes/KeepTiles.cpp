@@ -59,16 +59,26 @@ bool mayWrite(Operation *outer, ViewOp view) {
   return outer->walk(search).wasInterrupted();
 }
 
-/// Whether what `again` loads stays as it was from the start of `first`, an earlier loop of the
-/// same block. Other iterations of its own loop may not write it, so only its own iteration counts.
+/// Whether `second` is in the block of `first`, an earlier loop, or in branches of that block.
+bool follows(SpreadOp first, SpreadOp second) {
+  Operation *outer = second;
+  while (outer->getBlock() != first->getBlock() && isa<scf::IfOp>(outer->getParentOp()))
+    outer = outer->getParentOp();
+  return outer->getBlock() == first->getBlock();
+}
+
+/// Whether what `again` loads stays as it was from the start of `first`, which its loop follows.
+/// Other iterations of its own loop may not write it, so only its own iteration counts.
 bool isUnchanged(SpreadOp first, LoadOp again) {
   ViewOp view = cast<AccessOpInterface>(*again).getView();
   const auto writes = [&](Block::iterator begin, Operation *end) {
     return std::any_of(begin, end->getIterator(),
                        [&](Operation &op) { return mayWrite(&op, view); });
   };
-  return view.isInvariant() || (!writes(first->getIterator(), again->getParentOp()) &&
-                                !writes(again->getBlock()->begin(), again));
+  Operation *second = again->getParentOp();
+  return view.isInvariant() ||
+         (second->getBlock() == first->getBlock() && !writes(first->getIterator(), second) &&
+          !writes(again->getBlock()->begin(), again));
 }
 
 /// The loads of tiles that every iteration makes.
@@ -177,7 +187,7 @@ void keepTiles(KernelOp kernel, const Options &options) {
   Keeper keeper;
   for (auto [index, second] : llvm::enumerate(loops))
     for (SpreadOp first : ArrayRef(loops).take_front(index))
-      if (first->getBlock() == second->getBlock())
+      if (follows(first, second))
         keeper.pair(first, second);
 }
 

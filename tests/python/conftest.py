@@ -1,6 +1,8 @@
 """Every test that takes `device` runs on the CPU, and on a GPU where there is one."""
 
+import contextlib
 import hashlib
+import os
 from pathlib import Path
 
 import pytest
@@ -17,7 +19,8 @@ def pytest_configure():
     # Inductor's cache cannot tell that an operator's fake or backward function has changed.
     sources = sorted((Path(__file__).parents[2] / "python/kiln/torch").glob("*.py"))
     digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources))
-    torch.compiler.config.cache_key_tag = digest.hexdigest()
+    with contextlib.suppress(AttributeError):  # PyTorch 2.6 has no such tag.
+        torch.compiler.config.cache_key_tag = digest.hexdigest()
 
 
 def pytest_runtest_setup(item):
@@ -41,3 +44,17 @@ def cuda():
 @pytest.fixture(params=["cpu", "cuda"])
 def device(request):
     return request.getfixturevalue("cuda") if request.param == "cuda" else "cpu"
+
+
+@pytest.fixture(params=["tiles", "fused"])
+def head_path(request, monkeypatch):
+    """Either way to project a 16-bit head, on any device."""
+    from kiln.torch import _projection
+
+    monkeypatch.setattr(_projection, "has_wgmma", lambda _: request.param == "fused")
+
+
+@pytest.fixture
+def real_model():
+    """A small language model's name on the Hugging Face hub, or a folder that holds it."""
+    return os.environ.get("KILN_TEST_MODEL", "HuggingFaceTB/SmolLM2-135M-Instruct")

@@ -1,6 +1,7 @@
 """The operators' definitions in plain PyTorch, and ways to compare with them."""
 
 import torch
+from torch.profiler import ProfilerActivity, profile
 
 
 def scores(logits, temperature=1.0, scale=1.0, softcap=None):
@@ -38,6 +39,27 @@ def divergence(student, teacher, beta, temperature=1.0, **options):
     return value, entropy(log_s).detach()
 
 
+def project(hidden, weight, bias=None):
+    logits = hidden.double() @ weight.double().T
+    return logits if bias is None else logits + bias.double()
+
+
+def head(*leading, width, size=16, device="cpu", dtype=torch.float32):
+    """A hidden state, a weight and a bias, of quarters: no projection of them rounds in f32."""
+    return [
+        (torch.randint(-4, 5, shape) / 4).to(device, dtype).requires_grad_()
+        for shape in ((*leading, size), (width, size), (width,))
+    ]
+
+
+def count_products(work):
+    """The multiplications that PyTorch's matrix products take in `work`, on the CPU."""
+    with profile(activities=[ProfilerActivity.CPU], record_shapes=True) as trace:
+        work()
+    shapes = [event.input_shapes[1:3] for event in trace.events() if event.name == "aten::addmm_"]
+    return sum(m * k * n for (m, k), (_, n) in shapes)
+
+
 def leaf(*shape, device="cpu", dtype=torch.float32, scale=1.0):
     return (torch.randn(shape) * scale).to(device, dtype).requires_grad_()
 
@@ -65,6 +87,15 @@ def assert_near(actual, expected, share):
     """No error is more than this share of the largest expected magnitude."""
     scale = expected.abs().max().item() if expected.numel() else 0.0
     torch.testing.assert_close(actual.double(), expected.double(), rtol=0, atol=share * scale)
+
+
+def assert_norm_near(actual, expected, share, dim=None):
+    """The error's norm is at most this share of the expected one, in each row if `dim` is -1."""
+    error, norm = (
+        (actual.double() - expected.double()).norm(dim=dim),
+        expected.double().norm(dim=dim),
+    )
+    assert (error <= share * norm).all(), f"off by {(error / norm).max():.3g}"
 
 
 def assert_matches(actual, expected, inputs, values=1e-4, grads=None):

@@ -2,13 +2,14 @@
 
 import torch as _torch
 
-if not hasattr(_torch.Tensor, "__dlpack_c_exchange_api__"):
-    raise ImportError(f"found PyTorch {_torch.__version__}, but kiln.torch needs 2.10 or later")
+if _torch.__version__ < "2.6.0.dev0":
+    raise ImportError(f"found PyTorch {_torch.__version__}, but kiln.torch needs 2.6 or later")
 
+from kiln.torch._cross_entropy import cross_entropy, linear_cross_entropy
 from kiln.torch._custom_op import custom_op
 from kiln.torch._divergence import Divergence, divergence
 from kiln.torch._linear_divergence import linear_divergence
-from kiln.torch._linear_logprob import linear_logprob
+from kiln.torch._linear_logprob import ScoredLogprob, linear_logprob
 from kiln.torch._log_softmax import log_softmax
 from kiln.torch._logprob import Logprob, logprob
 from kiln.torch._quantize import (
@@ -27,9 +28,12 @@ __all__ = [
     "NVFP4",
     "Divergence",
     "Logprob",
+    "ScoredLogprob",
     "accept",
+    "cross_entropy",
     "custom_op",
     "divergence",
+    "linear_cross_entropy",
     "linear_divergence",
     "linear_logprob",
     "log_softmax",

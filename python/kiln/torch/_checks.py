@@ -13,6 +13,8 @@ from kiln._libraries import python_number
 
 FLOATS = (torch.bfloat16, torch.float16, torch.float32)
 INTEGERS = (torch.int64, torch.int32)
+# Trainers' masks and weights have any of these.
+WEIGHTS = (torch.bool, *INTEGERS, torch.int16, torch.int8, torch.uint8, *FLOATS, torch.float64)
 
 
 def tensor(
@@ -24,7 +26,10 @@ def tensor(
         kind = "nested" if value.is_nested else f"of layout {value.layout}"
         raise ArgumentError(f"argument '{name}' is {kind}, but it must be a dense tensor")
     if hasattr(value, "to_local"):
-        raise ArgumentError(f"argument '{name}' is a DTensor; pass its to_local()")
+        raise ArgumentError(
+            f"argument '{name}' is a DTensor; pass its full_tensor(), or where the vocabulary is "
+            "sharded its to_local() and a group"
+        )
     if value.dtype not in dtypes:
         wanted = " or ".join(str(dtype) for dtype in dtypes)
         raise ArgumentError(f"argument '{name}' has dtype {value.dtype}, but it must be {wanted}")
@@ -57,6 +62,8 @@ def per_row(
 
 def number(name: str, value: Any) -> Any:
     """Gives the number as an operator takes it, which a NumPy scalar is not."""
+    if type(value) in (float, int):
+        return value
     value = python_number(value)
     # A tensor would pass the operator's schema, and silently lose its gradient.
     if not isinstance(value, (float, int, numbers.Real, torch.SymFloat, torch.SymInt)):
@@ -64,22 +71,32 @@ def number(name: str, value: Any) -> Any:
     return value
 
 
-def positive(**values: float | None) -> list[float | None]:
-    """Gives the numbers in order. Only a softcap may be None."""
-    return [
-        None if value is None and name.endswith("softcap") else _positive(name, value)
-        for name, value in values.items()
-    ]
-
-
-def _positive(name: str, given: object) -> Any:
+def positive(name: str, given: object) -> Any:
+    """Only a softcap may be None."""
+    if given is None and name.endswith("softcap"):
+        return None
     value = number(name, given)
     if not 0.0 < value < math.inf:
         raise ArgumentError(f"argument '{name}' is {value}, but it must be positive and finite")
     return value
 
 
-def dtype(value: torch.dtype) -> None:
+def fraction(name: str, given: object) -> Any:
+    value = number(name, given)
+    if not 0.0 <= value <= 1.0:
+        raise ArgumentError(f"argument '{name}' is {value}, but it must be between 0 and 1")
+    return value
+
+
+def mask(value: Tensor | None, rows_name: str, rows: Tensor) -> Tensor | None:
+    """True for the rows that count."""
+    if value is None:
+        return None
+    per_row("mask", value, WEIGHTS, rows_name, rows)
+    return value.bool()
+
+
+def dtype(value: torch.dtype, name: str = "dtype") -> None:
     if value not in FLOATS:
         wanted = " or ".join(str(choice) for choice in FLOATS)
-        raise ArgumentError(f"argument 'dtype' is {value}, but it must be {wanted}")
+        raise ArgumentError(f"argument '{name}' is {value}, but it must be {wanted}")

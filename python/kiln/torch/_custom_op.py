@@ -11,7 +11,7 @@ from kiln import ArgumentError, Kernel, Parameter
 from kiln._arrays import model_tensor
 from kiln._libraries import python_number
 from kiln._options import names
-from kiln.torch._operators import define
+from kiln.torch._operators import define, refuse_tangents
 from kiln.torch._shapes import TORCH_DTYPES, Binding, kiln_value
 
 
@@ -28,15 +28,15 @@ def custom_op(
     mutated = [parameter.name for parameter in operator.inputs if parameter.kind == "inout"]
     definition = define(name, mutated, operator.schema())(operator.run)
     definition.register_fake(operator.fake)
-    if operator.takes_numbers():
-        definition.__class__ = _TakesNumPyScalars
+    definition.__class__ = _Definition
     return definition
 
 
-class _TakesNumPyScalars(CustomOpDef):
-    """PyTorch refuses them where a schema has a Scalar, before the operator is reached."""
+class _Definition(CustomOpDef):
+    """PyTorch refuses NumPy's scalars, and drops tangents, before the operator is reached."""
 
     def __call__(self, /, *positional: Any, **named: Any) -> Any:
+        refuse_tangents((*positional, *named.values()))
         named = {name: python_number(value) for name, value in named.items()}
         call: Callable[..., Any] = super().__call__
         return call(*map(python_number, positional), **named)
@@ -69,9 +69,6 @@ class _Operator:
         settings |= dict.fromkeys(self.kernel.extents, "SymInt")
         settings = {name: kind for name, kind in settings.items() if name not in settled}
         return settings if tensors else settings | {"device": "Device"}
-
-    def takes_numbers(self) -> bool:
-        return any(parameter.kind in ("scalar", "const") for parameter in self.inputs)
 
     def schema(self) -> str:
         arguments: list[str] = []

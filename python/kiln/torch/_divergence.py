@@ -1,35 +1,25 @@
 """The divergence between a student's and a teacher's distributions, from their logits."""
 
-from __future__ import annotations
-
-import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
+import torch.distributed as dist
 from torch import Tensor
 
-from kiln import ArgumentError, Module
-from kiln.torch import _checks
-from kiln.torch._operators import Scalars, gradients
-from kiln.torch._rows import VECTOR, launch_rows, per_row
+from kiln import Module
+from kiln.torch import _checks, _shards
+from kiln.torch._losses import Gradients, as_floats, define_loss
+from kiln.torch._rows import as_rows, launch_rows, per_row
 
-FORWARD, BACKWARD = map(Module.from_library("divergence").kernel, ("forward", "backward"))
+_MODULE = Module.from_library("divergence")
+_FORWARD, _BACKWARD = map(_MODULE.kernel, ("forward", "backward"))
+_FOLD, _MERGE, _MIX, _FINISH = map(_MODULE.kernel, ("fold", "merge", "mix", "finish"))
 
-# An operator returns the fields of a `Divergence`, and then what the backward kernel needs.
-Fields = tuple[Tensor, Tensor, Tensor]
-
-# Widened, so that any slice of the saved rows is aligned, and so shares one kernel.
-SAVED = math.ceil(FORWARD.constant("SAVED") / VECTOR) * VECTOR
-
-SCALARS = Scalars(
-    beta="float",
-    temperature="float",
-    student_scale="float",
-    student_softcap="float?",
-    teacher_scale="float",
-    teacher_softcap="float?",
-    FAST="bool",
-)
+# The wider rows keep a confident student's gradient precise, and any slice of them is aligned.
+SAVED = 8
+_STATE, _MIXTURE = int(_FOLD.constant("STATE")), 3
+_LEAST_F32 = 2.0**-149
 
 
 class Divergence(NamedTuple):
@@ -39,89 +29,142 @@ class Divergence(NamedTuple):
     entropy: Tensor
 
 
+class _Call(NamedTuple):
+    student: Tensor
+    teacher: Tensor
+    beta: float
+    temperature: float
+    student_scale: float
+    student_softcap: float | None
+    teacher_scale: float
+    teacher_softcap: float | None
+    fast: bool
+    group: str | None = None
+
+
 def divergence(
     student: Tensor,
     teacher: Tensor,
     *,
     beta: float,
+    mask: Tensor | None = None,
     temperature: float = 1.0,
     student_scale: float = 1.0,
     student_softcap: float | None = None,
     teacher_scale: float = 1.0,
     teacher_softcap: float | None = None,
     fast: bool = False,
+    group: "dist.ProcessGroup | None" = None,
+    vocab_start: int | None = None,
 ) -> Divergence:
     """The divergence of each row of two `[..., V]` logits, in f32. The teacher gets no gradient.
 
     `beta` 0 is KL(teacher || student), 1 is KL(student || teacher), and between them it is the
-    generalised Jensen-Shannon divergence.
+    generalised Jensen-Shannon divergence. With a `group`, both hold this rank's columns.
     """
     _checks.tensor("student", student)
     _checks.tensor("teacher", teacher)
     _checks.beside("teacher", teacher, student.shape, "student", student)
+    mask = _checks.mask(mask, "student", student)
     scalars = checked_scalars(
         beta, temperature, student_scale, student_softcap, teacher_scale, teacher_softcap
     )
     dtype = torch.promote_types(student.dtype, teacher.dtype)
-    return Divergence(*_forward(student.to(dtype), teacher.detach().to(dtype), *scalars, fast)[:2])
+    logits = student.to(dtype), teacher.detach().to(dtype)
+    value, entropy, _ = _OPERATOR(*logits, *scalars, fast, checked_group(group, vocab_start))
+    if mask is None:
+        return Divergence(value, entropy)
+    return Divergence(value.masked_fill(~mask, 0), entropy.masked_fill(~mask, 0))
 
 
 def checked_scalars(beta: float, *others: float | None) -> list[float | None]:
-    beta = _checks.number("beta", beta)
-    if not 0.0 <= beta <= 1.0:
-        raise ArgumentError(f"argument 'beta' is {beta}, but it must be between 0 and 1")
-    return [beta, *_checks.positive(**dict(zip(SCALARS.names[1:-1], others, strict=True)))]
+    names = "temperature", "student_scale", "student_softcap", "teacher_scale", "teacher_softcap"
+    return [_checks.fraction("beta", beta), *map(_checks.positive, names, others)]
 
 
-def empty_fields(rows: Tensor) -> Fields:
-    return per_row(rows), per_row(rows), per_row(rows, SAVED).zero_()
+def checked_group(group: "dist.ProcessGroup | None", vocab_start: int | None) -> str | None:
+    """With no target, a shard's place does not matter."""
+    if vocab_start is not None:
+        _shards.start_of(group, vocab_start)
+    return _shards.name_of(group)
 
 
-def save(ctx: Any, fields: Fields, *inputs: Tensor | None) -> None:
-    ctx.save_for_backward(*inputs, fields[2])
-    ctx.mark_non_differentiable(*fields[1:])
+def _scoring(call: Any) -> dict[str, object]:
+    return {
+        "temperature": call.temperature,
+        "student_scale": call.student_scale,
+        "student_softcap": call.student_softcap,
+        "teacher_scale": call.teacher_scale,
+        "teacher_softcap": call.teacher_softcap,
+        "FAST": call.fast,
+    }
 
 
-@SCALARS.operator("divergence", "Tensor student, Tensor teacher", results=3)
-def _forward(student: Tensor, teacher: Tensor, *scalars: object) -> Fields:
-    value, entropy, saved = empty_fields(student)
-    outputs = {"divergence": value, "entropy": entropy, "saved": saved, "SAVED": SAVED}
-    launch_rows(
-        FORWARD, value.shape, student=student, teacher=teacher, **outputs, **SCALARS.named(scalars)
-    )
-    return value, entropy, saved
+def _shares(beta: float) -> dict[str, object]:
+    """Neither may round to 0, where the divergence jumps."""
+    return {"beta": max(beta, _LEAST_F32) if beta > 0 else 0.0, "one_minus_beta": 1.0 - beta}
 
 
-@SCALARS.operator(
-    "divergence_backward", "Tensor student, Tensor teacher, Tensor saved, Tensor grad"
-)
+def scalars(call: Any) -> dict[str, object]:
+    return {**_scoring(call), **_shares(call.beta), "SAVED": SAVED}
+
+
+def empty_fields(rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Those of a `Divergence`, and the bits of what the backward kernel needs."""
+    return per_row(rows), per_row(rows), per_row(rows, SAVED, dtype=torch.int32).zero_()
+
+
+def evaluate(call: Any, student: Tensor, teacher: Tensor, fields: Sequence[Tensor]) -> None:
+    leading = student.shape[:-1]
+    logits = {"student": student, "teacher": teacher}
+    if call.group is None:
+        outputs = dict(zip(("divergence", "entropy", "saved"), fields, strict=True))
+        launch_rows(_FORWARD, leading, **logits, **outputs, **scalars(call))
+        return
+    state, mixtures = per_row(student, _STATE), None
+    launch_rows(_FOLD, leading, **logits, state=state, **_scoring(call))
+    _MERGE.launch(_shards.all_gather(as_rows(state), call.group), as_rows(state))
+    shares = {**_shares(call.beta), "MIXTURE": _MIXTURE}
+    if call.beta > 0:
+        mixture = per_row(student, _MIXTURE)
+        launch_rows(
+            _MIX, leading, **logits, state=state, mixture=mixture, **_scoring(call), **shares
+        )
+        mixtures = _shards.all_gather(as_rows(mixture), call.group)
+    value, entropy, saved = fields
+    flat = value.view(-1), entropy.view(-1), as_rows(saved)
+    _FINISH.launch(as_rows(state), mixtures, *flat, **shares, SAVED=SAVED)
+
+
+def _forward(call: _Call) -> Sequence[Tensor]:
+    fields = empty_fields(call.student)
+    evaluate(call, call.student, call.teacher, (*fields[:2], as_floats(fields[2])))
+    return fields
+
+
 def _backward(
-    student: Tensor, teacher: Tensor, saved: Tensor, grad: Tensor, *scalars: object
-) -> Tensor:
-    grad_student = student.new_empty(student.shape)
+    call: _Call, saved: Sequence[Tensor], grads: Sequence[Any], _: Sequence[bool]
+) -> Gradients:
+    grad_student = call.student.new_empty(call.student.shape)
     launch_rows(
-        BACKWARD,
-        grad.shape,
-        student=student,
-        teacher=teacher,
-        saved=saved,
-        SAVED=SAVED,
-        grad_divergence=grad.contiguous(),
+        _BACKWARD,
+        grads[0].shape,
+        student=call.student,
+        teacher=call.teacher,
+        saved=as_floats(saved[0]),
+        grad_divergence=grads[0].contiguous(),
         grad_student=grad_student,
-        **SCALARS.named(scalars),
+        **scalars(call),
     )
-    return grad_student
+    return (grad_student,)
 
 
-def _setup(ctx: Any, inputs: tuple[Any, ...], output: Fields) -> None:
-    student, teacher, *ctx.options = inputs
-    save(ctx, output, student, teacher)
-
-
-def _differentiate(ctx: Any, grad: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
-    return gradients(ctx, _backward(*ctx.saved_tensors, grad, *ctx.options))
-
-
-_forward.register_fake(lambda student, *_: empty_fields(student))
-_forward.register_autograd(_differentiate, setup_context=_setup)
-_backward.register_fake(lambda student, *_: student.new_empty(student.shape))
+_OPERATOR = define_loss(
+    "divergence",
+    _Call,
+    forward=_forward,
+    fake=lambda call: empty_fields(call.student),
+    backward=_backward,
+    trained=1,
+    results=(1, 1, 1),
+)

@@ -1,34 +1,51 @@
-"""`divergence` of two projections that are never held whole: six matrix products in all.
+"""`divergence` of two projections that are never held whole.
 
-The Jensen-Shannon divergence takes two passes over a row, so the forward pass projects whole rows,
-once. The backward pass goes by columns, and so never holds the weight's gradient in f32.
+The forward pass projects whole rows, since it may pass over them more than once. It keeps the
+gradient, whose difference of probabilities it forms in f32, and so rounds only once.
 """
 
-from __future__ import annotations
-
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import torch
+import torch.distributed as dist
 from torch import Tensor
 
-from kiln.torch import _checks, _divergence
-from kiln.torch._divergence import SCALARS, Divergence, Fields
-from kiln.torch._operators import gradients
-from kiln.torch._projection import (
-    Gradients,
-    Head,
-    Tiling,
-    backpropagate,
-    check_head,
-    empty_gradients,
-)
+from kiln import Module
+from kiln.torch import _checks, _divergence, _keeping, _shards, _tiling
+from kiln.torch._backpropagation import Directions, Sums, Tiles, backpropagate
+from kiln.torch._divergence import Divergence
+from kiln.torch._losses import Gradients, as_floats, define_loss
+from kiln.torch._projection import Head, check_head
 from kiln.torch._rows import as_rows
+from kiln.torch._selection import Selection
 
-_HEADS = (
-    "Tensor student_hidden, Tensor student_weight, Tensor? student_bias, "
-    "Tensor teacher_hidden, Tensor teacher_weight, Tensor? teacher_bias, "
-    "ScalarType student_dtype, ScalarType teacher_dtype"
+_DIRECTION, _SCALE = map(
+    Module.from_library("_torch_head").kernel, ("divergence_direction", "divergence_scale")
 )
+
+
+class _Call(NamedTuple):
+    student_hidden: Tensor
+    student_weight: Tensor
+    student_bias: Tensor | None
+    teacher_hidden: Tensor
+    teacher_weight: Tensor
+    teacher_bias: Tensor | None
+    student_dtype: torch.dtype
+    teacher_dtype: torch.dtype
+    beta: float
+    temperature: float
+    student_scale: float
+    student_softcap: float | None
+    teacher_scale: float
+    teacher_softcap: float | None
+    fast: bool
+    group: str | None = None
+    mask: Tensor | None = None
+    logits_dtype: torch.dtype | None = None
+    keep: int = _keeping.NOTHING
+    max_saved_bytes: int | None = None
 
 
 def linear_divergence(
@@ -38,6 +55,7 @@ def linear_divergence(
     teacher_weight: Tensor,
     *,
     beta: float,
+    mask: Tensor | None = None,
     temperature: float = 1.0,
     student_bias: Tensor | None = None,
     student_scale: float = 1.0,
@@ -46,93 +64,121 @@ def linear_divergence(
     teacher_scale: float = 1.0,
     teacher_softcap: float | None = None,
     fast: bool = False,
+    logits_dtype: torch.dtype = torch.float32,
+    max_saved_bytes: int | None = None,
+    group: "dist.ProcessGroup | None" = None,
+    vocab_start: int | None = None,
 ) -> Divergence:
     """`divergence` of each model's `hidden @ weight.T + bias`, holding a tile of each at a time.
 
     The two models share their leading dimensions and their vocabulary, but not their hidden size.
+    With a `group`, both weights and biases hold this rank's tokens.
     """
-    dtype = check_head("student_", student_hidden, student_weight, student_bias)
-    teacher_dtype = check_head("teacher_", teacher_hidden, teacher_weight, teacher_bias)
-    for part, student, teacher in (
-        ("hidden", student_hidden, teacher_hidden),
-        ("weight", student_weight, teacher_weight),
+    name = _divergence.checked_group(group, vocab_start)
+    student = _shards.whole_head("student_", student_hidden, student_weight, student_bias, name)
+    teacher = _shards.whole_head("teacher_", teacher_hidden, teacher_weight, teacher_bias, name)
+    dtypes = check_head("student_", *student), check_head("teacher_", *teacher)
+    for part, own, other in (
+        ("hidden", student[0], teacher[0]),
+        ("weight", student[1], teacher[1]),
     ):
-        shape = *student.shape[:-1], teacher.shape[-1]
-        _checks.beside(f"teacher_{part}", teacher, shape, f"student_{part}", student)
+        shape = *own.shape[:-1], other.shape[-1]
+        _checks.beside(f"teacher_{part}", other, shape, f"student_{part}", own)
     scalars = _divergence.checked_scalars(
         beta, temperature, student_scale, student_softcap, teacher_scale, teacher_softcap
     )
-    fields = _forward(
-        *(student_hidden, student_weight, student_bias),
-        *(teacher_hidden.detach(), teacher_weight.detach()),
-        None if teacher_bias is None else teacher_bias.detach(),
-        *(dtype, teacher_dtype, *scalars, fast),
+    _checks.dtype(logits_dtype, "logits_dtype")
+    fields = _OPERATOR(
+        *student,
+        *(x if x is None else x.detach() for x in teacher),
+        *(*dtypes, *scalars, fast, name),
+        _checks.mask(mask, "student_hidden", student[0]),
+        logits_dtype,
+        _keeping.choose(*student, dtypes[0]),
+        _keeping.checked_limit(max_saved_bytes),
     )
     return Divergence(*fields[:2])
 
 
-def _heads(arguments: tuple[Any, ...]) -> tuple[Head, Head, dict[str, object]]:
-    """Reads `_HEADS` and the scalars."""
-    student, teacher, dtypes = arguments[0:3], arguments[3:6], arguments[6:8]
-    scalars = SCALARS.named(arguments[8:]) | {"SAVED": _divergence.SAVED}
-    return Head.of(dtypes[0], *student), Head.of(dtypes[1], *teacher), scalars
+def _heads(call: _Call, selection: Selection) -> tuple[Head, Head]:
+    def head(hidden: Tensor, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> Head:
+        return Head.of(selection.take(hidden), weight, bias, dtype, call.logits_dtype, call.group)
+
+    return (
+        head(call.student_hidden, call.student_weight, call.student_bias, call.student_dtype),
+        head(call.teacher_hidden, call.teacher_weight, call.teacher_bias, call.teacher_dtype),
+    )
 
 
-@SCALARS.operator("linear_divergence", _HEADS, results=3)
-def _forward(*arguments: Any) -> Fields:
-    student, teacher, scalars = _heads(arguments)
-    student, teacher = student.part(slice(None)), teacher.part(slice(None))
-    tiling = Tiling.by_rows(*student.shape)
-    s_buffer, t_buffer = tiling.buffer(student.hidden), tiling.buffer(teacher.hidden)
-    value, entropy, saved = _divergence.empty_fields(arguments[0])
-    for rows in tiling.rows:
-        _divergence.FORWARD.launch(
-            *_promoted(student.project(rows, s_buffer), teacher.project(rows, t_buffer)),
-            divergence=value.view(-1)[rows],
-            entropy=entropy.view(-1)[rows],
-            saved=as_rows(saved)[rows],
-            **scalars,
-        )
-    return value, entropy, saved
+def _empty(call: _Call) -> tuple[Tensor, Tensor, Tensor, Tensor | None]:
+    """The last two are in the order of a `Selection`, with room for every row."""
+    hidden, weight = call.student_hidden, call.student_weight
+    kept = _keeping.empty(call.keep, hidden, weight, call.student_dtype, call.max_saved_bytes)
+    return *_divergence.empty_fields(hidden), kept
 
 
-@SCALARS.operator(
-    "linear_divergence_backward", f"bool[] needed, Tensor grad, Tensor saved, {_HEADS}", results=3
+def _forward(call: _Call) -> tuple[Tensor | None, ...]:
+    _, _, all_saved, all_kept = _empty(call)
+    selection = Selection(call.mask, call.student_hidden.shape[:-1])
+    (student, teacher), saved = _heads(call, selection), as_rows(as_floats(all_saved))
+    value, entropy = student.floats(student.count), student.floats(student.count)
+    for chunk, kept in _keeping.chunks(student, call.keep, all_kept):
+        fields = value[chunk], entropy[chunk], saved[chunk]
+        _evaluate_chunk(call, student.part(chunk), teacher.part(chunk), fields, kept)
+    return selection.put(value), selection.put(entropy), all_saved, all_kept
+
+
+def _evaluate_chunk(
+    call: _Call, student: Head, teacher: Head, fields: Sequence[Tensor], kept: Tensor | None
+) -> None:
+    tiles = _tiling.row_tiles(slice(0, student.count), student.shared_width)
+    s_buffer, t_buffer = (student.buffer(tiles[0].stop, student.width) for _ in range(2))
+    for rows in tiles:
+        s, t = student.part(rows).project(s_buffer), teacher.part(rows).project(t_buffer)
+        _divergence.evaluate(call, s, t, [field[rows] for field in fields])
+        if kept is not None:
+            room = kept[rows, : student.width]
+            inputs = (tensor[: len(room)] for tensor in (s, t, fields[2][rows]))
+            _DIRECTION.launch(*inputs, room, **_divergence.scalars(call))
+
+
+def _backward(
+    call: _Call, tensors: Sequence[Any], grads: Sequence[Any], needed: Sequence[bool]
+) -> Gradients:
+    selection = Selection(call.mask, call.student_hidden.shape[:-1])
+    student, teacher = _heads(call, selection)
+    saved, kept = as_rows(as_floats(tensors[0]))[: student.count], tensors[1]
+    scale, dtype = student.floats(student.count), _keeping.direction_dtype(call.student_dtype)
+    _SCALE.launch(saved, selection.take_gradient(grads[0]), scale)
+
+    def projector(most_rows: int, most_columns: int) -> Tiles:
+        s_buffer, t_buffer = (student.buffer(most_rows, most_columns) for _ in range(2))
+        room = student.buffer(most_rows, most_columns, dtype)
+
+        def tiles(rows: slice, columns: slice) -> Tensor:
+            s = student.part(rows, columns).project(s_buffer)
+            t = teacher.part(rows, columns).project(t_buffer)
+            tile = room[: s.shape[0], : s.shape[1]]
+            _DIRECTION.launch(s, t, saved[rows], tile, **_divergence.scalars(call))
+            return tile
+
+        return tiles
+
+    sums = Sums.empty(student, needed, call.student_weight.dtype)
+    if call.keep == _keeping.PRODUCTS:
+        torch.mul(kept[: student.count], scale[:, None], out=sums.hidden)
+    else:
+        kept = kept if call.keep == _keeping.DIRECTIONS else None
+        backpropagate(student, Directions(scale, None, dtype, kept, projector), sums)
+    return sums.rounded(call.student_hidden, call.student_bias, selection, call.group)
+
+
+_OPERATOR = define_loss(
+    "linear_divergence",
+    _Call,
+    forward=_forward,
+    fake=_empty,
+    backward=_backward,
+    trained=3,
+    results=(1, 1, 2),
 )
-def _backward(needed: list[bool], grad: Tensor, saved: Tensor, *arguments: Any) -> Gradients:
-    student, teacher, scalars = _heads(arguments)
-    saved, grad = as_rows(saved), grad.contiguous().view(-1)
-    tiling = Tiling.by_columns(*student.shape)
-    t_buffer = tiling.buffer(teacher.hidden)
-
-    def differentiate(logits: Tensor, rows: slice, columns: slice) -> None:
-        s_logits, t_logits = _promoted(logits, teacher.part(columns).project(rows, t_buffer))
-        _divergence.BACKWARD.launch(
-            s_logits, t_logits, saved[rows], grad[rows], grad_student=s_logits, **scalars
-        )
-        if s_logits is not logits:
-            logits.copy_(s_logits)
-
-    grads = empty_gradients(needed, *arguments[:3])
-    backpropagate(student, tiling, differentiate, grads)
-    return grads
-
-
-def _promoted(student: Tensor, teacher: Tensor) -> tuple[Tensor, Tensor]:
-    dtype = torch.promote_types(student.dtype, teacher.dtype)
-    return student.to(dtype), teacher.to(dtype)
-
-
-def _setup(ctx: Any, inputs: tuple[Any, ...], output: Fields) -> None:
-    ctx.options = inputs[6:]
-    _divergence.save(ctx, output, *inputs[:6])
-
-
-def _differentiate(ctx: Any, grad: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
-    *heads, saved = ctx.saved_tensors
-    return gradients(ctx, *_backward(ctx.needs_input_grad[:3], grad, saved, *heads, *ctx.options))
-
-
-_forward.register_fake(lambda hidden, *_: _divergence.empty_fields(hidden))
-_forward.register_autograd(_differentiate, setup_context=_setup)
-_backward.register_fake(lambda needed, _grad, _saved, *rest: empty_gradients(needed, *rest[:3]))

@@ -1,117 +1,220 @@
-"""`logprob` of a projection that is never held whole: four matrix products in all."""
+"""`logprob` of a projection that is never held whole."""
 
-from __future__ import annotations
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple, overload
 
-from typing import Any
-
+import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from kiln.torch import _checks, _logprob, _shards
-from kiln.torch._logprob import SCALARS, SHARD, Fields, Logprob
-from kiln.torch._operators import gradients
-from kiln.torch._projection import (
-    Gradients,
-    Head,
-    Tiling,
-    backpropagate,
-    check_head,
-    empty_gradients,
-)
-from kiln.torch._rows import as_rows
-
-_HEAD = "Tensor hidden, Tensor weight, Tensor? bias, ScalarType dtype"
+from kiln.torch import _checks, _keeping, _logprob, _shards, _states
+from kiln.torch._backpropagation import Sums, backpropagate
+from kiln.torch._head_softmax import HeadSoftmax
+from kiln.torch._logprob import Logprob
+from kiln.torch._losses import Gradients, as_bits, as_floats, define_loss
+from kiln.torch._projection import Head, check_head
+from kiln.torch._selection import Selection
+from kiln.torch._states import Fields, Upstream
+from kiln.torch._supports import Supports
+from kiln.torch._tokens import Tokens
 
 
+class ScoredLogprob(NamedTuple):
+    """A `Logprob`, and the logprobs of `score_ids`, which have gradients too."""
+
+    logprob: Tensor
+    entropy: Tensor
+    log_z: Tensor
+    log_sum_sq_probs: Tensor | None
+    mean_logit: Tensor | None
+    is_top1: Tensor | None
+    score_logprob: Tensor
+
+
+class Call(NamedTuple):
+    hidden: Tensor
+    weight: Tensor
+    bias: Tensor | None
+    dtype: torch.dtype
+    target: Tensor
+    extras: bool
+    vocab_start: int
+    group: str | None
+    temperature: float
+    logit_scale: float
+    softcap: float | None
+    fast: bool
+    mask: Tensor | None = None
+    logits_dtype: torch.dtype | None = None
+    keep: int = _keeping.NOTHING
+    max_saved_bytes: int | None = None
+    smoothing: bool = False
+    entropy: bool = True  # Without it, that field holds anything.
+    ids: Tensor | None = None  # As `Tokens` has them.
+
+
+class _Saved(NamedTuple):
+    """In the order of a `Selection`, with room for every row."""
+
+    state: Any
+    anchor: Tensor
+    kept: Any
+    token_logits: Any
+
+
+@overload
 def linear_logprob(
+    hidden: Tensor, weight: Tensor, target: Tensor, *, score_ids: Tensor, **options: Any
+) -> ScoredLogprob: ...
+@overload
+def linear_logprob(hidden: Tensor, weight: Tensor, target: Tensor, **options: Any) -> Logprob: ...
+def linear_logprob(  # type: ignore[misc]
     hidden: Tensor,
     weight: Tensor,
     target: Tensor,
     *,
     bias: Tensor | None = None,
+    mask: Tensor | None = None,
+    support_ids: Tensor | None = None,
+    score_ids: Tensor | None = None,
     temperature: float = 1.0,
     logit_scale: float = 1.0,
     softcap: float | None = None,
     extras: bool = False,
     fast: bool = False,
-    group: dist.ProcessGroup | None = None,
+    logits_dtype: torch.dtype = torch.float32,
+    max_saved_bytes: int | None = None,
+    group: "dist.ProcessGroup | None" = None,
     vocab_start: int | None = None,
-) -> Logprob:
-    """`logprob(hidden @ weight.T + bias, target)`, holding only a tile of the logits at a time.
+) -> Logprob | ScoredLogprob:
+    """`logprob(hidden @ weight.T + bias, target)`, with logits that are never rounded or held whole.
 
-    `hidden` is `[..., H]`, `weight` is `[V, H]` and `target` is `[...]`. With a `group`, `weight`
-    and `bias` hold this rank's tokens, which start at `vocab_start`.
+    `hidden` is `[..., H]`, `weight` is `[V, H]`, and `target` and `mask` are `[...]`. `support_ids`
+    and `score_ids` are `[..., K]`, padded with -1. With a `group`, `weight` and `bias` hold this
+    rank's tokens, which start at `vocab_start`.
     """
+    options = _states.checked_options(vocab_start, group, temperature, logit_scale, softcap, fast)
+    call = checked_call(hidden, weight, bias, target, options, logits_dtype, max_saved_bytes)
+    call = call._replace(extras=extras, mask=_checks.mask(mask, "hidden", call.hidden))
+    if support_ids is None and score_ids is None:
+        return _logprob.result(evaluate(call), extras)
+    supports = Supports(call.hidden, target, support_ids, score_ids)
+    of_distinct, *fields = _OPERATOR(*call._replace(ids=supports.distinct, keep=_keeping.NOTHING))
+    own, scored = supports.logprobs(of_distinct)
+    if call.mask is not None:
+        own, scored = own.masked_fill(~call.mask, 0), scored.masked_fill(~call.mask[..., None], 0)
+    result = _logprob.result([own, *fields[1:]], extras)
+    return result if score_ids is None else ScoredLogprob(*result, scored)
+
+
+def checked_call(
+    hidden: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    target: Tensor,
+    options: _states.Options,
+    logits_dtype: torch.dtype,
+    max_saved_bytes: int | None,
+) -> Call:
+    hidden, weight, bias = _shards.whole_head("", hidden, weight, bias, options[1])
     dtype = check_head("", hidden, weight, bias)
     _checks.per_row("target", target, _checks.INTEGERS, "hidden", hidden)
-    scalars = _checks.positive(temperature=temperature, logit_scale=logit_scale, softcap=softcap)
-    shard = _shards.start_of(group, vocab_start), _shards.name_of(group)
-    fields = _forward(hidden, weight, bias, dtype, target.long(), extras, *shard, *scalars, fast)
-    return _logprob.result(fields, extras)
+    _checks.dtype(logits_dtype, "logits_dtype")
+    keep, limit = (
+        _keeping.choose(hidden, weight, bias, dtype),
+        _keeping.checked_limit(max_saved_bytes),
+    )
+    return Call(
+        hidden, weight, bias, dtype, target.long(), False, *options, None, logits_dtype, keep, limit
+    )
 
 
-@SCALARS.operator("linear_logprob", f"{_HEAD}, Tensor target, bool extras, {SHARD}", results=6)
-def _forward(hidden: Tensor, weight: Tensor, bias: Tensor | None, *rest: Any) -> Fields:
-    dtype, target, extras, start, group, *values = rest
-    head, scalars = Head.of(dtype, hidden, weight, bias), SCALARS.named(values)
-    # The backward pass has the same tiles, so it sees the very same logits.
-    tiling = Tiling.by_columns(*head.shape)
-    buffer = tiling.buffer(head.hidden)
-    state, target = _logprob.empty_state(hidden, extras), target.contiguous()
-    states, targets = as_rows(state), target.view(-1)
-    for columns in tiling.columns:
-        part = head.part(columns)
-        for rows in tiling.rows:
-            _logprob.FOLD.launch(
-                part.project(rows, buffer),
-                targets[rows],
-                previous=states[rows] if columns.start > 0 else None,
-                state=states[rows],
-                vocab_start=start + columns.start,
-                **scalars,
-            )
-    fields = _logprob.empty_fields(hidden, extras)
-    _logprob.finish(state, target, fields, scalars["FAST"], group)
-    return fields
+def evaluate(call: Call) -> Sequence[Any]:
+    """It starts with the `Fields`."""
+    found: Sequence[Any] = _OPERATOR(*call)[1:]
+    return found
 
 
-@SCALARS.operator(
-    "linear_logprob_backward", f"bool[] needed, Tensor?[] vectors, {_HEAD}, {SHARD}", results=3
-)
-def _backward(needed: list[bool], vectors: list[Tensor | None], *rest: Any) -> Gradients:
-    hidden, weight, bias, dtype, start, group, *values = rest
-    upstream, scalars = _logprob.upstream(vectors), SCALARS.named(values)
+def _empty_saved(call: Call) -> _Saved:
+    rows = math.prod(call.target.shape)
+    anchor = call.hidden.new_zeros(rows, dtype=torch.float32)
+    return _Saved(
+        as_bits(_states.empty(anchor[:, None], call.extras or call.smoothing)),
+        anchor,
+        _keeping.empty(call.keep, call.hidden, call.weight, call.dtype, call.max_saved_bytes),
+        None if call.ids is None else anchor.new_empty(rows, call.ids.shape[-1]),
+    )
 
-    def differentiate(logits: Tensor, rows: slice, columns: slice) -> None:
-        _logprob.BACKWARD.launch(
-            logits,
-            grad_logits=logits,
-            vocab_start=start + columns.start,
-            **{name: vector.view(-1)[rows] for name, vector in upstream.items()},
-            **scalars,
+
+def _fake(call: Call) -> tuple[Tensor | None, ...]:
+    tokens = None if call.ids is None else call.ids.new_empty(call.ids.shape, dtype=torch.float64)
+    fields = Fields.empty(call.target.contiguous(), call.extras, call.smoothing)
+    return tokens, *fields, *_empty_saved(call)
+
+
+def softmax_of(call: Any, selection: Selection, state: Tensor, anchor: Tensor) -> HeadSoftmax:
+    """Of the selected rows of a `Call`, or of a call that starts as one does."""
+    hidden = selection.take(call.hidden)
+    head = Head.of(hidden, call.weight, call.bias, call.dtype, call.logits_dtype, call.group)
+    vectors = selection.take(call.target), state[: head.count], anchor[: head.count]
+    return HeadSoftmax(head, *vectors, call.vocab_start, _states.scalars(call))
+
+
+def _tokens_of(
+    call: Call, selection: Selection, saved: _Saved, grad: Tensor | None = None
+) -> Tokens | None:
+    if call.ids is None:
+        return None
+    ids = selection.take(call.ids)
+    return Tokens(ids, saved.token_logits[: len(ids)], grad)
+
+
+def _forward(call: Call) -> tuple[Tensor | None, ...]:
+    saved, selection = _empty_saved(call), Selection(call.mask, call.target.shape)
+    softmax = softmax_of(call, selection, as_floats(saved.state), saved.anchor)
+    tokens = _tokens_of(call, selection, saved)
+    for rows, kept in _keeping.chunks(softmax.head, call.keep, saved.kept):
+        part = softmax.part(rows)
+        part.fold(kept, call.entropy, None if tokens is None else tokens.part(rows))
+        if kept is not None and call.keep == _keeping.PRODUCTS:
+            part.drop_targets(kept)
+    _states.join_shards(softmax.state, call.group)
+    fields = Fields.empty(softmax.target, call.extras, call.smoothing)
+    _states.finish(softmax.state, softmax.target, fields)
+    logprobs = (
+        None if tokens is None else tokens.logprobs(softmax.state, softmax.scalars, call.group)
+    )
+    return *map(selection.put, (logprobs, *fields)), *saved
+
+
+def _backward(
+    call: Call, tensors: Sequence[Any], grads: Sequence[Tensor | None], needed: Sequence[bool]
+) -> Gradients:
+    saved, selection = _Saved(*tensors), Selection(call.mask, call.target.shape)
+    softmax = softmax_of(call, selection, as_floats(saved.state), saved.anchor)
+    head, given = softmax.head, _states.of_fields(grads[1:], call.smoothing)
+    upstream = Upstream.of([*map(selection.take_gradient, given)], softmax.target)
+    sums = Sums.empty(head, needed, call.weight.dtype)
+    is_scaled = call.keep != _keeping.NOTHING and softmax.is_scaled_weights(upstream)
+    if not is_scaled:
+        grad = None if call.ids is None else selection.take_gradient(grads[0])
+        backpropagate(
+            head, softmax.gradients(upstream, _tokens_of(call, selection, saved, grad)), sums
         )
-
-    head = Head.of(dtype, hidden, weight, bias)
-    grads = empty_gradients(needed, hidden, weight, bias)
-    backpropagate(head, Tiling.by_columns(*head.shape), differentiate, grads, group)
-    return grads
-
-
-def _fake(hidden: Tensor, *rest: Any) -> Fields:
-    _weight, _bias, _dtype, _target, extras, *_ = rest
-    return _logprob.empty_fields(hidden, extras)
+    elif call.keep == _keeping.DIRECTIONS:
+        backpropagate(head, softmax.weights(upstream, saved.kept), sums)
+    elif sums.hidden is not None:
+        softmax.finish_products(upstream, saved.kept[: head.count], sums.hidden)
+    return sums.rounded(call.hidden, call.bias, selection, call.group)
 
 
-def _setup(ctx: Any, inputs: tuple[Any, ...], output: Fields) -> None:
-    hidden, weight, bias, ctx.dtype, target, _extras, *ctx.options = inputs
-    _logprob.save(ctx, output, target, hidden, weight, bias)
-
-
-def _differentiate(ctx: Any, *grads: Tensor | None) -> tuple[Tensor | None, ...]:
-    needed, tensors = ctx.needs_input_grad[:3], _logprob.saved(ctx, grads)
-    return gradients(ctx, *_backward(needed, *tensors, ctx.dtype, *ctx.options))
-
-
-_forward.register_fake(_fake)
-_forward.register_autograd(_differentiate, setup_context=_setup)
-_backward.register_fake(lambda needed, _vectors, *rest: empty_gradients(needed, *rest[:3]))
+_OPERATOR = define_loss(
+    "linear_logprob",
+    Call,
+    forward=_forward,
+    fake=_fake,
+    backward=_backward,
+    trained=3,
+    results=(1 + _states.DIFFERENTIABLE, _states.EXTRAS, len(_Saved._fields)),
+)

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from kiln import Module
 from kiln.torch import _checks, _shards
-from kiln.torch._operators import define, gradients
+from kiln.torch._operators import Operator, gradients
 from kiln.torch._rows import as_rows, launch_rows, per_row
 
 _WHOLE, _SHARD_STATS, _APPLY_STATS = map(
@@ -26,13 +26,16 @@ def log_softmax(x: Tensor, *, fast: bool = False, group: dist.ProcessGroup | Non
     With a `group`, `x` and the result hold this rank's columns.
     """
     _checks.tensor("x", x)
-    y: Tensor = _forward(x, fast, _shards.name_of(group))
+    y: Tensor = _FORWARD(x, fast, _shards.name_of(group))
     return y
 
 
-@define("kiln::log_softmax")
+def _like(x: Tensor, *_: object) -> Tensor:
+    return torch.empty_like(x, memory_format=torch.contiguous_format)
+
+
 def _forward(x: Tensor, fast: bool, group: str | None) -> Tensor:
-    y = x.new_empty(x.shape)
+    y = _like(x)
     if group is None:
         launch_rows(_WHOLE, x.shape[:-1], x=x, y=y, FAST=fast)
     else:
@@ -43,9 +46,8 @@ def _forward(x: Tensor, fast: bool, group: str | None) -> Tensor:
     return y
 
 
-@define("kiln::log_softmax_backward")
 def _backward(y: Tensor, grad: Tensor, group: str | None) -> Tensor:
-    total, grad_x = grad.sum(-1, dtype=torch.float32).contiguous(), y.new_empty(y.shape)
+    total, grad_x = grad.sum(-1, dtype=torch.float32).contiguous(), _like(y)
     _shards.all_reduce(total, group)
     launch_rows(_BACKWARD, total.shape, y=y, grad_y=grad, grad_total=total, grad_x=grad_x)
     return grad_x
@@ -57,9 +59,11 @@ def _setup(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
 
 
 def _differentiate(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-    return gradients(ctx, _backward(*ctx.saved_tensors, grad, ctx.group))
+    return gradients(ctx, _DIFFERENTIATE(*ctx.saved_tensors, grad, ctx.group))
 
 
-_forward.register_fake(lambda x, *_: x.new_empty(x.shape))
-_forward.register_autograd(_differentiate, setup_context=_setup)
-_backward.register_fake(lambda y, *_: y.new_empty(y.shape))
+_FORWARD = Operator("log_softmax", "(Tensor x, bool fast, str? group) -> Tensor", _forward, _like)
+_FORWARD.register_autograd(_differentiate, _setup)
+_DIFFERENTIATE = Operator(
+    "log_softmax_backward", "(Tensor y, Tensor grad, str? group) -> Tensor", _backward, _like
+)

@@ -1,12 +1,22 @@
-"""What the definitions of the operators share."""
+"""Operators that PyTorch can trace, and that skip its dispatcher where nothing traces."""
 
+import contextlib
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch._library.custom_ops import CustomOpDef
+from torch.autograd import forward_ad
+
+_PLAIN = (Tensor, torch.nn.Parameter)
+
+# A call that is made while this is set runs its backward pass in the context that it makes.
+around_backward: ContextVar[Callable[[], contextlib.AbstractContextManager[object]]] = ContextVar(
+    "around_backward", default=contextlib.nullcontext
+)
 
 
 def define(
@@ -27,26 +37,97 @@ def define(
     return register
 
 
-class Scalars:
-    """The scalars that a family's kernels take, each with its type in an operator's schema."""
-
-    def __init__(self, **types: str) -> None:
-        self.names = tuple(types)
-        self._schema = ", ".join(f"{kind} {name}" for name, kind in types.items())
-
-    def operator(
-        self, name: str, arguments: str, results: int = 1
-    ) -> Callable[[Callable[..., object]], CustomOpDef]:
-        """Defines an operator that takes `arguments` and then the scalars, and mutates nothing."""
-        returns = "Tensor" if results == 1 else f"({', '.join(['Tensor'] * results)})"
-        schema = f"({arguments}, {self._schema}) -> {returns}"
-        return define(f"kiln::{name}", schema=schema)
-
-    def named(self, values: Sequence[object]) -> dict[str, object]:
-        return dict(zip(self.names, values, strict=True))
+def refuse_tangents(values: Iterable[object]) -> None:
+    """PyTorch would take an operator's forward-mode derivative for 0."""
+    if forward_ad._current_level < 0:
+        return
+    for value in values:
+        if isinstance(value, Tensor) and forward_ad.unpack_dual(value).tangent is not None:
+            raise NotImplementedError("Kiln's operators have no forward-mode derivatives")
 
 
-def gradients(ctx: Any, *leading: Tensor) -> tuple[Tensor | None, ...]:
+def is_unobserved(values: Sequence[object]) -> bool:
+    """Whether a call may skip the dispatcher, which takes longer than a launch."""
+    refuse_tangents(values)
+    if (
+        torch.compiler.is_compiling()
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._are_functorch_transforms_active()
+        or torch._C._get_tracing_state()
+    ):
+        return False
+    for value in values:
+        if isinstance(value, Tensor) and (
+            type(value) not in _PLAIN or value.is_meta or value.is_neg()
+        ):
+            return False
+    return True
+
+
+def needs_gradient(tensor: Tensor | None) -> bool:
+    return tensor is not None and tensor.requires_grad and torch.is_grad_enabled()
+
+
+class Operator:
+    """`kiln::name`, which mutates nothing. `fake` gives results like those of `run`, but empty.
+
+    Where there are several results, one that is not wanted may be None. An operator cannot return
+    that, so through the dispatcher it is a tensor with no elements.
+    """
+
+    def __init__(
+        self, name: str, schema: str, run: Callable[..., Any], fake: Callable[..., Any]
+    ) -> None:
+        self._run = run
+        self._definition = define(f"kiln::{name}", schema=schema)(_with_no_none(run))
+        self._definition.register_fake(_with_no_none(fake))
+        self._apply: Callable[..., Any] = self._definition
+
+    def register_autograd(self, backward: Callable[..., Any], setup: Callable[..., None]) -> None:
+        self._definition.register_autograd(backward, setup_context=setup)
+        self._apply = autograd_function(self._run, backward, setup)
+
+    def __call__(self, *arguments: object) -> Any:
+        if not is_unobserved(arguments):
+            return self._definition(*arguments)
+        if torch.is_grad_enabled() and torch._C._any_requires_grad(*arguments):
+            return self._apply(*arguments)
+        return self._run(*arguments)
+
+
+def autograd_function(
+    run: Callable[..., Any], backward: Callable[..., Any], setup: Callable[..., None]
+) -> Callable[..., Any]:
+    """`run`, with the gradient that `register_autograd` would give an operator."""
+
+    class Kiln(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx: Any, *inputs: object) -> Any:
+            output = run(*inputs)
+            ctx.around = around_backward.get()
+            setup(ctx, inputs, output)
+            return output
+
+        @staticmethod
+        def backward(ctx: Any, *grads: Tensor | None) -> Any:
+            with ctx.around():
+                return backward(ctx, *grads)
+
+    return Kiln.apply
+
+
+def _with_no_none(function: Callable[..., Any]) -> Callable[..., Any]:
+    def filled(*arguments: Any) -> Any:
+        results = function(*arguments)
+        if not isinstance(results, tuple):
+            return results
+        model = next(result for result in results if result is not None)
+        return tuple(model.new_empty(0) if result is None else result for result in results)
+
+    return filled
+
+
+def gradients(ctx: Any, *leading: Tensor | None) -> tuple[Tensor | None, ...]:
     """One entry for each input: the gradients of the first ones where needed, and else None."""
     return tuple(
         leading[index] if needed and index < len(leading) else None

@@ -1,176 +1,126 @@
-"""A language model's head, projected and differentiated a tile of logits at a time."""
+"""A language model's head, and its logits in f32."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import functools
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
-from kiln.torch import _checks, _shards
-from kiln.torch._rows import as_rows
+from kiln import Module
+from kiln.torch import _checks, _tiling
+from kiln.torch._products import multiply
+from kiln.torch._shapes import kiln_value
 
-# 256 MiB of bf16. Each tile adds to the whole of the hidden state's gradient, so narrow ones are
-# slow, and that is also why rows are limited.
-_TILE_ELEMENTS = 2**27
-_TILE_ROWS = 8192
-_LEAST_TILES = 4
+_PROJECT = Module.from_library("head").kernel("project")
 
-# Tiles are whole numbers of cuBLAS's own, and every row is aligned however odd the vocabulary.
-_ROW_STEP = 128
-_COLUMN_STEP = 256
-
-# Of the hidden state, the weight and the bias.
-Gradients = tuple[Tensor, Tensor, Tensor]
+_PADDING = 64  # Columns, so that rows of 16 bits start on a line of the cache.
+_TYPICAL_WIDTH = 2**17
 
 
-@dataclass(frozen=True)
-class Tiling:
-    """How the logits are cut. There is always a tile, though it may be empty."""
-
-    rows: list[slice]
-    columns: list[slice]
-
-    @staticmethod
-    def by_columns(rows: int, width: int) -> Tiling:
-        """Tall tiles, so that a slice of the weight's gradient is finished before the next."""
-        blocks = _split(rows, _ROW_STEP, _TILE_ROWS, least=1)
-        most = _TILE_ELEMENTS // max(blocks[0].stop, 1)
-        return Tiling(blocks, _split(width, _COLUMN_STEP, most, _LEAST_TILES))
-
-    @staticmethod
-    def by_rows(rows: int, width: int) -> Tiling:
-        """Whole rows, for a forward pass. No gradient is held yet, so tiles can be twice as big."""
-        most = 2 * _TILE_ELEMENTS // max(width, 1)
-        return Tiling(_split(rows, _ROW_STEP, most, _LEAST_TILES), [slice(0, width)])
-
-    def buffer(self, like: Tensor) -> Tensor:
-        return like.new_empty(self.rows[0].stop, _round_up(self.columns[0].stop, _COLUMN_STEP))
+@functools.cache
+def has_wgmma(device: torch.device) -> bool:
+    """Elsewhere, cuBLAS is the faster by more than the `head` module saves."""
+    return device.type == "cuda" and torch.cuda.get_device_capability(device) == (9, 0)
 
 
-def _round_up(size: int, step: int) -> int:
-    return -(-size // step) * step
-
-
-def _split(size: int, step: int, most: int, least: int) -> list[slice]:
-    """Nearly equal parts that are multiples of `step`, of at most `most` if a step fits that."""
-    count = max(-(-size // max(most // step * step, step)), least)
-    length = _round_up(max(-(-size // count), 1), step)
-    return [slice(start, min(start + length, size)) for start in range(0, max(size, 1), length)]
+def padded(width: int) -> int:
+    return _tiling.round_up(width, _PADDING)
 
 
 @dataclass(frozen=True)
 class Head:
-    """`hidden @ weight.T + bias`, in the dtype of `hidden`, which is a matrix."""
+    """`hidden @ weight.T + bias`, from factors of the dtype of `hidden`, which is a matrix."""
 
     hidden: Tensor
-    weight: Tensor
-    bias: Tensor | None
+    weight: Tensor  # If it is the narrower, it is widened a tile at a time.
+    bias: Tensor | None  # In f32.
+    rounding: torch.dtype  # Of the logits.
+    is_sharded: bool
 
     @staticmethod
-    def of(dtype: torch.dtype, hidden: Tensor, weight: Tensor, bias: Tensor | None) -> Head:
-        return Head(as_rows(hidden.to(dtype)), weight, bias)
+    def of(
+        hidden: Tensor,
+        weight: Tensor,
+        bias: Tensor | None,
+        dtype: torch.dtype,
+        rounding: torch.dtype | None,
+        group: str | None,
+    ) -> Head:
+        rounding = rounding or torch.float32
+        return Head(
+            hidden.to(dtype).contiguous(),
+            weight if dtype == torch.float32 else weight.to(dtype),
+            None if bias is None else bias.to(rounding).float(),
+            rounding,
+            group is not None,
+        )
 
     @property
-    def shape(self) -> tuple[int, int]:
-        return self.hidden.shape[0], self.weight.shape[0]
+    def count(self) -> int:
+        return self.hidden.shape[0]
 
-    def part(self, columns: slice) -> Head:
-        """Some of the vocabulary, ready to project. Under autocast, only this much is cast."""
-        dtype = self.hidden.dtype
-        bias = None if self.bias is None else self.bias[columns].to(dtype)
-        return Head(self.hidden, self.weight[columns].to(dtype), bias)
+    @property
+    def width(self) -> int:
+        return self.weight.shape[0]
 
-    def project(self, rows: slice, buffer: Tensor) -> Tensor:
-        hidden = self.hidden[rows]
-        logits = buffer[: hidden.shape[0], : self.weight.shape[0]]
-        if self.bias is None:
-            return torch.mm(hidden, self.weight.T, out=logits)
-        return torch.addmm(self.bias, hidden, self.weight.T, out=logits)
+    @property
+    def shared_width(self) -> int:
+        """A width to plan by, on which the ranks of a group agree."""
+        return _TYPICAL_WIDTH if self.is_sharded else self.width
+
+    @property
+    def is_fused(self) -> bool:
+        return self.hidden.dtype != torch.float32 and has_wgmma(self.hidden.device)
+
+    @property
+    def operands(self) -> dict[str, object]:
+        """As the kernels of the `head` module take them."""
+        rounding = kiln_value(self.rounding)
+        return {"hidden": self.hidden, "weight": self.weight, "bias": self.bias, "L": rounding}
+
+    def part(self, rows: slice, columns: slice | None = None) -> Head:
+        if columns is None:
+            return replace(self, hidden=self.hidden[rows])
+        bias = None if self.bias is None else self.bias[columns]
+        return replace(self, hidden=self.hidden[rows], weight=self.weight[columns], bias=bias)
+
+    def columns(self, rows: int = 0) -> list[slice]:
+        """Tiles that are small enough for buffers of so many rows, and for a widened weight."""
+        is_widened = self.weight.dtype != self.hidden.dtype or not self.weight.is_cuda
+        return _tiling.columns(self.width, max(rows, self.weight.shape[1] if is_widened else 0))
+
+    def floats(self, *shape: int) -> Tensor:
+        return self.hidden.new_empty(shape, dtype=torch.float32)
+
+    def buffer(self, rows: int, width: int, dtype: torch.dtype = torch.float32) -> Tensor:
+        return self.hidden.new_empty((rows, padded(width)), dtype=dtype)
+
+    def project(self, buffer: Tensor) -> Tensor:
+        logits = buffer[: self.count, : self.width]
+        if self.is_fused:
+            _PROJECT.launch(**self.operands, logits=logits)
+            return logits
+        for columns in self.columns():
+            multiply(self.hidden, self.weight[columns].T, logits[:, columns])
+        if self.bias is not None:
+            logits += self.bias
+        if self.rounding != torch.float32:
+            logits.copy_(logits.to(self.rounding))
+        return logits
 
 
 def check_head(prefix: str, hidden: Tensor, weight: Tensor, bias: Tensor | None) -> torch.dtype:
-    """Returns the dtype of the projection, which is autocast's where that is on."""
+    """Returns the dtype of the factors: autocast's where that is on, else one that holds both."""
     _checks.tensor(prefix + "hidden", hidden)
-    device = hidden.device.type
-    autocast = device != "meta" and torch.is_autocast_enabled(device)
-    dtypes = _checks.FLOATS if autocast else (hidden.dtype,)
-    _checks.tensor(prefix + "weight", weight, dtypes, least_rank=2)
+    _checks.tensor(prefix + "weight", weight, least_rank=2)
     shape = weight.shape[0], hidden.shape[-1]
     _checks.beside(prefix + "weight", weight, shape, prefix + "hidden", hidden)
     if bias is not None:
-        _checks.tensor(prefix + "bias", bias, dtypes)
+        _checks.tensor(prefix + "bias", bias)
         _checks.beside(prefix + "bias", bias, shape[:1], prefix + "weight", weight)
-    return torch.get_autocast_dtype(device) if autocast else hidden.dtype
-
-
-def empty_gradients(
-    needed: Sequence[bool], hidden: Tensor, weight: Tensor, bias: Tensor | None
-) -> Gradients:
-    """An operator cannot return None, so a gradient that is not needed has no elements."""
-
-    def like(tensor: Tensor | None, wanted: bool) -> Tensor:
-        return (
-            tensor.new_empty(tensor.shape) if wanted and tensor is not None else hidden.new_empty(0)
-        )
-
-    return like(hidden, needed[0]), like(weight, needed[1]), like(bias, needed[2])
-
-
-def backpropagate(
-    head: Head,
-    tiling: Tiling,
-    differentiate: Callable[[Tensor, slice, slice], None],
-    grads: Gradients,
-    group: str | None = None,
-) -> None:
-    """Fills those of `grads` that have elements.
-
-    `differentiate(logits, rows, columns)` must turn a tile of logits into its gradient, in place.
-    Each gradient is summed in f32, and rounded once.
-    """
-    grad_hidden, grad_weight, grad_bias = grads
-    buffer = tiling.buffer(head.hidden)
-    hidden_sum = (
-        _accumulator(grad_hidden.view(-1, head.hidden.shape[1])) if grad_hidden.numel() else None
-    )
-    # A single product is summed in f32 by the matrix multiplication itself.
-    direct = len(tiling.rows) == 1 and grad_weight.dtype == buffer.dtype
-    for columns in tiling.columns:
-        part = head.part(columns)
-        weight_sum = grad_weight[columns] if direct else _accumulator(grad_weight[columns])
-        bias_sum = torch.zeros_like(grad_bias[columns], dtype=torch.float32)
-        for rows in tiling.rows:
-            tile = part.project(rows, buffer)
-            differentiate(tile, rows, columns)
-            if hidden_sum is not None:
-                _multiply(tile, part.weight, hidden_sum[rows], add=columns.start > 0)
-            if grad_weight.numel():
-                _multiply(tile.T, head.hidden[rows], weight_sum, add=rows.start > 0)
-            if grad_bias.numel():
-                bias_sum += tile.sum(0, dtype=torch.float32)
-        _round_into(grad_weight[columns], weight_sum)
-        _round_into(grad_bias[columns], bias_sum)
-    if hidden_sum is not None:
-        _shards.all_reduce(hidden_sum, group)
-        _round_into(grad_hidden.view_as(hidden_sum), hidden_sum)
-
-
-def _accumulator(grad: Tensor) -> Tensor:
-    return grad if grad.dtype == torch.float32 else torch.empty_like(grad, dtype=torch.float32)
-
-
-def _round_into(grad: Tensor, total: Tensor) -> None:
-    if grad.data_ptr() != total.data_ptr():
-        grad.copy_(total)
-
-
-def _multiply(a: Tensor, b: Tensor, total: Tensor, add: bool) -> None:
-    """Sets `total` to `a @ b`, or adds that to it, with no rounding to the dtype of `a` between."""
-    if total.dtype == a.dtype:
-        total.addmm_(a, b, beta=int(add))
-    elif total.is_cuda:
-        torch.addmm(total, a, b, out_dtype=total.dtype, beta=int(add), out=total)
-    else:
-        total.addmm_(a.float(), b.float(), beta=int(add))
+    device = hidden.device.type
+    if device != "meta" and torch.is_autocast_enabled(device):
+        return torch.get_autocast_dtype(device)
+    return hidden.dtype if hidden.dtype == weight.dtype else torch.float32

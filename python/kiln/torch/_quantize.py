@@ -9,7 +9,7 @@ from torch._library.custom_ops import CustomOpDef
 from kiln import Module
 from kiln.torch import _checks
 from kiln.torch._custom_op import custom_op
-from kiln.torch._operators import gradients
+from kiln.torch._operators import autograd_function, gradients, is_unobserved, needs_gradient
 from kiln.torch._rows import as_rows
 
 _NVFP4_BLOCK = 16
@@ -29,6 +29,10 @@ _NVFP4, _Q8_0 = _register("nvfp4"), _register("q8_0")
 # The straight-through estimator.
 _NVFP4["fake_quant"].register_autograd(gradients)
 _NVFP4["fake_quant_static"].register_autograd(gradients)
+# A model calls these at every step, for every layer.
+_AMAX, _FAKE_QUANT, _FAKE_QUANT_STATIC = map(
+    Module.from_library("nvfp4").kernel, ("amax", "fake_quant", "fake_quant_static")
+)
 
 
 class NVFP4(NamedTuple):
@@ -43,7 +47,10 @@ def nvfp4_amax(x: Tensor) -> Tensor:
     """The largest finite magnitude in `x`, as an f32 scalar."""
     _checks.tensor("x", x)
     amax = x.new_zeros((), dtype=torch.float32)
-    _NVFP4["amax"](as_rows(x.detach()), amax)
+    if is_unobserved((x,)):
+        _AMAX.launch(as_rows(x), amax)
+    else:
+        _NVFP4["amax"](as_rows(x.detach()), amax)
     return amax
 
 
@@ -56,9 +63,25 @@ def nvfp4_fake_quant(
     largest magnitudes are measured.
     """
     global_amax, block_amax = _calibration(x, global_amax, block_amax)
+    if is_unobserved((x, global_amax, block_amax)):
+        quantise = _straight_through if needs_gradient(x) else _fake_quant
+        y: Tensor = quantise(x, global_amax, block_amax)
+        return y
     if block_amax is None:
         return _unflattened(_NVFP4["fake_quant"](as_rows(x), global_amax), x)
     return _unflattened(_NVFP4["fake_quant_static"](as_rows(x), block_amax, global_amax), x)
+
+
+def _fake_quant(x: Tensor, global_amax: Tensor, block_amax: Tensor | None) -> Tensor:
+    y = torch.empty_like(x, memory_format=torch.contiguous_format)
+    if block_amax is None:
+        _FAKE_QUANT.launch(as_rows(x), global_amax, as_rows(y))
+    else:
+        _FAKE_QUANT_STATIC.launch(as_rows(x), block_amax, global_amax, as_rows(y))
+    return y
+
+
+_straight_through = autograd_function(_fake_quant, gradients, setup=lambda *_: None)
 
 
 def nvfp4_scale_sweep(x: Tensor, global_amax: Tensor | None = None) -> Tensor:
@@ -116,7 +139,7 @@ def _calibration(
         return nvfp4_amax(x), block_amax
     _checks.tensor("global_amax", global_amax, least_rank=0)
     _checks.beside("global_amax", global_amax, (), "x", x)
-    return global_amax.detach().float(), block_amax
+    return (global_amax.detach() if global_amax.requires_grad else global_amax).float(), block_amax
 
 
 def _unflattened(rows: Tensor, like: Tensor, trailing: int = 1) -> Tensor:

@@ -20,6 +20,8 @@ VECTOR = _VECTOR_BYTES // torch.float32.itemsize
 def as_rows(tensor: Tensor, trailing: int = 1) -> Tensor:
     """Merges all but the `trailing` axes."""
     rank = tensor.dim() - trailing
+    if rank == 1:
+        return tensor
     return tensor.reshape(math.prod(tensor.shape[:rank]), *tensor.shape[rank:])
 
 
@@ -35,6 +37,9 @@ def launch_rows(kernel: Kernel, leading: Sequence[int], /, **arguments: object) 
     copied if it is large and aligned: the kernel runs once for each index of its first axis.
     """
     rank = len(leading)
+    if rank == 1:
+        kernel.launch(**arguments)
+        return
     tensors = {name: value for name, value in arguments.items() if isinstance(value, Tensor)}
     if (
         math.prod(leading[1:]) >= _LEAST_ROWS
@@ -45,8 +50,7 @@ def launch_rows(kernel: Kernel, leading: Sequence[int], /, **arguments: object) 
             part = {name: tensor[index] for name, tensor in tensors.items()}
             launch_rows(kernel, leading[1:], **(arguments | part))
         return
-    if rank != 1:
-        arguments |= {name: as_rows(value, value.dim() - rank) for name, value in tensors.items()}
+    arguments |= {name: as_rows(value, value.dim() - rank) for name, value in tensors.items()}
     kernel.launch(**arguments)
 
 

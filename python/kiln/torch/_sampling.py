@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Sequence
-from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -10,14 +10,14 @@ from torch import Tensor
 from kiln import ArgumentError, Module
 from kiln.torch import _checks
 from kiln.torch._custom_op import custom_op
-from kiln.torch._operators import define
+from kiln.torch._operators import Operator
 from kiln.torch._rows import as_rows
 
-_SAMPLE = custom_op("kiln::sample", Module.from_library("sampling").kernel("sample"))
-_ACCEPT = custom_op("kiln::accept", Module.from_file(Path(__file__).with_suffix(".kiln")).kernel())
+_MODULE = Module.from_library("_torch_sampling")
+_KERNEL = _MODULE.kernel("sample")
+_ACCEPT = custom_op("kiln::accept", _MODULE.kernel("accept"))
 
 _WORDS = (*_checks.INTEGERS, torch.uint64)
-_LARGEST_I32 = 2**31 - 1
 _LARGEST_I64 = 2**63 - 1
 
 
@@ -36,22 +36,20 @@ def sample(
     logits, options, `seed` and `offset` alone. Without a seed, PyTorch's generator gives them.
     """
     _checks.tensor("logits", logits)
-    rows, device = as_rows(logits.detach()), logits.device
     if seed is None:
-        seeds = torch.randint(_LARGEST_I64, rows.shape[:1], device=device)
-    else:
-        seeds = _for_rows("seed", seed, _WORDS, logits)
-        if not isinstance(seed, Tensor):
-            seeds = _stagger(seeds)
-    tokens: Tensor = _SAMPLE(
-        rows,
-        _for_rows("temperature", temperature, _checks.FLOATS, logits),
-        _for_rows("top_k", top_k, _checks.INTEGERS, logits).clamp(0, _LARGEST_I32).int(),
-        _for_rows("top_p", top_p, _checks.FLOATS, logits),
-        seeds.view(torch.uint64),
-        _for_rows("offset", offset, _WORDS, logits).view(torch.uint64),
+        seed = torch.randint(_LARGEST_I64, logits.shape[:-1], device=logits.device)
+    for_rows, for_all = zip(
+        _real("temperature", temperature, logits),
+        _integer("top_k", top_k, _checks.INTEGERS, logits),
+        _real("top_p", top_p, logits),
+        _integer("seed", seed, _WORDS, logits),
+        _integer("offset", offset, _WORDS, logits),
+        strict=True,
     )
-    return tokens.long().view(logits.shape[:-1])
+    tokens: Tensor = _SAMPLE(
+        logits.detach() if logits.requires_grad else logits, *for_rows, *for_all
+    )
+    return tokens
 
 
 def accept(draft: Tensor, sampled: Tensor) -> Tensor:
@@ -63,32 +61,49 @@ def accept(draft: Tensor, sampled: Tensor) -> Tensor:
     return count.view(draft.shape[:-1])
 
 
-# An operator, since Inductor would work this out as an index, in 32 bits.
-@define("kiln::stagger_seeds")
-def _stagger(seeds: Tensor) -> Tensor:
-    """Adds i * 2^32 to row i's seed, so that no two rows share a stream, nor two small seeds."""
-    return seeds + (torch.arange(len(seeds), device=seeds.device) << 32)
+def _real(name: str, value: float | Tensor, logits: Tensor) -> tuple[Tensor | None, float]:
+    """An option is a flat vector with a value for each row, or else a number for all."""
+    if not isinstance(value, Tensor):
+        number = _checks.number(name, value)
+        if not torch.compiler.is_compiling():
+            return None, float(number)
+        # A float that reaches an operator would be a constant of the graph.
+        value = logits.new_full(logits.shape[:-1], number, dtype=torch.float32)
+    _checks.per_row(name, value, _checks.FLOATS, "logits", logits)
+    return value.detach().float().flatten().contiguous(), 0.0
 
 
-_stagger.register_fake(torch.empty_like)
-
-
-def _for_rows(
-    name: str, value: float | Tensor, dtypes: Sequence[torch.dtype], logits: Tensor
-) -> Tensor:
-    """A flat vector of f32 or i64, with a value for each row."""
-    dtype = torch.float32 if dtypes[0].is_floating_point else torch.int64
+def _integer(
+    name: str, value: int | Tensor, dtypes: Sequence[torch.dtype], logits: Tensor
+) -> tuple[Tensor | None, int]:
     if isinstance(value, Tensor):
         _checks.per_row(name, value, dtypes, "logits", logits)
-        return value.detach().to(dtype).flatten().contiguous()
-    value = _checks.number(name, value)
-    if dtype == torch.int64:
-        limit = 2**64 if torch.uint64 in dtypes else 2**63
-        if (
-            not isinstance(value, (int, numbers.Integral, torch.SymInt))
-            or not -_LARGEST_I64 <= value < limit
-        ):
-            raise ArgumentError(f"argument '{name}' is {value}, but it must be a 64-bit integer")
-        if value > _LARGEST_I64:
-            value -= 2**64
-    return logits.new_full(logits.shape[:-1], value, dtype=dtype).flatten()
+        return value.long().flatten().contiguous(), 0
+    number = _checks.number(name, value)
+    limit = 2**64 if torch.uint64 in dtypes else 2**63
+    if (
+        not isinstance(number, (int, numbers.Integral, torch.SymInt))
+        or not -_LARGEST_I64 <= number < limit
+    ):
+        raise ArgumentError(f"argument '{name}' is {number}, but it must be a 64-bit integer")
+    return None, number - 2**64 if number > _LARGEST_I64 else number + 0  # The sum is no bool.
+
+
+def _empty(logits: Tensor, *_: object) -> Tensor:
+    return logits.new_empty(logits.shape[:-1], dtype=torch.int64)
+
+
+def _run(logits: Tensor, *options: Any) -> Tensor:
+    tokens = _empty(logits)
+    _KERNEL.launch(as_rows(logits), as_rows(tokens, trailing=0), *options)
+    return tokens
+
+
+_SAMPLE = Operator(
+    "sample",
+    "(Tensor logits, Tensor? temperatures, Tensor? top_ks, Tensor? top_ps, Tensor? seeds, "
+    "Tensor? offsets, float temperature, SymInt top_k, float top_p, SymInt seed, SymInt offset)"
+    " -> Tensor",
+    _run,
+    _empty,
+)

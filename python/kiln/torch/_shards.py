@@ -1,4 +1,4 @@
-"""The collectives of a vocabulary that is sharded over a process group.
+"""A vocabulary that is sharded over a process group, and a head that is a DTensor.
 
 An operator's schema cannot hold a group, so operators pass its name.
 """
@@ -38,6 +38,32 @@ def start_of(group: dist.ProcessGroup | None, vocab_start: int | None) -> int:
     if start < 0:
         raise ArgumentError(f"argument 'vocab_start' is {vocab_start}, but it must be 0 or more")
     return start
+
+
+def whole_head(
+    prefix: str, hidden: Any, weight: Any, bias: Any, group_name: str | None
+) -> tuple[Tensor, Tensor, Tensor | None]:
+    """Gathers those of them that are DTensors."""
+    if group_name is not None and (_is_dtensor(weight) or _is_dtensor(bias)):
+        raise ArgumentError(
+            f"argument '{prefix}{'weight' if _is_dtensor(weight) else 'bias'}' is a DTensor; leave "
+            "out the group, or under tensor parallelism pass its to_local()"
+        )
+    whole_hidden = hidden.full_tensor() if _is_dtensor(hidden) else hidden
+    return whole_hidden, _whole_parameter(weight), _whole_parameter(bias)
+
+
+def _is_dtensor(value: object) -> bool:
+    return hasattr(value, "full_tensor")
+
+
+def _whole_parameter(parameter: Any) -> Any:
+    """The mean of the ranks' gradients is FSDP's, and tensor parallelism's, whose ranks agree."""
+    if not _is_dtensor(parameter):
+        return parameter
+    from torch.distributed.tensor import Partial  # Slow to import, but whoever has one already did.
+
+    return parameter.full_tensor(grad_placements=[Partial("avg")] * parameter.device_mesh.ndim)
 
 
 def all_gather(table: Tensor, group_name: str) -> Tensor:

@@ -1,0 +1,127 @@
+"""From the directions of a head's logits, and each row's scale, to the head's gradients."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from kiln import Module
+from kiln.torch import _shards, _tiling
+from kiln.torch._losses import Gradients
+from kiln.torch._products import multiply
+from kiln.torch._projection import Head
+from kiln.torch._selection import Selection
+
+_SCALE_ROWS = Module.from_library("_torch_head").kernel("scale_rows")
+
+# Gives the directions of some rows and columns.
+Tiles = Callable[[slice, slice], Tensor]
+
+
+@dataclass(frozen=True)
+class Sums:
+    """Where the gradients go, or None for those that nobody needs. All but `weight` are f32."""
+
+    hidden: Tensor | None
+    weight: Tensor | None
+    bias: Tensor | None
+    are_begun: bool = False  # Whether `weight` and `bias` hold the sums of other rows.
+
+    @staticmethod
+    def empty(head: Head, needed: Sequence[bool], weight_dtype: torch.dtype) -> Sums:
+        return Sums(
+            head.floats(*head.hidden.shape) if needed[0] else None,
+            head.weight.new_empty(head.weight.shape, dtype=weight_dtype) if needed[1] else None,
+            head.floats(head.width) if needed[2] else None,
+        )
+
+    def rounded(
+        self, hidden: Tensor, bias: Tensor | None, selection: Selection, group: str | None
+    ) -> Gradients:
+        """As the gradients of these inputs."""
+        if self.hidden is not None:
+            _shards.all_reduce(self.hidden, group)
+        return (
+            None if self.hidden is None else selection.put(self.hidden.to(hidden.dtype)),
+            self.weight,
+            None if self.bias is None or bias is None else self.bias.to(bias.dtype),
+        )
+
+
+@dataclass(frozen=True)
+class Directions:
+    """The gradient of the logits is scale * direction + offset, which is 0 for a scale of 0."""
+
+    scale: Tensor
+    offset: Tensor | None
+    dtype: torch.dtype
+    kept: Tensor | None  # Those of the first rows.
+    projector: Callable[[int, int], Tiles]  # For the others, in tiles of up to this shape.
+
+
+def backpropagate(head: Head, directions: Directions, sums: Sums) -> None:
+    """Each gradient is summed in f32, and rounded once. The weight's is never whole in f32 for that."""
+    blocks, tiles, columns = _plan(head, directions)
+    scale = directions.scale
+    if directions.dtype != head.hidden.dtype or directions.offset is not None:
+        buffer = head.buffer(max(map(_tiling.size, blocks)), columns[0].stop, head.hidden.dtype)
+        tiles = _scaled(tiles, directions, buffer)
+        offset = scale if directions.offset is None else directions.offset
+        scale = ((scale != 0) | (offset != 0)).float()
+    scaled_hidden = torch.empty_like(head.hidden)
+    _SCALE_ROWS.launch(head.hidden, scale, None, scaled_hidden)
+
+    for part in columns:
+        weight_sum = None if sums.weight is None else sums.weight[part]
+        if weight_sum is not None and not _sums_in_place(head, weight_sum, blocks):
+            weight_sum = torch.empty_like(weight_sum, dtype=torch.float32)
+        for rows in blocks:
+            tile, is_begun = tiles(rows, part), sums.are_begun or rows.start > 0
+            if sums.hidden is not None:
+                multiply(tile, head.weight[part], sums.hidden[rows], add=part.start > 0)
+            if weight_sum is not None:
+                multiply(tile.T, scaled_hidden[rows], weight_sum, add=is_begun)
+            if sums.bias is not None:
+                multiply(scale[None, rows].to(tile.dtype), tile, sums.bias[None, part], is_begun)
+        if sums.weight is not None and weight_sum is not None:
+            sums.weight[part].copy_(weight_sum)  # It does nothing where the two are one.
+    if sums.hidden is not None:
+        sums.hidden.mul_(scale[:, None])
+
+
+def _plan(head: Head, directions: Directions) -> tuple[list[slice], Tiles, list[slice]]:
+    kept = directions.kept
+    count = 0 if kept is None else min(len(kept), head.count)
+    again = _tiling.blocks(slice(count, head.count))
+    is_scaled = directions.dtype != head.hidden.dtype or directions.offset is not None
+    columns = head.columns(max(_tiling.size(again[0]), count if is_scaled else 0))
+    project = directions.projector(_tiling.size(again[0]), columns[0].stop)
+
+    def tiles(rows: slice, part: slice) -> Tensor:
+        return project(rows, part) if kept is None or rows.start >= count else kept[rows, part]
+
+    if count == 0:
+        return again, tiles, columns
+    if count < head.count:
+        return [slice(0, count), *again], tiles, columns
+    for part in (columns[0], columns[-1]):
+        project(again[0], part)  # Of no rows, so that a larger batch finds its kernels compiled.
+    return [slice(0, count)], tiles, columns
+
+
+def _sums_in_place(head: Head, grad: Tensor, blocks: Sequence[slice]) -> bool:
+    """A single product is summed in f32 by the matrix multiplication itself."""
+    return grad.dtype == torch.float32 or (len(blocks) == 1 and grad.dtype == head.hidden.dtype)
+
+
+def _scaled(tiles: Tiles, directions: Directions, buffer: Tensor) -> Tiles:
+    def scaled(rows: slice, columns: slice) -> Tensor:
+        tile = buffer[: _tiling.size(rows), : _tiling.size(columns)]
+        offset = None if directions.offset is None else directions.offset[rows]
+        _SCALE_ROWS.launch(tiles(rows, columns), directions.scale[rows], offset, tile)
+        return tile
+
+    return scaled
