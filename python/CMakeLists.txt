@@ -27,7 +27,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 set(package ${PROJECT_BINARY_DIR}/python/kiln)
 nanobind_add_module(kiln_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
-  src/Call.cpp src/DLPack.cpp src/Extension.cpp src/Gil.cpp src/Library.cpp)
+  src/Call.cpp src/DLPack.cpp src/Extension.cpp src/Gil.cpp src/Library.cpp src/Rows.cpp)
 target_compile_features(kiln_python PRIVATE cxx_std_20)
 target_link_libraries(kiln_python PRIVATE kiln $<TARGET_NAME_IF_EXISTS:kiln_options>)
 # A RUNPATH would hide the interpreter's own RPATH, and so load the system's libstdc++ into a conda

@@ -67,7 +67,7 @@ std::string firstLine(const std::string &text) { return text.substr(0, text.find
 Call::Call(const Kernel &kernel, const nb::tuple &positional, const nb::dict &named,
            std::optional<Run> run)
     : kernel(kernel), signature(*kiln_kernel_signature(kernel.raw())),
-      count(positional.size() + named.size()), run(run) {
+      count(positional.size() + named.size()), run(run), merger(run ? run->leadingAxes : 1) {
   holdIfExiting();
   list.reserve(count);
   for (const nb::handle value : positional)
@@ -108,7 +108,9 @@ Argument Call::convert(const char *name, nb::handle given) {
     if (!value.is(given))
       written.push_back(given);
   }
-  return admitToRun(name, library, tensor);
+  const std::optional<Tensor> merged = merger.merge(tensor);
+  isMerged &= merged.has_value();
+  return admitToRun(name, library, merged.value_or(tensor));
 }
 
 /// Also notes the tensor's stream.

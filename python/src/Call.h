@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Library.h"
+#include "Rows.h"
 
 #include <vector>
 
@@ -19,6 +20,8 @@ public:
     nb::handle allocated;
     /// False where the caller tells the libraries what was written.
     bool marksWritten = true;
+    /// How many of each tensor's first axes count as one.
+    int32_t leadingAxes = 1;
   };
 
   Call(const Kernel &kernel, const nb::tuple &positional, const nb::dict &named,
@@ -27,6 +30,7 @@ public:
   Arguments arguments() const { return list; }
 
   // These are for a call that has a `Run`.
+  bool hasMergedAxes() const { return isMerged; }
   void launch() const;
   std::vector<std::string> launchChecked() const;
 
@@ -54,6 +58,8 @@ private:
   size_t count;
   std::optional<Run> run;
   std::vector<Argument> list;
+  RowMerger merger;
+  bool isMerged = true;
   std::optional<Origin> first;
   std::vector<Stream> streams; ///< For each argument, or empty while all share the first's.
   /// Only PyTorch needs to be told what was written, so one call tells of all.

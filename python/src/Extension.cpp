@@ -41,6 +41,19 @@ void launch(const Kernel &kernel, const nb::tuple &positional, const nb::dict &n
   Call(kernel, positional, named, run).launch();
 }
 
+/// For outputs that nobody has seen yet. False, with no launch, if some axes cannot be merged.
+bool launchRows(const Kernel &kernel, const nb::tuple &positional, const nb::dict &named,
+                int32_t leadingAxes) {
+  if (leadingAxes < 1)
+    return false;
+  const nb::tuple allocated;
+  const Call call(kernel, positional, named,
+                  Call::Run{std::nullopt, allocated, /*marksWritten=*/false, leadingAxes});
+  if (call.hasMergedAxes())
+    call.launch();
+  return call.hasMergedAxes();
+}
+
 auto launchChecked(const Kernel &kernel, const nb::tuple &positional, const nb::dict &named) {
   const nb::tuple allocated;
   return Call(kernel, positional, named, Call::Run{std::nullopt, allocated}).launchChecked();
@@ -129,6 +142,7 @@ void bindKernel(nb::module_ &module) {
   nb::class_<Kernel>(module, "Kernel")
       .def("launch", launch, "positional"_a, "named"_a, "stream"_a.none(), "allocated"_a,
            "marks_written"_a)
+      .def("launch_rows", launchRows)
       .def("launch_checked", launchChecked)
       .def("tune", withArguments<&Kernel::tune>)
       .def("compile", compile)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -39,16 +40,17 @@ class Sums:
         )
 
     def rounded(
-        self, hidden: Tensor, bias: Tensor | None, selection: Selection, group: str | None
+        self, scale: Tensor, inputs: Sequence[Any], selection: Selection, group: str | None
     ) -> Gradients:
-        """As the gradients of these inputs."""
-        if self.hidden is not None:
-            _shards.all_reduce(self.hidden, group)
-        return (
-            None if self.hidden is None else selection.put(self.hidden.to(hidden.dtype)),
-            self.weight,
-            None if self.bias is None or bias is None else self.bias.to(bias.dtype),
-        )
+        """As the gradients of the hidden state, the weight and the bias that `inputs` start with."""
+        hidden, bias = self.hidden, self.bias
+        if hidden is not None and group is not None:
+            hidden = scaled(hidden, scale, torch.float32)
+            _shards.all_reduce(hidden, group)
+            hidden = hidden.to(inputs[0].dtype)
+        elif hidden is not None:
+            hidden = scaled(hidden, scale, inputs[0].dtype)
+        return selection.put(hidden), self.weight, None if bias is None else bias.to(inputs[2].dtype)
 
 
 @dataclass(frozen=True)
@@ -62,17 +64,26 @@ class Directions:
     projector: Callable[[int, int], Tiles]  # For the others, in tiles of up to this shape.
 
 
-def backpropagate(head: Head, directions: Directions, sums: Sums) -> None:
-    """Each gradient is summed in f32, and rounded once. The weight's is never whole in f32 for that."""
+def scaled(matrix: Tensor, scale: Tensor, dtype: torch.dtype) -> Tensor:
+    """Each row times its scale, in one pass. A scale of 0 removes NaN too."""
+    result = torch.empty_like(matrix, dtype=dtype)
+    _SCALE_ROWS.launch(matrix, scale, None, result)
+    return result
+
+
+def backpropagate(head: Head, directions: Directions, sums: Sums) -> Tensor:
+    """Each gradient is summed in f32, and rounded once. The weight's is never whole in f32 for that.
+
+    Gives the scale that each row of `sums.hidden` still lacks.
+    """
     blocks, tiles, columns = _plan(head, directions)
     scale = directions.scale
     if directions.dtype != head.hidden.dtype or directions.offset is not None:
         buffer = head.buffer(max(map(_tiling.size, blocks)), columns[0].stop, head.hidden.dtype)
-        tiles = _scaled(tiles, directions, buffer)
+        tiles = _scaled_tiles(tiles, directions, buffer)
         offset = scale if directions.offset is None else directions.offset
         scale = ((scale != 0) | (offset != 0)).float()
-    scaled_hidden = torch.empty_like(head.hidden)
-    _SCALE_ROWS.launch(head.hidden, scale, None, scaled_hidden)
+    scaled_hidden = scaled(head.hidden, scale, head.hidden.dtype)
 
     for part in columns:
         weight_sum = None if sums.weight is None else sums.weight[part]
@@ -88,8 +99,7 @@ def backpropagate(head: Head, directions: Directions, sums: Sums) -> None:
                 multiply(scale[None, rows].to(tile.dtype), tile, sums.bias[None, part], is_begun)
         if sums.weight is not None and weight_sum is not None:
             sums.weight[part].copy_(weight_sum)  # It does nothing where the two are one.
-    if sums.hidden is not None:
-        sums.hidden.mul_(scale[:, None])
+    return scale
 
 
 def _plan(head: Head, directions: Directions) -> tuple[list[slice], Tiles, list[slice]]:
@@ -117,11 +127,11 @@ def _sums_in_place(head: Head, grad: Tensor, blocks: Sequence[slice]) -> bool:
     return grad.dtype == torch.float32 or (len(blocks) == 1 and grad.dtype == head.hidden.dtype)
 
 
-def _scaled(tiles: Tiles, directions: Directions, buffer: Tensor) -> Tiles:
-    def scaled(rows: slice, columns: slice) -> Tensor:
+def _scaled_tiles(tiles: Tiles, directions: Directions, buffer: Tensor) -> Tiles:
+    def scaled_tile(rows: slice, columns: slice) -> Tensor:
         tile = buffer[: _tiling.size(rows), : _tiling.size(columns)]
         offset = None if directions.offset is None else directions.offset[rows]
         _SCALE_ROWS.launch(tiles(rows, columns), directions.scale[rows], offset, tile)
         return tile
 
-    return scaled
+    return scaled_tile

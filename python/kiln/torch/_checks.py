@@ -25,7 +25,7 @@ def tensor(
     if value.layout != torch.strided or value.is_nested:
         kind = "nested" if value.is_nested else f"of layout {value.layout}"
         raise ArgumentError(f"argument '{name}' is {kind}, but it must be a dense tensor")
-    if hasattr(value, "to_local"):
+    if type(value) is not Tensor and hasattr(value, "to_local"):
         raise ArgumentError(
             f"argument '{name}' is a DTensor; pass its full_tensor(), or where the vocabulary is "
             "sharded its to_local() and a group"
@@ -40,9 +40,9 @@ def tensor(
         )
 
 
-def beside(name: str, value: Tensor, shape: Sequence[int], other_name: str, other: Tensor) -> None:
+def beside(name: str, value: Tensor, shape: tuple[int, ...], other_name: str, other: Tensor) -> None:
     """`value` must have the shape that `other` implies, and be on its device."""
-    if tuple(value.shape) != tuple(shape):
+    if value.shape != shape:
         raise ArgumentError(
             f"argument '{name}' has shape {list(value.shape)}, but '{other_name}' has shape "
             f"{list(other.shape)}, so it must be {list(shape)}"
@@ -73,6 +73,8 @@ def number(name: str, value: Any) -> Any:
 
 def positive(name: str, given: object) -> Any:
     """Only a softcap may be None."""
+    if type(given) is float and 0.0 < given < math.inf:
+        return given
     if given is None and name.endswith("softcap"):
         return None
     value = number(name, given)
@@ -93,7 +95,7 @@ def mask(value: Tensor | None, rows_name: str, rows: Tensor) -> Tensor | None:
     if value is None:
         return None
     per_row("mask", value, WEIGHTS, rows_name, rows)
-    return value.bool()
+    return value.detach().bool()
 
 
 def dtype(value: torch.dtype, name: str = "dtype") -> None:

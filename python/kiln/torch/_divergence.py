@@ -115,20 +115,20 @@ def empty_fields(rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 
 def evaluate(call: Any, student: Tensor, teacher: Tensor, fields: Sequence[Tensor]) -> None:
-    leading = student.shape[:-1]
+    rank = student.dim() - 1
     logits = {"student": student, "teacher": teacher}
     if call.group is None:
         outputs = dict(zip(("divergence", "entropy", "saved"), fields, strict=True))
-        launch_rows(_FORWARD, leading, **logits, **outputs, **scalars(call))
+        launch_rows(_FORWARD, rank, **logits, **outputs, **scalars(call))
         return
     state, mixtures = per_row(student, _STATE), None
-    launch_rows(_FOLD, leading, **logits, state=state, **_scoring(call))
+    launch_rows(_FOLD, rank, **logits, state=state, **_scoring(call))
     _MERGE.launch(_shards.all_gather(as_rows(state), call.group), as_rows(state))
     shares = {**_shares(call.beta), "MIXTURE": _MIXTURE}
     if call.beta > 0:
         mixture = per_row(student, _MIXTURE)
         launch_rows(
-            _MIX, leading, **logits, state=state, mixture=mixture, **_scoring(call), **shares
+            _MIX, rank, **logits, state=state, mixture=mixture, **_scoring(call), **shares
         )
         mixtures = _shards.all_gather(as_rows(mixture), call.group)
     value, entropy, saved = fields
@@ -148,7 +148,7 @@ def _backward(
     grad_student = call.student.new_empty(call.student.shape)
     launch_rows(
         _BACKWARD,
-        grads[0].shape,
+        grads[0].dim(),
         student=call.student,
         teacher=call.teacher,
         saved=as_floats(saved[0]),

@@ -104,12 +104,11 @@ class HeadSoftmax:
         _FACTORS.launch(*vectors, *span, **self.scalars)
         return scale, entry, offset
 
-    def finish_products(self, upstream: Upstream, products: Tensor, total: Tensor) -> None:
-        """The hidden state's gradient, from what a frozen head kept."""
+    def finish_products(self, upstream: Upstream, products: Tensor, total: Tensor | None) -> Tensor:
+        """`backpropagate`, from what a frozen head kept."""
         scale, entry, _ = self._factors(upstream)
-        _FINISH.launch(
-            products, self.head.weight, self.target, scale, entry, total, self.vocab_start
-        )
+        _FINISH.launch(products, self.head.weight, self.target, entry, total, self.vocab_start)
+        return scale
 
     def weights(self, upstream: Upstream, kept: Tensor | None) -> Directions:
         scale, entry, offset = self._factors(upstream)

@@ -145,7 +145,7 @@ def _evaluate_chunk(
 def _backward(
     call: _Call, tensors: Sequence[Any], grads: Sequence[Any], needed: Sequence[bool]
 ) -> Gradients:
-    selection = Selection(call.mask, call.student_hidden.shape[:-1])
+    selection = Selection(call.mask, call.student_hidden.shape[:-1], again=True)
     student, teacher = _heads(call, selection)
     saved, kept = as_rows(as_floats(tensors[0]))[: student.count], tensors[1]
     scale, dtype = student.floats(student.count), _keeping.direction_dtype(call.student_dtype)
@@ -164,13 +164,13 @@ def _backward(
 
         return tiles
 
-    sums = Sums.empty(student, needed, call.student_weight.dtype)
     if call.keep == _keeping.PRODUCTS:
-        torch.mul(kept[: student.count], scale[:, None], out=sums.hidden)
+        sums = Sums(kept[: student.count], None, None)
     else:
+        sums = Sums.empty(student, needed, call.student_weight.dtype)
         kept = kept if call.keep == _keeping.DIRECTIONS else None
-        backpropagate(student, Directions(scale, None, dtype, kept, projector), sums)
-    return sums.rounded(call.student_hidden, call.student_bias, selection, call.group)
+        scale = backpropagate(student, Directions(scale, None, dtype, kept, projector), sums)
+    return sums.rounded(scale, call, selection, call.group)
 
 
 _OPERATOR = define_loss(

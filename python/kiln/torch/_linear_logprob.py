@@ -191,22 +191,21 @@ def _forward(call: Call) -> tuple[Tensor | None, ...]:
 def _backward(
     call: Call, tensors: Sequence[Any], grads: Sequence[Tensor | None], needed: Sequence[bool]
 ) -> Gradients:
-    saved, selection = _Saved(*tensors), Selection(call.mask, call.target.shape)
+    saved, selection = _Saved(*tensors), Selection(call.mask, call.target.shape, again=True)
     softmax = softmax_of(call, selection, as_floats(saved.state), saved.anchor)
     head, given = softmax.head, _states.of_fields(grads[1:], call.smoothing)
     upstream = Upstream.of([*map(selection.take_gradient, given)], softmax.target)
-    sums = Sums.empty(head, needed, call.weight.dtype)
     is_scaled = call.keep != _keeping.NOTHING and softmax.is_scaled_weights(upstream)
+    sums = Sums.empty(head, needed, call.weight.dtype)
     if not is_scaled:
         grad = None if call.ids is None else selection.take_gradient(grads[0])
-        backpropagate(
-            head, softmax.gradients(upstream, _tokens_of(call, selection, saved, grad)), sums
-        )
+        directions = softmax.gradients(upstream, _tokens_of(call, selection, saved, grad))
+        scale = backpropagate(head, directions, sums)
     elif call.keep == _keeping.DIRECTIONS:
-        backpropagate(head, softmax.weights(upstream, saved.kept), sums)
-    elif sums.hidden is not None:
-        softmax.finish_products(upstream, saved.kept[: head.count], sums.hidden)
-    return sums.rounded(call.hidden, call.bias, selection, call.group)
+        scale = backpropagate(head, softmax.weights(upstream, saved.kept), sums)
+    else:
+        scale = softmax.finish_products(upstream, saved.kept[: head.count], sums.hidden)
+    return sums.rounded(scale, call, selection, call.group)
 
 
 _OPERATOR = define_loss(

@@ -37,7 +37,7 @@ def _like(x: Tensor, *_: object) -> Tensor:
 def _forward(x: Tensor, fast: bool, group: str | None) -> Tensor:
     y = _like(x)
     if group is None:
-        launch_rows(_WHOLE, x.shape[:-1], x=x, y=y, FAST=fast)
+        launch_rows(_WHOLE, x.dim() - 1, x, y, fast)
     else:
         x = as_rows(x)
         stats = per_row(x, 2)
@@ -49,7 +49,7 @@ def _forward(x: Tensor, fast: bool, group: str | None) -> Tensor:
 def _backward(y: Tensor, grad: Tensor, group: str | None) -> Tensor:
     total, grad_x = grad.sum(-1, dtype=torch.float32).contiguous(), _like(y)
     _shards.all_reduce(total, group)
-    launch_rows(_BACKWARD, total.shape, y=y, grad_y=grad, grad_total=total, grad_x=grad_x)
+    launch_rows(_BACKWARD, total.dim(), y=y, grad_y=grad, grad_total=total, grad_x=grad_x)
     return grad_x
 
 

@@ -84,7 +84,7 @@ def evaluate(
 
 def result(fields: Sequence[Any], extras: bool) -> Logprob:
     first = _states.DIFFERENTIABLE
-    return Logprob(*fields[:3], *fields[first : first + _states.EXTRAS if extras else first])
+    return Logprob(*fields[:3], *fields[first : first + _states.EXTRAS] if extras else ())
 
 
 def _empty(call: _Call, target: Tensor) -> tuple[Fields, Tensor | None]:
@@ -102,14 +102,15 @@ def _fake(call: _Call) -> tuple[Tensor | None, ...]:
 def _forward(call: _Call) -> tuple[Tensor | None, ...]:
     target = call.target.contiguous()
     fields, state = _empty(call, target)
-    inputs = {"logits": call.logits, "target": target, **_states.scalars(call)}
+    rank, inputs = target.dim(), (call.logits, target)
+    scalars = call.temperature, call.logit_scale, call.softcap, call.fast
     if state is None:
-        launch_rows(_FORWARD, target.shape, **inputs, **fields.outputs())
+        launch_rows(_FORWARD, rank, *inputs, *fields.outputs(), *scalars)
     elif call.group is None:
-        launch_rows(_FORWARD_WITH_STATE, target.shape, **inputs, **fields.outputs(), state=state)
+        launch_rows(_FORWARD_WITH_STATE, rank, *inputs, *fields.outputs(), state, *scalars)
         _states.finish_mean(state, fields)
     else:
-        launch_rows(_states.FOLD, target.shape, **inputs, state=state, vocab_start=call.vocab_start)
+        launch_rows(_states.FOLD, rank, *inputs, None, state, call.vocab_start, **_states.scalars(call))
         _states.join_shards(state, call.group)
         _states.finish(state, target, fields)
     return *fields, as_bits(state)

@@ -41,6 +41,8 @@ def define_loss(
     for `backward(call, saved, grads, needed)`. A gradient that nobody gave is None.
     """
     differentiable, _, saved_count = results
+    kinds = call_type.__annotations__.values()
+    places = [index for index, kind in enumerate(kinds) if kind in (Tensor, Tensor | None)]
     arguments = ", ".join(_declaration(call_type, field) for field in call_type._fields)
     operator = Operator(
         name,
@@ -53,21 +55,22 @@ def define_loss(
         return _unwrapped(backward(call_type(*values), saved, grads, needed))
 
     def empty(_saved: Any, _grads: Any, needed: list[bool], *values: Any) -> Any:
-        return _unwrapped(empty_gradients(needed, values))
+        return _unwrapped(_empty_gradients(needed, values))
 
     schema = f"(Tensor?[] saved, Tensor?[] grads, bool[] needed, {arguments})"
     differentiate = Operator(f"{name}_backward", f"{schema} -> {_returns(trained)}", run, empty)
 
     def setup(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor | None, ...]) -> None:
-        ctx.options = [None if isinstance(value, Tensor) else value for value in inputs]
-        ctx.places = [index for index, value in enumerate(inputs) if isinstance(value, Tensor)]
-        ctx.save_for_backward(*output[-saved_count:], *(inputs[index] for index in ctx.places))
-        ctx.mark_non_differentiable(*(x for x in output[differentiable:] if x is not None))
+        ctx.options = options = list(inputs)
+        for index in places:
+            options[index] = None
+        ctx.save_for_backward(*output[-saved_count:], *[inputs[index] for index in places])
+        ctx.mark_non_differentiable(*[x for x in output[differentiable:] if x is not None])
         ctx.set_materialize_grads(False)
 
     def gradient(ctx: Any, *grads: Tensor | None) -> Gradients:
         tensors, values = ctx.saved_tensors, list(ctx.options)
-        for index, tensor in zip(ctx.places, tensors[saved_count:], strict=True):
+        for index, tensor in zip(places, tensors[saved_count:], strict=True):
             values[index] = tensor
         needed, given = list(ctx.needs_input_grad[:trained]), list(grads[:differentiable])
         if not any(needed) or all(grad is None for grad in given):
@@ -88,7 +91,7 @@ def as_floats(bits: Tensor) -> Tensor:
     return bits.view(torch.float32)
 
 
-def empty_gradients(needed: Sequence[bool], inputs: Sequence[Any]) -> Gradients:
+def _empty_gradients(needed: Sequence[bool], inputs: Sequence[Any]) -> Gradients:
     return tuple(
         x.new_empty(x.shape) if wanted else None for wanted, x in zip(needed, inputs, strict=False)
     )

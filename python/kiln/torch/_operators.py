@@ -12,6 +12,7 @@ from torch._library.custom_ops import CustomOpDef
 from torch.autograd import forward_ad
 
 _PLAIN = (Tensor, torch.nn.Parameter)
+_OPTIONS = frozenset((type(None), bool, int, float))  # `isinstance` is slow to rule these out.
 
 # A call that is made while this is set runs its backward pass in the context that it makes.
 around_backward: ContextVar[Callable[[], contextlib.AbstractContextManager[object]]] = ContextVar(
@@ -46,7 +47,7 @@ def refuse_tangents(values: Iterable[object]) -> None:
             raise NotImplementedError("Kiln's operators have no forward-mode derivatives")
 
 
-def is_unobserved(values: Sequence[object]) -> bool:
+def is_unobserved(values: Sequence[Any]) -> bool:
     """Whether a call may skip the dispatcher, which takes longer than a launch."""
     refuse_tangents(values)
     if (
@@ -57,9 +58,10 @@ def is_unobserved(values: Sequence[object]) -> bool:
     ):
         return False
     for value in values:
-        if isinstance(value, Tensor) and (
-            type(value) not in _PLAIN or value.is_meta or value.is_neg()
-        ):
+        if type(value) in _PLAIN:
+            if value.is_meta or value.is_neg():
+                return False
+        elif type(value) not in _OPTIONS and isinstance(value, Tensor):
             return False
     return True
 
@@ -113,7 +115,9 @@ def autograd_function(
             with ctx.around():
                 return backward(ctx, *grads)
 
-    return Kiln.apply
+    # Its own `apply` first looks for the transforms that `is_unobserved` has ruled out.
+    apply: Callable[..., Any] = super(torch.autograd.Function, Kiln).apply  # type: ignore[misc]
+    return apply
 
 
 def _with_no_none(function: Callable[..., Any]) -> Callable[..., Any]:

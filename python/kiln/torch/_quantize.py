@@ -6,11 +6,11 @@ import torch
 from torch import Tensor
 from torch._library.custom_ops import CustomOpDef
 
-from kiln import Module
+from kiln import Kernel, Module
 from kiln.torch import _checks
 from kiln.torch._custom_op import custom_op
 from kiln.torch._operators import autograd_function, gradients, is_unobserved, needs_gradient
-from kiln.torch._rows import as_rows
+from kiln.torch._rows import as_rows, launch_rows
 
 _NVFP4_BLOCK = 16
 _F32 = (torch.float32,)
@@ -48,7 +48,7 @@ def nvfp4_amax(x: Tensor) -> Tensor:
     _checks.tensor("x", x)
     amax = x.new_zeros((), dtype=torch.float32)
     if is_unobserved((x,)):
-        _AMAX.launch(as_rows(x), amax)
+        _launch(_AMAX, x, amax)
     else:
         _NVFP4["amax"](as_rows(x.detach()), amax)
     return amax
@@ -72,10 +72,17 @@ def nvfp4_fake_quant(
     return _unflattened(_NVFP4["fake_quant_static"](as_rows(x), block_amax, global_amax), x)
 
 
+def _launch(kernel: Kernel, x: Tensor, *others: Tensor) -> None:
+    """Unlike a tensor with a value for each row, a scalar gains no axis beside a single row."""
+    if x.dim() == 1:
+        x, others = x[None], tuple(other[None] if other.dim() else other for other in others)
+    launch_rows(kernel, x.dim() - 1, x, *others)
+
+
 def _fake_quant(x: Tensor, global_amax: Tensor, block_amax: Tensor | None) -> Tensor:
     y = torch.empty_like(x, memory_format=torch.contiguous_format)
     if block_amax is None:
-        _FAKE_QUANT.launch(as_rows(x), global_amax, as_rows(y))
+        _launch(_FAKE_QUANT, x, global_amax, y)
     else:
         _FAKE_QUANT_STATIC.launch(as_rows(x), block_amax, global_amax, as_rows(y))
     return y

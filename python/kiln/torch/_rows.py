@@ -1,8 +1,6 @@
 """Running kernels that take rows on tensors that have any leading dimensions."""
 
-import itertools
 import math
-from collections.abc import Sequence
 
 import torch
 from torch import Tensor
@@ -30,36 +28,24 @@ def per_row(rows: Tensor, *trailing: int, dtype: torch.dtype = torch.float32) ->
     return rows.new_empty((*rows.shape[:-1], *trailing), dtype=dtype)
 
 
-def launch_rows(kernel: Kernel, leading: Sequence[int], /, **arguments: object) -> None:
-    """Launches on tensors whose shapes all start with `leading`, as if those axes were one.
+def launch_rows(kernel: Kernel, rank: int, /, *positional: object, **named: object) -> None:
+    """Launches as if the first `rank` axes, which all tensors but scalars share, were one.
 
-    Outputs must be contiguous. An input that cannot be viewed so, such as `logits[:, :-1]`, is not
-    copied if it is large and aligned: the kernel runs once for each index of its first axis.
+    Outputs must be new and contiguous. An input that cannot be viewed so, such as `logits[:, :-1]`,
+    is not copied if it is large and aligned: the kernel runs once for each index of its first axis.
     """
-    rank = len(leading)
-    if rank == 1:
-        kernel.launch(**arguments)
+    if kernel._native.launch_rows(positional, named, rank):
         return
-    tensors = {name: value for name, value in arguments.items() if isinstance(value, Tensor)}
-    if (
-        math.prod(leading[1:]) >= _LEAST_ROWS
-        and not all(_merges(tensor, rank) for tensor in tensors.values())
-        and all(_has_aligned_parts(tensor) for tensor in tensors.values() if tensor.dim() > rank)
+    named |= zip((parameter.name for parameter in kernel.parameters), positional, strict=False)
+    tensors = {name: x for name, x in named.items() if isinstance(x, Tensor) and x.dim() >= rank}
+    leading = next(iter(tensors.values())).shape[:rank]
+    if math.prod(leading[1:]) >= _LEAST_ROWS and all(
+        _has_aligned_parts(tensor) for tensor in tensors.values() if tensor.dim() > rank
     ):
         for index in range(leading[0]):
-            part = {name: tensor[index] for name, tensor in tensors.items()}
-            launch_rows(kernel, leading[1:], **(arguments | part))
-        return
-    arguments |= {name: as_rows(value, value.dim() - rank) for name, value in tensors.items()}
-    kernel.launch(**arguments)
-
-
-def _merges(tensor: Tensor, rank: int) -> bool:
-    axes = [axis for axis in range(rank) if tensor.shape[axis] != 1]
-    return all(
-        tensor.stride(outer) == tensor.stride(inner) * tensor.shape[inner]
-        for outer, inner in itertools.pairwise(axes)
-    )
+            launch_rows(kernel, rank - 1, **named | {k: x[index] for k, x in tensors.items()})
+    else:
+        kernel.launch(**named | {name: as_rows(x, x.dim() - rank) for name, x in tensors.items()})
 
 
 def _has_aligned_parts(tensor: Tensor) -> bool:

@@ -11,7 +11,7 @@ from kiln import ArgumentError, Module
 from kiln.torch import _checks
 from kiln.torch._custom_op import custom_op
 from kiln.torch._operators import Operator
-from kiln.torch._rows import as_rows
+from kiln.torch._rows import as_rows, launch_rows
 
 _MODULE = Module.from_library("_torch_sampling")
 _KERNEL = _MODULE.kernel("sample")
@@ -36,13 +36,16 @@ def sample(
     logits, options, `seed` and `offset` alone. Without a seed, PyTorch's generator gives them.
     """
     _checks.tensor("logits", logits)
+    seeds: tuple[Tensor | None, int]
     if seed is None:
-        seed = torch.randint(_LARGEST_I64, logits.shape[:-1], device=logits.device)
+        seeds = torch.randint(_LARGEST_I64, logits.shape[:-1], device=logits.device), 0
+    else:
+        seeds = _integer("seed", seed, _WORDS, logits)
     for_rows, for_all = zip(
         _real("temperature", temperature, logits),
         _integer("top_k", top_k, _checks.INTEGERS, logits),
         _real("top_p", top_p, logits),
-        _integer("seed", seed, _WORDS, logits),
+        seeds,
         _integer("offset", offset, _WORDS, logits),
         strict=True,
     )
@@ -62,7 +65,7 @@ def accept(draft: Tensor, sampled: Tensor) -> Tensor:
 
 
 def _real(name: str, value: float | Tensor, logits: Tensor) -> tuple[Tensor | None, float]:
-    """An option is a flat vector with a value for each row, or else a number for all."""
+    """An option is a tensor with a value for each row, or else a number for all."""
     if not isinstance(value, Tensor):
         number = _checks.number(name, value)
         if not torch.compiler.is_compiling():
@@ -70,7 +73,7 @@ def _real(name: str, value: float | Tensor, logits: Tensor) -> tuple[Tensor | No
         # A float that reaches an operator would be a constant of the graph.
         value = logits.new_full(logits.shape[:-1], number, dtype=torch.float32)
     _checks.per_row(name, value, _checks.FLOATS, "logits", logits)
-    return value.detach().float().flatten().contiguous(), 0.0
+    return value.detach().float().contiguous(), 0.0
 
 
 def _integer(
@@ -78,7 +81,7 @@ def _integer(
 ) -> tuple[Tensor | None, int]:
     if isinstance(value, Tensor):
         _checks.per_row(name, value, dtypes, "logits", logits)
-        return value.long().flatten().contiguous(), 0
+        return value.long().contiguous(), 0
     number = _checks.number(name, value)
     limit = 2**64 if torch.uint64 in dtypes else 2**63
     if (
@@ -95,7 +98,9 @@ def _empty(logits: Tensor, *_: object) -> Tensor:
 
 def _run(logits: Tensor, *options: Any) -> Tensor:
     tokens = _empty(logits)
-    _KERNEL.launch(as_rows(logits), as_rows(tokens, trailing=0), *options)
+    # A seed counts the rows, so one launch takes them all.
+    logits = logits if logits.dim() == 2 or logits.is_contiguous() else logits.contiguous()
+    launch_rows(_KERNEL, tokens.dim(), logits, tokens, *options)
     return tokens
 
 

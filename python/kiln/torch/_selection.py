@@ -7,21 +7,27 @@ from torch import Tensor
 
 from kiln.torch._rows import as_rows
 
+_REMEMBERED = "_kiln_selected_rows"
+
 
 class Selection:
     """Counting the rows waits for the GPU. A graph's capture cannot, so there the others follow."""
 
-    def __init__(self, mask: Tensor | None, leading: Sequence[int]) -> None:
+    def __init__(self, mask: Tensor | None, leading: Sequence[int], again: bool = False) -> None:
+        """`again` is for the backward pass, which waits only if it gets a copy of the mask."""
         self._leading = tuple(leading)
         self._index: Tensor | None = None
         self._dropped: Tensor | None = None  # Of the rows in `_index`.
         if mask is None:
             return
-        mask = mask.reshape(-1)
         if mask.is_cuda and torch.cuda.is_current_stream_capturing():
-            dropped, self._index = (~mask).to(torch.uint8).sort(stable=True)
+            vars(mask).pop(_REMEMBERED, None)
+            dropped, self._index = (~mask.reshape(-1)).to(torch.uint8).sort(stable=True)
             self._dropped = dropped.bool()
-        elif len(index := mask.nonzero().view(-1)) < len(mask):
+            return
+        if not again or _REMEMBERED not in vars(mask):
+            vars(mask)[_REMEMBERED] = mask.reshape(-1).nonzero().view(-1)
+        if len(index := vars(mask)[_REMEMBERED]) < mask.numel():
             self._index = index
 
     def take(self, tensor: Tensor) -> Tensor:

@@ -48,11 +48,9 @@ class Fields(NamedTuple):
             like(first, dtype=torch.bool) if extras else None,
         )
 
-    def outputs(self) -> dict[str, Tensor | None]:
-        """Those that the `logprob` module writes."""
-        outputs = self._asdict()
-        del outputs["mean_logprob"]
-        return outputs
+    def outputs(self) -> tuple[Tensor | None, ...]:
+        """As the kernels of the `logprob` module take them."""
+        return self.logprob, self.log_z, self.entropy, *self[DIFFERENTIABLE:]
 
 
 class Upstream(NamedTuple):
@@ -120,13 +118,13 @@ def join_shards(state: Tensor, group: str | None) -> None:
 
 
 def finish(state: Tensor, target: Tensor, fields: Fields) -> None:
-    launch_rows(_FINISH, target.shape, state=state, target=target, **fields.outputs())
+    launch_rows(_FINISH, target.dim(), state, target, *fields.outputs())
     finish_mean(state, fields)
 
 
 def finish_mean(state: Tensor, fields: Fields) -> None:
     if fields.mean_logprob is not None:
-        launch_rows(_MEAN_LOGPROB, state.shape[:-1], state=state, mean=fields.mean_logprob)
+        launch_rows(_MEAN_LOGPROB, state.dim() - 1, state, fields.mean_logprob)
 
 
 def differentiate(
@@ -135,4 +133,4 @@ def differentiate(
     """`others` are `grad_logits`, `vocab_start` and the scalars."""
     unread = upstream.grad_logprob  # The state stands in for log_z.
     vectors = {"target": target, "log_z": unread, "state": state, **upstream._asdict()}
-    launch_rows(_BACKWARD, target.shape, logits=logits, **vectors, **others)
+    launch_rows(_BACKWARD, target.dim(), logits=logits, **vectors, **others)

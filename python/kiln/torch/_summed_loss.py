@@ -12,10 +12,11 @@ import torch
 from torch import Tensor
 
 from kiln.torch import _keeping, _linear_logprob, _shards, _states, _tiling
-from kiln.torch._backpropagation import Sums, backpropagate
+from kiln.torch._backpropagation import Sums, backpropagate, scaled
 from kiln.torch._head_softmax import HeadSoftmax
-from kiln.torch._losses import Gradients, define_loss, empty_gradients
+from kiln.torch._losses import Gradients, define_loss
 from kiln.torch._operators import needs_gradient
+from kiln.torch._rows import as_rows
 from kiln.torch._selection import Selection
 from kiln.torch._states import Fields, Upstream
 
@@ -116,18 +117,24 @@ def _add_chunk(
     upstream = Upstream.of(grads, softmax.target)
     is_scaled = softmax.is_scaled_weights(upstream)
     directions = softmax.weights(upstream, kept) if is_scaled else softmax.gradients(upstream)
-    backpropagate(softmax.head, directions, sums)
+    scale = backpropagate(softmax.head, directions, sums)
+    if sums.hidden is not None:
+        sums.hidden.mul_(scale[:, None])
     return token_losses(fields, smoothing, z_loss)
 
 
 def _backward(
     call: _Call, sums: Sequence[Any], grads: Sequence[Any], needed: Sequence[bool]
 ) -> Gradients:
-    results = empty_gradients(needed, call)
-    for total, result in zip(sums, results, strict=True):
-        if result is not None:
-            torch.mul(total, grads[0], out=result)
-    return results
+    def finished(total: Tensor, like: Tensor) -> Tensor:
+        rows = as_rows(total)
+        return scaled(rows, grads[0].expand(len(rows)).contiguous(), like.dtype).view(like.shape)
+
+    return (
+        finished(sums[0], call.hidden) if needed[0] else None,
+        finished(sums[1], call.weight) if needed[1] else None,
+        (sums[2] * grads[0]).to(call.bias.dtype) if needed[2] and call.bias is not None else None,
+    )
 
 
 _OPERATOR = define_loss(
