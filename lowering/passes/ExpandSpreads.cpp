@@ -31,6 +31,26 @@ Value buildCarried(TileBuilder &builder, Value buffer, Value position, Value ini
   return builder.reshape(taken, {});
 }
 
+/// The first use of `value` in the innermost branch that has them all, or else in its own block. A
+/// value that is read there takes no register until then.
+Operation *findLatestPlace(BlockArgument value) {
+  Block *block = value.getOwner();
+  while (true) {
+    Operation *first = &block->back();
+    for (Operation *user : value.getUsers())
+      if (Operation *holder = block->findAncestorOpInBlock(*user); holder->isBeforeInBlock(first))
+        first = holder;
+    const auto hasAllUses = [&](Region &side) {
+      return llvm::all_of(value.getUsers(),
+                          [&](Operation *user) { return side.isAncestor(user->getParentRegion()); });
+    };
+    auto *side = llvm::find_if(first->getRegions(), hasAllUses);
+    if (!isa<scf::IfOp>(first) || side == first->getRegions().end())
+      return first;
+    block = &side->front();
+  }
+}
+
 /// The number of teams divides that of the ways, so all of a way's iterations fall to one team.
 void expand(SpreadOp spread) {
   TileBuilder builder(spread);
@@ -52,8 +72,10 @@ void expand(SpreadOp spread) {
   const Value previous = builder.select(builder.compare(Predicate::Ge, number, kWays), way,
                                         builder.constant(DType::I64, -1));
   for (auto [argument, buffer, initial] :
-       llvm::zip(body.getArguments().drop_front(), buffers, spread.getInits()))
-    argument.replaceAllUsesWith(buildCarried(builder, buffer, previous, initial));
+       llvm::zip(body.getArguments().drop_front(), buffers, spread.getInits())) {
+    TileBuilder atUse(findLatestPlace(argument));
+    argument.replaceAllUsesWith(buildCarried(atUse, buffer, previous, initial));
+  }
   loop.getBody()->getOperations().splice(builder.getInsertionPoint(), body.getOperations(),
                                          body.begin(), std::prev(body.end()));
   for (auto [buffer, value] : llvm::zip(buffers, body.back().getOperands()))

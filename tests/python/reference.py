@@ -72,7 +72,7 @@ def targets(*shape, width, device="cpu"):
     return target.to(device)
 
 
-def gradients(outputs, inputs):
+def gradients(outputs, inputs, keep=False):
     """Of a fixed, uneven mixture of the outputs that have one."""
     generator = torch.Generator().manual_seed(1)
     loss = sum(
@@ -80,7 +80,7 @@ def gradients(outputs, inputs):
         for output in outputs
         if output is not None and output.requires_grad
     )
-    return torch.autograd.grad(loss, inputs)
+    return torch.autograd.grad(loss, inputs, retain_graph=keep)
 
 
 def assert_near(actual, expected, share):

@@ -50,6 +50,18 @@ def test_the_contenders_of_a_product_pass_its_check_and_a_spoilt_result_does_not
                 row.check(inputs, [output], True)
 
 
+@pytest.mark.parametrize("name", rows("operators"))
+def test_a_head_passes_its_check_and_a_spoilt_result_does_not(name):
+    row = rows("operators")[name]
+    inputs = row.inputs(8, 64, 77)
+    *others, last = row.contenders["Kiln"](*inputs)[""]()
+    row.check(inputs, [*others, last], True)
+    with pytest.raises(tensors.WrongResult):
+        row.check(inputs, [*others, last * 1.05], True)
+    products = row.contenders["bare products"](*inputs)[""]()
+    assert len(products) == 1 + len(others) + ("divergence" in name)
+
+
 def test_a_race_times_all_at_once_and_gives_each_its_own_result(monkeypatch):
     fields = []
 

@@ -57,6 +57,28 @@ def test_new_batch_shapes_compile_nothing(device):
     assert kernels_made() == before
 
 
+@pytest.mark.slow
+def test_cross_entropies_masks_and_supports(device):
+    def losses(hidden, weight, logits, _, target):
+        mask, ids = target % 3 > 0, torch.stack([target.abs(), target.abs() // 2], -1)
+        options = {"label_smoothing": 0.1, "z_loss": 0.01}
+        return (
+            kt.cross_entropy(logits, target, **options),
+            kt.linear_cross_entropy(hidden[0], weight[0], target, **options),
+            kt.linear_logprob(hidden[0], weight[0], target, mask=mask).logprob,
+            kt.linear_logprob(hidden[1], weight[1], target, support_ids=ids, score_ids=ids)[-1],
+            kt.linear_divergence(hidden[1], weight[1], hidden[2], weight[2], beta=0, mask=mask)[0],
+        )
+
+    compiled = torch.compile(losses, fullgraph=True, dynamic=True)
+    for leading, stance in (((2, 3), "default"), ((7, 19), "fail_on_recompile")):
+        inputs, trained = batch(leading, device)
+        with torch.compiler.set_stance(stance):
+            actual, expected = compiled(*inputs), losses(*inputs)
+        torch.testing.assert_close(actual, expected)
+        torch.testing.assert_close(gradients(actual, trained), gradients(expected, trained))
+
+
 def test_new_scalars_take_effect(device):
     def distil(student, teacher, beta, temperature):
         return kt.divergence(student, teacher, beta=beta, temperature=temperature)

@@ -6,6 +6,8 @@ import pytest
 import reference
 import torch
 from reference import assert_matches, leaf, targets
+from torch.autograd import forward_ad
+from torch.fx.experimental.proxy_tensor import make_fx
 
 WIDTH = 1031
 DTYPES = [torch.float32, torch.bfloat16, pytest.param(torch.float16, marks=pytest.mark.slow)]
@@ -101,6 +103,48 @@ def test_log_softmax(device, dtype):
     assert y.dtype == dtype
     # As in PyTorch, the gradient is worked out from the rounded result.
     assert_matches([y], [x.double().log_softmax(-1)], [x], 16 * eps + 2e-5, 4 * eps + 1e-5)
+
+
+def test_a_mask_gives_zeros_whatever_the_rows_hold(device):
+    x, target = leaf(2, 3, WIDTH, device=device), targets(2, 3, width=WIDTH, device=device)
+    mask, teacher = torch.tensor([[1, 0, 1], [0, 0, 1]], device=device), torch.randn_like(x)
+    spoilt = torch.zeros_like(x).masked_fill(mask[..., None] == 0, torch.nan)
+    expected = [field * mask for field in reference.logprob(x, target)]
+    assert_matches(kt.logprob(x + spoilt, target, mask=mask), expected, [x])
+    expected = [field * mask for field in reference.divergence(x, teacher, 1)]
+    assert_matches(kt.divergence(x + spoilt, teacher, beta=1, mask=mask), expected, [x])
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: kt.logprob(x, TARGET).logprob,
+        lambda x: kt.linear_cross_entropy(X, x, TARGET),
+        lambda x: kt.divergence(x, X, beta=0).divergence,
+        kt.log_softmax,
+        lambda x: kt.nvfp4_fake_quant(x.repeat(1, 2)),
+    ],
+)
+def test_a_forward_mode_derivative_is_refused(function):
+    with pytest.raises(NotImplementedError, match="no forward-mode derivatives"):
+        torch.func.jvp(function, (X,), (X + 1,))
+    with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="no forward-mode"):
+        function(forward_ad.make_dual(X, X + 1))
+
+
+def test_a_second_derivative_is_refused():
+    x = leaf(2, 8)
+    (grad,) = torch.autograd.grad(kt.logprob(x, TARGET).logprob.sum(), x, create_graph=True)
+    with pytest.raises(RuntimeError, match="no autograd formula"):
+        grad.sum().backward()
+
+
+def test_whatever_traces_a_call_sees_an_operator():
+    x = torch.randn(2, 8)
+    graph = make_fx(lambda logits: kt.logprob(logits, TARGET).logprob)(X)
+    torch.testing.assert_close(graph(x), x.log_softmax(-1)[:, 0])
+    torch.testing.assert_close(torch.vmap(kt.log_softmax)(x), x.log_softmax(-1))
+    assert kt.logprob(x.to("meta"), TARGET.to("meta")).entropy.is_meta
 
 
 def test_fast_is_near(device):

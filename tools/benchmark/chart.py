@@ -10,7 +10,7 @@ from .wording import duration
 
 _PEER_COLOUR = "#8c97a3"
 _BAR, _GAP, _HEADING = 12, 9, 34
-_NAME_WIDTH, _BARS_WIDTH, _PANEL_WIDTH = 180, 180, 510
+_NAME_WIDTH, _BARS_WIDTH, _PANEL_WIDTH = 190, 180, 540
 
 
 # A bar's length and its label, or None where a figure is lacking.
@@ -76,7 +76,7 @@ def chart(results: Results) -> str:
         [
             _Panel("Plain kernels: share of copy bandwidth", results.group("plain"), share),
             _Panel("Other library kernels: speed over the fastest peer", others, _speedup),
-            _Panel("Whole operators: time, shorter is better", results.group("operators"), _cost),
+            _Panel("The head: time, shorter is better", results.group("operators"), _cost),
         ],
     ]
     elements, height = [], 0

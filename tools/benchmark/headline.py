@@ -9,6 +9,9 @@ from .wording import speed, speed_text, table
 _ANY_WIDTH: tuple[Group, ...] = ("kernels", "widths")
 # What a line is called, the row that it sums up, and the groups that it takes that row from.
 _LINES: tuple[tuple[str, str, tuple[Group, ...]], ...] = (
+    ("A head's logprobs, with gradients", "linear_logprob", ("operators",)),
+    ("A head's cross-entropy, likewise", "linear_cross_entropy", ("operators",)),
+    ("Two heads' KL divergence, likewise", "linear_divergence/kl-near", ("operators",)),
     ("Logprob and entropy", "logprob.forward", _ANY_WIDTH),
     ("The same, by batch", "logprob.forward", ("rows",)),
     ("`log_softmax`", "softmax.log_softmax", _ANY_WIDTH),
@@ -32,7 +35,7 @@ def _range(texts: Sequence[str]) -> str:
 def _shapes(rows: Sequence[RowResult]) -> str:
     if rows[0].group == "latency":
         return ""
-    if rows[0].group == "dot":
+    if rows[0].group in ("dot", "operators"):
         return rows[0].shape
     counts, widths = (
         [f"{size:,}" for size in sorted(sizes)]

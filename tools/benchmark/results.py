@@ -10,6 +10,7 @@ ROOT = Path(__file__).resolve().parents[2]
 
 KILN = "Kiln"
 COPY = "copy"
+PRODUCTS = "bare products"  # Those that a head needs, which are a floor and no peer.
 
 # A sweep repeats rows of "kernels", under their own names, on shapes that differ in this.
 Sweep = Literal["widths", "rows"]
@@ -66,7 +67,7 @@ class RowResult:
 
     def peers(self) -> list[str]:
         """Fastest first, then those with no valid time."""
-        names = [name for name in self.measurements if name != KILN]
+        names = [name for name in self.measurements if name not in (KILN, PRODUCTS)]
         return sorted(names, key=lambda name: self.seconds(name) or float("inf"))
 
 

@@ -14,7 +14,7 @@ from collections.abc import Callable, Sequence
 from .contenders import Kiln
 from .families import all_rows
 from .races import RacedRow
-from .results import COPY, KILN, SWEEPS, Measurement, Results, RowResult
+from .results import COPY, KILN, PRODUCTS, SWEEPS, Measurement, Results, RowResult
 from .rows import Row
 from .wording import duration, figures
 from .workers import Entry, measure_all
@@ -73,7 +73,7 @@ def select(options: argparse.Namespace) -> list[Entry]:
     names = {name for row in rows for name in _names(row)}
     default = ["kernels", *SWEEPS, "plain"] if options.quick else ["*"]
     wanted = _matching(options.rows or default, "row or group", names) | {COPY}
-    peers = {name for row in rows for name in row.contenders} - {KILN, COPY}
+    peers = {name for row in rows for name in row.contenders} - {KILN, COPY, PRODUCTS}
     left_out = peers if options.quick else _matching(options.without, "peer", peers)
     for row in rows:
         if isinstance(row, RacedRow):

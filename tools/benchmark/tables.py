@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from .headline import headline
-from .results import KILN, SWEEPS, Group, Results, RowResult, Sweep
+from .results import KILN, PRODUCTS, SWEEPS, Group, Results, RowResult, Sweep
 from .wording import figures, speed, speed_text, table
 
 _TITLES = {
@@ -13,7 +13,7 @@ _TITLES = {
     "rows": "Speed against rows",
     "plain": "Plain kernels",
     "dot": "Matrix products",
-    "operators": "Whole operators",
+    "operators": "The head",
 }
 _LISTED: tuple[Group, ...] = ("kernels", "plain", "dot", "operators", "latency")
 _MARKED = re.compile(r"(<!-- benchmark: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -26,6 +26,7 @@ def _group_table(results: Results, group: Group) -> str:
         {
             "Row": [f"`{row.name}`" for row in rows],
             "What" if group == "latency" else "Shape": [row.shape for row in rows],
+            "Bare products": [figures(results, row, PRODUCTS) for row in rows],
             "Kiln": [figures(results, row, KILN) for row in rows],
             "Peers, fastest first": [
                 ", ".join(f"{peer} {figures(results, row, peer)}" for peer in row.peers())

@@ -11,7 +11,8 @@ RUNS = 15
 _FLUSH_BYTES = 256 << 20
 _FLUSH_SECONDS = 50e-6  # No GPU reads that many bytes sooner.
 _MOST_FLUSHES = 12
-_TURNS, _SETTLING_RUNS, _RUNS_A_TURN = 5, 4, 8
+_TURNS, _LEAST_RUNS, _MOST_RUNS = 5, 2, 8
+_TURN_SECONDS = 0.2
 
 
 @functools.cache
@@ -45,21 +46,27 @@ def device_seconds(work: Callable[[], object], runs: int = RUNS) -> float:
     return statistics.median(float(start.elapsed_time(end)) for start, end in spans) / 1e3
 
 
-def _turn_seconds(work: Callable[[], object]) -> float:
+def _turn_seconds(work: Callable[[], object], runs: int) -> float:
+    """Half as many runs go first, untimed, while the clock settles."""
     start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
-    for _ in range(_SETTLING_RUNS):
+    for _ in range(runs // 2):
         work()
     start.record()
-    for _ in range(_RUNS_A_TURN):
+    for _ in range(runs):
         work()
     end.record()
     end.synchronize()
-    return float(start.elapsed_time(end)) / 1e3 / _RUNS_A_TURN
+    return float(start.elapsed_time(end)) / 1e3 / runs
+
+
+def _runs_a_turn(work: Callable[[], object]) -> int:
+    return min(max(round(_TURN_SECONDS / _turn_seconds(work, 1)), _LEAST_RUNS), _MOST_RUNS)
 
 
 def seconds_in_turns(works: Sequence[Callable[[], object]]) -> list[float]:
     """The median time of each, run back to back in short turns, so that all meet the same clock."""
-    rounds = [[_turn_seconds(work) for work in works] for _ in range(_TURNS)]
+    counts = [_runs_a_turn(work) for work in works]
+    rounds = [list(map(_turn_seconds, works, counts)) for _ in range(_TURNS)]
     return [statistics.median(turns) for turns in zip(*rounds, strict=True)]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from .results import Results, RowResult
+from .results import PRODUCTS, Results, RowResult
 
 
 def duration(seconds: float) -> str:
@@ -26,11 +26,11 @@ def figures(results: Results, row: RowResult, contender: str) -> str:
         return f"wrong result ({text})"
     if (share := results.share(row, contender)) is not None:
         return f"{text} ({share:.0%})"
-    if (ratio := row.over_baseline(contender)) is not None:
-        return f"{text} ({ratio:.2f}x {row.baseline})"
-    if row.group == "operators" and found.peak_bytes is not None:
-        return f"{text} ({found.peak_bytes / 2**20:,.0f} MiB)"
-    return text
+    ratio = row.over_baseline(contender)
+    if row.group == "operators" and contender != PRODUCTS and found.peak_bytes is not None:
+        memory = f"{found.peak_bytes / 2**20:,.0f} MiB"
+        return f"{text} ({memory})" if ratio is None else f"{text} ({1 / ratio:.2f}, {memory})"
+    return text if ratio is None else f"{text} ({ratio:.2f}x {row.baseline})"
 
 
 def speed(results: Results, row: RowResult, contender: str) -> float | None:

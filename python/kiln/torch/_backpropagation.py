@@ -50,7 +50,11 @@ class Sums:
             hidden = hidden.to(inputs[0].dtype)
         elif hidden is not None:
             hidden = scaled(hidden, scale, inputs[0].dtype)
-        return selection.put(hidden), self.weight, None if bias is None else bias.to(inputs[2].dtype)
+        return (
+            selection.put(hidden),
+            self.weight,
+            None if bias is None else bias.to(inputs[2].dtype),
+        )
 
 
 @dataclass(frozen=True)

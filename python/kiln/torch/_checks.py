@@ -40,7 +40,9 @@ def tensor(
         )
 
 
-def beside(name: str, value: Tensor, shape: tuple[int, ...], other_name: str, other: Tensor) -> None:
+def beside(
+    name: str, value: Tensor, shape: tuple[int, ...], other_name: str, other: Tensor
+) -> None:
     """`value` must have the shape that `other` implies, and be on its device."""
     if value.shape != shape:
         raise ArgumentError(

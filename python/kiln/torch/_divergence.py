@@ -127,9 +127,7 @@ def evaluate(call: Any, student: Tensor, teacher: Tensor, fields: Sequence[Tenso
     shares = {**_shares(call.beta), "MIXTURE": _MIXTURE}
     if call.beta > 0:
         mixture = per_row(student, _MIXTURE)
-        launch_rows(
-            _MIX, rank, **logits, state=state, mixture=mixture, **_scoring(call), **shares
-        )
+        launch_rows(_MIX, rank, **logits, state=state, mixture=mixture, **_scoring(call), **shares)
         mixtures = _shards.all_gather(as_rows(mixture), call.group)
     value, entropy, saved = fields
     flat = value.view(-1), entropy.view(-1), as_rows(saved)

@@ -90,7 +90,7 @@ def linear_divergence(
     _checks.dtype(logits_dtype, "logits_dtype")
     fields = _OPERATOR(
         *student,
-        *(x if x is None else x.detach() for x in teacher),
+        *(x.detach() if x is not None and x.requires_grad else x for x in teacher),
         *(*dtypes, *scalars, fast, name),
         _checks.mask(mask, "student_hidden", student[0]),
         logits_dtype,

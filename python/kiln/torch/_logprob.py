@@ -110,7 +110,9 @@ def _forward(call: _Call) -> tuple[Tensor | None, ...]:
         launch_rows(_FORWARD_WITH_STATE, rank, *inputs, *fields.outputs(), state, *scalars)
         _states.finish_mean(state, fields)
     else:
-        launch_rows(_states.FOLD, rank, *inputs, None, state, call.vocab_start, **_states.scalars(call))
+        launch_rows(
+            _states.FOLD, rank, *inputs, None, state, call.vocab_start, **_states.scalars(call)
+        )
         _states.join_shards(state, call.group)
         _states.finish(state, target, fields)
     return *fields, as_bits(state)

@@ -11,10 +11,10 @@ from ..tensors import exactly, randn
 from . import (
     attention,
     divergence,
+    head,
     latency,
     logprob,
     nvfp4,
-    operators,
     plain,
     products,
     q8_0,
@@ -38,4 +38,4 @@ def all_rows(kiln: Kiln, build: Path) -> list[Row]:
     kernels = (logprob, divergence, softmax, nvfp4, q8_0, sampling, plain, products, attention)
     rows: list[Row] = [copy, *(row for family in kernels for row in family.rows(kiln))]
     # The sweeps are the most of a run, so they go last in case it is cut short.
-    return sorted([*rows, *operators.rows(), *latency.rows(build)], key=lambda r: r.group in SWEEPS)
+    return sorted([*rows, *head.rows(), *latency.rows(build)], key=lambda r: r.group in SWEEPS)

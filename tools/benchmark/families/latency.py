@@ -13,7 +13,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from ..contenders import TRITON, load_kernel
+from ..contenders import PYTORCH, TRITON, load_kernel
 from ..results import KILN, Measurement
 from ..rows import HostRow
 from ..tensors import RowWise, as_tuple, empty, exactly, randn, random_logits, random_tokens
@@ -83,23 +83,48 @@ def _cpp_launch(build: Path) -> Measurement:
     )
 
 
+def _seconds_a_call(call: Callable[[], object]) -> Measurement:
+    def batch() -> None:
+        for _ in range(_LAUNCHES):
+            call()
+
+    times = []
+    for _ in range(RUNS):
+        times.append(host_seconds(batch) / _LAUNCHES)
+        torch.cuda.synchronize()
+    return Measurement(seconds=statistics.median(times))
+
+
 def _python_launch(adder: Adder) -> Measure:
     add, (x, y, z) = adder()(), _vectors()
     add(x, y, z)
 
-    def batch() -> None:
-        for _ in range(_LAUNCHES):
-            add(x, y, z)
-
     def measure() -> Measurement:
-        times = []
-        for _ in range(RUNS):
-            times.append(host_seconds(batch) / _LAUNCHES)
-            torch.cuda.synchronize()
+        found = _seconds_a_call(functools.partial(add, x, y, z))
         exactly(torch.add)([x, y], [z], True)
-        return Measurement(seconds=statistics.median(times))
+        return found
 
     return measure
+
+
+def _eager_call(name: str, contender: str = KILN) -> Measure:
+    """On so little that the GPU keeps ahead of the host."""
+    import kiln.torch as kt
+
+    x, target, amax = random_logits(8, 1024), random_tokens(8, 1024), empty().fill_(16)
+    calls: dict[str, Callable[[], object]] = {
+        "logprob": lambda: kt.logprob(x, target),
+        "log_softmax": lambda: kt.log_softmax(x) if contender == KILN else x.log_softmax(-1),
+        "nvfp4_fake_quant": lambda: kt.nvfp4_fake_quant(x, amax),
+        "sample": lambda: kt.sample(x, temperature=0.8, top_k=50, top_p=0.9, seed=1),
+    }
+    calls[name]()
+    return functools.partial(_seconds_a_call, calls[name])
+
+
+def _eager_row(name: str, *peers: str) -> HostRow:
+    probes = {who: functools.partial(_eager_call, name, who) for who in (KILN, *peers)}
+    return HostRow(f"call/{name}", f"An eager call of `kt.{name}`", probes)
 
 
 def _first_add(adder: Adder) -> Measure:
@@ -203,6 +228,10 @@ def rows(build: Path) -> list[HostRow]:
             "A cached launch of a vector add from Python",
             {name: functools.partial(_python_launch, adder) for name, adder in adders.items()},
         ),
+        _eager_row("logprob"),
+        _eager_row("log_softmax", PYTORCH),
+        _eager_row("nvfp4_fake_quant"),
+        _eager_row("sample"),
         HostRow(
             "compile/ptx",
             "`logprob.forward`, from source to PTX",

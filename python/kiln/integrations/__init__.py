@@ -1,0 +1,1 @@
+"""Kiln's kernels inside other libraries. Each module has an `enable()`."""
