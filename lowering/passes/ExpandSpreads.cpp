@@ -41,8 +41,9 @@ Operation *findLatestPlace(BlockArgument value) {
       if (Operation *holder = block->findAncestorOpInBlock(*user); holder->isBeforeInBlock(first))
         first = holder;
     const auto hasAllUses = [&](Region &side) {
-      return llvm::all_of(value.getUsers(),
-                          [&](Operation *user) { return side.isAncestor(user->getParentRegion()); });
+      return llvm::all_of(value.getUsers(), [&](Operation *user) {
+        return side.isAncestor(user->getParentRegion());
+      });
     };
     auto *side = llvm::find_if(first->getRegions(), hasAllUses);
     if (!isa<scf::IfOp>(first) || side == first->getRegions().end())

@@ -193,8 +193,7 @@ TEST(Divergence, OneToEightUnequalShardsMatchTheDefinition) {
 TEST(Divergence, EqualModelsHaveNone) {
   Array logits = maskedLogits(DType::BF16, 3, kRaggedVocabulary, 1);
   for (double beta : kBetas)
-    EXPECT_TRUE(near(forward({logits, logits}, beta).at("divergence").values(), Values(3, 0),
-                     beta == 0.25 ? 1e-6 : 0));
+    EXPECT_TRUE(near(forward({logits, logits}, beta).at("divergence").values(), Values(3, 0), 0));
 }
 
 TEST(Divergence, TokensThatOneSideRulesOut) {

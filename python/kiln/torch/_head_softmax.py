@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from kiln import Module
-from kiln.torch import _keeping, _states, _tiling
+from kiln.torch import _keeping, _states
 from kiln.torch._backpropagation import Directions, Tiles
 from kiln.torch._projection import Head
 from kiln.torch._states import Upstream
@@ -42,7 +42,7 @@ class HeadSoftmax:
         if self.head.is_fused and tokens is None:
             self._fold_in_registers(kept, entropy)
             return
-        tiles = _tiling.row_tiles(slice(0, self.head.count), self.head.width)
+        tiles = self.head.row_tiles(self.head.width)
         buffer = self.head.buffer(tiles[0].stop, self.head.width)
         for rows in tiles:
             logits = self.head.part(rows).project(buffer)

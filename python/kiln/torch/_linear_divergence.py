@@ -12,7 +12,7 @@ import torch.distributed as dist
 from torch import Tensor
 
 from kiln import Module
-from kiln.torch import _checks, _divergence, _keeping, _shards, _tiling
+from kiln.torch import _checks, _divergence, _keeping, _shards
 from kiln.torch._backpropagation import Directions, Sums, Tiles, backpropagate
 from kiln.torch._divergence import Divergence
 from kiln.torch._losses import Gradients, as_floats, define_loss
@@ -131,7 +131,7 @@ def _forward(call: _Call) -> tuple[Tensor | None, ...]:
 def _evaluate_chunk(
     call: _Call, student: Head, teacher: Head, fields: Sequence[Tensor], kept: Tensor | None
 ) -> None:
-    tiles = _tiling.row_tiles(slice(0, student.count), student.shared_width)
+    tiles = student.row_tiles(student.shared_width)
     s_buffer, t_buffer = (student.buffer(tiles[0].stop, student.width) for _ in range(2))
     for rows in tiles:
         s, t = student.part(rows).project(s_buffer), teacher.part(rows).project(t_buffer)

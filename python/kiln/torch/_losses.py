@@ -41,8 +41,6 @@ def define_loss(
     for `backward(call, saved, grads, needed)`. A gradient that nobody gave is None.
     """
     differentiable, _, saved_count = results
-    kinds = call_type.__annotations__.values()
-    places = [index for index, kind in enumerate(kinds) if kind in (Tensor, Tensor | None)]
     arguments = ", ".join(_declaration(call_type, field) for field in call_type._fields)
     operator = Operator(
         name,
@@ -50,6 +48,8 @@ def define_loss(
         lambda *values: tuple(forward(call_type(*values))),
         lambda *values: tuple(fake(call_type(*values))),
     )
+
+    places = operator.places
 
     def run(saved: Any, grads: Any, needed: list[bool], *values: Any) -> Any:
         return _unwrapped(backward(call_type(*values), saved, grads, needed))

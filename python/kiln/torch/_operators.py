@@ -12,7 +12,6 @@ from torch._library.custom_ops import CustomOpDef
 from torch.autograd import forward_ad
 
 _PLAIN = (Tensor, torch.nn.Parameter)
-_OPTIONS = frozenset((type(None), bool, int, float))  # `isinstance` is slow to rule these out.
 
 # A call that is made while this is set runs its backward pass in the context that it makes.
 around_backward: ContextVar[Callable[[], contextlib.AbstractContextManager[object]]] = ContextVar(
@@ -47,23 +46,19 @@ def refuse_tangents(values: Iterable[object]) -> None:
             raise NotImplementedError("Kiln's operators have no forward-mode derivatives")
 
 
-def is_unobserved(values: Sequence[Any]) -> bool:
+def is_unobserved(tensors: Sequence[Any]) -> bool:
     """Whether a call may skip the dispatcher, which takes longer than a launch."""
-    refuse_tangents(values)
-    if (
-        torch.compiler.is_compiling()
-        or torch._C._len_torch_dispatch_stack()
+    if torch.compiler.is_compiling():
+        return False
+    refuse_tangents(tensors)
+    for tensor in tensors:
+        if tensor is not None and (type(tensor) not in _PLAIN or tensor.is_meta or tensor.is_neg()):
+            return False
+    return not (
+        torch._C._len_torch_dispatch_stack()
         or torch._C._are_functorch_transforms_active()
         or torch._C._get_tracing_state()
-    ):
-        return False
-    for value in values:
-        if type(value) in _PLAIN:
-            if value.is_meta or value.is_neg():
-                return False
-        elif type(value) not in _OPTIONS and isinstance(value, Tensor):
-            return False
-    return True
+    )
 
 
 def needs_gradient(tensor: Tensor | None) -> bool:
@@ -84,15 +79,18 @@ class Operator:
         self._definition = define(f"kiln::{name}", schema=schema)(_with_no_none(run))
         self._definition.register_fake(_with_no_none(fake))
         self._apply: Callable[..., Any] = self._definition
+        kinds = [str(argument.type) for argument in self._definition._opoverload._schema.arguments]
+        self.places = [i for i, kind in enumerate(kinds) if kind in ("Tensor", "Optional[Tensor]")]
 
     def register_autograd(self, backward: Callable[..., Any], setup: Callable[..., None]) -> None:
         self._definition.register_autograd(backward, setup_context=setup)
         self._apply = autograd_function(self._run, backward, setup)
 
     def __call__(self, *arguments: object) -> Any:
-        if not is_unobserved(arguments):
+        tensors = [arguments[index] for index in self.places]
+        if not is_unobserved(tensors):
             return self._definition(*arguments)
-        if torch.is_grad_enabled() and torch._C._any_requires_grad(*arguments):
+        if torch.is_grad_enabled() and torch._C._any_requires_grad(*tensors):
             return self._apply(*arguments)
         return self._run(*arguments)
 

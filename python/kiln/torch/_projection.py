@@ -91,6 +91,10 @@ class Head:
         is_widened = self.weight.dtype != self.hidden.dtype or not self.weight.is_cuda
         return _tiling.columns(self.width, max(rows, self.weight.shape[1] if is_widened else 0))
 
+    def row_tiles(self, width: int) -> list[slice]:
+        """Whose whole rows are held in f32. Each reads the whole weight."""
+        return _tiling.row_tiles(self.count, width, self.weight.shape[1])
+
     def floats(self, *shape: int) -> Tensor:
         return self.hidden.new_empty(shape, dtype=torch.float32)
 

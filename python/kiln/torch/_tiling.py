@@ -34,9 +34,10 @@ def _split(whole: slice, step: int, most: int) -> list[slice]:
     return [slice(start, min(start + length, whole.stop)) for start in starts]
 
 
-def row_tiles(rows: slice, width: int) -> list[slice]:
-    """Whose whole rows are held in f32."""
-    return _split(rows, _ROW_STEP, _TILE_ELEMENTS // max(width, 1))
+def row_tiles(rows: int, width: int, hidden_size: int) -> list[slice]:
+    """They may be twice the usual size, while they take no more than a weight of 16 bits does."""
+    usual = _TILE_ELEMENTS // max(width, 1)
+    return _split(slice(0, rows), _ROW_STEP, min(max(hidden_size // 2, usual), 2 * usual))
 
 
 def chunks(rows: int, width: int, frozen_size: int | None = None) -> list[slice]:
