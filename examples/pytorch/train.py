@@ -21,7 +21,7 @@ Loss = Callable[..., Tensor]
 
 
 def kiln_finetune(hidden: Tensor, weight: Tensor, target: Tensor) -> Tensor:
-    return -kt.linear_logprob(hidden, weight, target).logprob.mean()
+    return kt.linear_cross_entropy(hidden, weight, target)
 
 
 def plain_finetune(hidden: Tensor, weight: Tensor, target: Tensor) -> Tensor:

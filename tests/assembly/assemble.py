@@ -33,7 +33,7 @@ PRODUCTS = [
     ("attention", "paged_decode", "--shape", "D=128", "-D", "PAGE=16", "-D", "G=4"),
 ]
 CONVERT = "    grid(1); i = arange(64); store(y[i], f8e4m3(load(x[i])))\n"
-WIDE_LOAD = re.compile(r"\bld\.global\S*\.(v4\.[bfu]32|v2\.[bfu]64|b128)\s")
+WIDE_LOAD = re.compile(r"\bld\.global\S*\.(v4\.[bfu]32|v2\.[bfu]64|b128)\s|\bcp\.async\.cg\b")
 
 KILN = sys.argv[1]
 PTXAS = shutil.which("ptxas") or shutil.which("/usr/local/cuda/bin/ptxas")

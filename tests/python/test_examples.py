@@ -25,6 +25,14 @@ def test_the_manual(page, tmp_path, monkeypatch):
             exec(compile(text, page, "exec"), scope)
 
 
+def test_the_line_for_trl():
+    pytest.importorskip("trl")
+    scope = {}
+    exec(FENCE.findall((ROOT / "docs/trl.md").read_text())[0][1], scope)
+    with scope["handle"]:
+        assert "kiln" in sys.modules["trl.trainer.utils"]._ChunkedLogProbFunction.__module__
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("task", ["finetune", "distil"])
 def test_training_follows_plain_pytorch(task):

@@ -91,8 +91,9 @@ TEST_F(CoverageTest, ProvesThatTheLibraryTouchesItsMatricesWhole) {
     const Module module = Module::fromLibrary(name);
     for (const std::string &kernelName : module.kernelNames()) {
       const std::vector<std::string> extents = module.kernel(kernelName).extentNames();
-      // These pass over some columns of their small tables.
-      if (kernelName == "merge" || kernelName == "finish" || kernelName == "accept")
+      // These pass over some columns of their small tables, or gather a few rows.
+      if (kernelName == "merge" || kernelName == "finish" || kernelName == "accept" ||
+          kernelName == "pick")
         continue;
       const Kernel kernel = module.kernel(kernelName, {.fixedExtents = extents});
       std::vector<Argument> sizes;

@@ -43,3 +43,28 @@ kiln.kernel @twice(%x: i64 address "x", %N: i64 extent "N") {
     kiln.yield
   }
 }
+
+// CHECK-LABEL: @in_a_branch
+// CHECK: kiln.keep
+// CHECK: scf.if
+// CHECK:   kiln.spread
+// CHECK:     kiln.recall
+kiln.kernel @in_a_branch(%x: i64 address "x", %N: i64 extent "N", %again: i1 scalar "again") {
+  %one = kiln.constant 1 : i64
+  %view = kiln.view in "x" %x shape[%N, %N] strides[%N, %one] : !kiln.tensor<f32, 2>
+  %columns = kiln.iota : !kiln.tile<32xi64>
+  kiln.spread %N : (i64) -> () {
+  ^bb0(%i: i64):
+    %rows = kiln.splat %i : !kiln.tile<32xi64>
+    %tile = kiln.load %view[%rows, %columns] : !kiln.tensor<f32, 2>, !kiln.tile<32xf32>
+    kiln.yield
+  }
+  scf.if %again {
+    kiln.spread %N : (i64) -> () {
+    ^bb0(%i: i64):
+      %rows = kiln.splat %i : !kiln.tile<32xi64>
+      %tile = kiln.load %view[%rows, %columns] : !kiln.tensor<f32, 2>, !kiln.tile<32xf32>
+      kiln.yield
+    }
+  }
+}
