@@ -4,6 +4,8 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+_FLOAT8 = {"torch.float8_e4m3fn": "f8e4m3", "torch.float8_e5m2": "f8e5m2"}
+
 
 def _named_stream(tensor: Any) -> int:
     """CuPy and Numba name theirs in the CUDA array interface. The rest get the default one."""
@@ -18,6 +20,8 @@ class Library(NamedTuple):
 
     # Gives the value to read in place of this one, or raises an exception that says why not.
     unwrap: Callable[[Any], Any] | None = None
+    # The dtype of the value that was unwrapped, where what it gave has only its bits.
+    hidden_dtype: Callable[[Any], str | None] | None = None
     # For a CUDA tensor whose type lacks DLPack's C exchange API.
     current_stream: Callable[[Any], int] = _named_stream
     is_negated: Callable[[Any], bool] | None = None
@@ -61,8 +65,8 @@ def _torch_library(kind: Any) -> Library:
     library = Library(is_negated=torch.Tensor.is_neg, storage_offset=torch.Tensor.storage_offset)
     if getattr(kind, "__dlpack_c_exchange_api__", None) is None:  # Before PyTorch 2.10.
         return library._replace(
-            # Its `__dlpack__` refuses a tensor that requires a gradient.
-            unwrap=lambda tensor: _unwrapped(tensor).detach(),
+            unwrap=_exportable,
+            hidden_dtype=lambda tensor: _FLOAT8.get(str(tensor.dtype)),
             current_stream=lambda tensor: torch.cuda.current_stream(tensor.device).cuda_stream,
             mark_written=_increment_versions,
         )
@@ -70,6 +74,12 @@ def _torch_library(kind: Any) -> Library:
     return library._replace(
         unwrap=_unwrapped if may_wrap else None, mark_written=torch._C._increment_version
     )
+
+
+def _exportable(tensor: Any) -> Any:
+    """An older `__dlpack__` refuses a tensor that requires a gradient, and 8-bit floats."""
+    tensor = _unwrapped(tensor).detach()
+    return tensor.view(sys.modules["torch"].uint8) if str(tensor.dtype) in _FLOAT8 else tensor
 
 
 def _unwrapped(tensor: Any) -> Any:

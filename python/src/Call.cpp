@@ -97,7 +97,7 @@ Argument Call::convert(const char *name, nb::handle given) {
   if (!library.exchange && !nb::hasattr(value, "__dlpack__"))
     return numberOf(value);
 
-  const Tensor tensor = view(library, value);
+  const Tensor tensor = outer.withOwnDType(view(library, value), given);
   library.requireValuesIn(tensor, value);
   if (!run)
     return tensor;

@@ -16,6 +16,7 @@ Library describe(nb::handle type) {
   };
   return {.exchange = Exchange::of(type),
           .unwrap = function("unwrap"),
+          .hiddenDType = function("hidden_dtype"),
           .currentStream = function("current_stream"),
           .isNegated = function("is_negated"),
           .storageOffset = function("storage_offset"),
@@ -33,6 +34,17 @@ const Library &Library::of(nb::handle value) {
     return found->second;
   Library library = describe(type);
   return known.try_emplace(type.inc_ref().ptr(), std::move(library)).first->second;
+}
+
+Tensor Library::withOwnDType(const Tensor &view, nb::handle tensor) const {
+  if (!hiddenDType)
+    return view;
+  const nb::object name = hiddenDType(tensor);
+  const std::optional<DType> dtype =
+      name.is_none() ? std::nullopt : parseDType(nb::str(name).c_str());
+  kiln_tensor raw = view.raw();
+  raw.dtype = static_cast<kiln_dtype>(dtype.value_or(view.dtype()));
+  return Tensor(raw);
 }
 
 void Library::requireValuesIn(const Tensor &view, nb::handle tensor) const {

@@ -11,11 +11,14 @@ struct Library {
   /// Looked up once for each type. Like the type, it is kept for good.
   static const Library &of(nb::handle value);
 
+  /// `view` is of what `tensor` was unwrapped to.
+  Tensor withOwnDType(const Tensor &view, nb::handle tensor) const;
   /// Throws unless the memory that `view` names holds the values of `tensor`.
   void requireValuesIn(const Tensor &view, nb::handle tensor) const;
 
   std::optional<Exchange> exchange;
   nb::object unwrap;
+  nb::object hiddenDType;
   nb::object currentStream;
   nb::object isNegated;
   nb::object storageOffset;

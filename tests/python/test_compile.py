@@ -17,8 +17,8 @@ def fresh_graphs():
 def every_loss(hidden, weight, logits, teacher, target, beta, temperature):
     scalars = {"beta": beta, "temperature": temperature}
     return (
-        *kt.logprob(logits, target, temperature=temperature)[:3],
-        *kt.linear_logprob(hidden[0], weight[0], target, temperature=temperature)[:3],
+        *tuple(kt.logprob(logits, target, temperature=temperature))[:3],
+        *tuple(kt.linear_logprob(hidden[0], weight[0], target, temperature=temperature))[:3],
         *kt.divergence(logits, teacher, **scalars),
         *kt.linear_divergence(hidden[1], weight[1], hidden[2], weight[2], **scalars),
     )

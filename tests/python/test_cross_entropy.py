@@ -146,9 +146,10 @@ def test_cross_entropy_never_waits_for_the_gpu(cuda):
     assert logits.grad.isfinite().all()
 
 
-def test_the_mean_of_no_tokens_is_nan_and_has_no_gradient(device):
+@pytest.mark.parametrize("dtype", [torch.float32, BF16])
+def test_the_mean_of_no_tokens_is_nan_and_has_no_gradient(device, dtype):
     inputs, target = (
-        reference.head(2, width=WIDTH, device=device)[:2],
+        reference.head(2, width=WIDTH, device=device, dtype=dtype)[:2],
         torch.full((2,), -100, device=device),
     )
     for loss in both_losses(*inputs, target):

@@ -67,8 +67,9 @@ def test_values_and_mutation(device):
 
 
 def test_what_no_input_settles_is_an_argument(device):
-    y = fill(2**64 - 1, T=torch.uint64, N=3, device=device)
-    assert (y.device.type, y.tolist()) == (device, [2**64 - 1] * 3)
+    largest = 2**64 - 1 if torch.__version__ >= "2.10" else 2**63 - 1  # That a Scalar surely holds.
+    y = fill(largest, T=torch.uint64, N=3, device=device)
+    assert (y.device.type, y.tolist()) == (device, [largest] * 3)
     assert fill(7, N=1).dtype == torch.int32
 
 

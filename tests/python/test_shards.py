@@ -1,4 +1,4 @@
-"""A vocabulary sharded over gloo processes and over a NCCL group of one, and heads that are DTensors."""
+"""A vocabulary sharded over gloo processes or a NCCL group of one, and DTensor heads."""
 
 import multiprocessing
 from datetime import timedelta
@@ -51,12 +51,14 @@ def kiln_losses(x, group, start):
     shard = {"group": group, "vocab_start": start, "temperature": 0.7}
     head, smooth = (x.hidden, x.weight), {"label_smoothing": 0.1, **shard}
     losses = {
-        "logprob": kt.logprob(x.logits, x.target, **shard)[:3],
+        "logprob": tuple(kt.logprob(x.logits, x.target, **shard))[:3],
         "cross_entropy": [kt.cross_entropy(x.logits, x.target, **smooth)],
-        "linear_logprob": kt.linear_logprob(*head, x.target, **shard)[:3],
-        "linear_masked": kt.linear_logprob(*head, x.target, mask=x.mask, **shard)[:1],
-        "linear_frozen": kt.linear_logprob(x.hidden, x.weight.detach(), x.target, **shard)[:1],
-        "linear_scores": kt.linear_logprob(*head, x.target, score_ids=x.ids, **shard)[-1:],
+        "linear_logprob": tuple(kt.linear_logprob(*head, x.target, **shard))[:3],
+        "linear_masked": tuple(kt.linear_logprob(*head, x.target, mask=x.mask, **shard))[:1],
+        "linear_frozen": tuple(kt.linear_logprob(x.hidden, x.weight.detach(), x.target, **shard))[
+            :1
+        ],
+        "linear_scores": tuple(kt.linear_logprob(*head, x.target, score_ids=x.ids, **shard))[-1:],
         "linear_cross_entropy": [kt.linear_cross_entropy(*head, x.target, **smooth)],
     }
     for name, beta in BETAS.items():
@@ -124,6 +126,23 @@ def assert_agrees_with_one_process(ranks, device="cpu"):
         assert_near(torch.cat([rank[1][name] for rank in ranks], -1), expected, 5e-5)
 
 
+def fused_problem():
+    """Some targets are hopeless, and so is all of their shard."""
+    torch.manual_seed(0)
+    hidden, weight, _ = reference.head(20, width=WIDTH, dtype=torch.bfloat16)
+    hidden.detach()[:10, 0], weight.detach()[:, 0] = 16, 0
+    hidden.detach()[10:, 0], weight.detach()[700:, 0] = 0, 16
+    return hidden, weight, targets(20, width=WIDTH)
+
+
+def run_fused_shard(group, start, stop):
+    hidden, weight, target = fused_problem()
+    inputs = hidden, weight.detach()[start:stop].requires_grad_()
+    with mock.patch("kiln.torch._projection.has_wgmma", return_value=True):
+        result = kt.linear_logprob(*inputs, target, group=group, vocab_start=start)
+        return result.logprob.detach(), *gradients([result.logprob, result.log_z], inputs)
+
+
 def head_losses(hidden, head, teacher, target):
     options = {"student_bias": head.bias, "beta": 0.5}
     return (
@@ -175,7 +194,9 @@ def work(rank, folder):
         # The last ranks, so that a rank in the group is not its rank in the world.
         group = dist.new_group(list(range(WORLD - size, WORLD)))
         if (index := dist.get_rank(group)) >= 0:
-            torch.save(run_shard(group, *edges[index : index + 2]), folder / f"{size}.{index}")
+            shard = group, *edges[index : index + 2]
+            torch.save(run_shard(*shard), folder / f"{size}.{index}")
+            torch.save(run_fused_shard(*shard), folder / f"fused.{size}.{index}")
     torch.save(run_dtensors(rank), folder / f"dtensors.{rank}")
     dist.destroy_process_group()
 
@@ -196,6 +217,17 @@ def results(tmp_path_factory):
 @pytest.mark.parametrize("size", EDGES)
 def test_unequal_shards(results, size):
     assert_agrees_with_one_process([torch.load(results / f"{size}.{i}") for i in range(size)])
+
+
+@pytest.mark.parametrize("size", EDGES)
+def test_unequal_shards_of_a_fused_head(results, size):
+    hidden, weight, target = fused_problem()
+    logprob, _, log_z = reference.logprob(project(hidden, weight), target)
+    expected = logprob, *gradients([logprob, log_z], [hidden, weight])
+    ranks = [torch.load(results / f"fused.{size}.{i}") for i in range(size)]
+    actual = *ranks[0][:2], torch.cat([rank[2] for rank in ranks])
+    for *pair, share in zip(actual, expected, (1e-6, 2**-7, 2**-7), strict=True):
+        assert_near(*pair, share)
 
 
 @pytest.mark.parametrize("kind", ["fsdp", "tensor", "replicated"])

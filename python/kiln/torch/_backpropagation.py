@@ -42,7 +42,7 @@ class Sums:
     def rounded(
         self, scale: Tensor, inputs: Sequence[Any], selection: Selection, group: str | None
     ) -> Gradients:
-        """As the gradients of the hidden state, the weight and the bias that `inputs` start with."""
+        """As the gradients of the hidden state, weight and bias that `inputs` start with."""
         hidden, bias = self.hidden, self.bias
         if hidden is not None and group is not None:
             hidden = scaled(hidden, scale, torch.float32)
@@ -76,7 +76,7 @@ def scaled(matrix: Tensor, scale: Tensor, dtype: torch.dtype) -> Tensor:
 
 
 def backpropagate(head: Head, directions: Directions, sums: Sums) -> Tensor:
-    """Each gradient is summed in f32, and rounded once. The weight's is never whole in f32 for that.
+    """Each gradient is summed in f32, and rounded once. The weight's is so a tile at a time.
 
     Gives the scale that each row of `sums.hidden` still lacks.
     """

@@ -63,8 +63,8 @@ def cross_entropy(
 ) -> Tensor:
     """The cross-entropy of `[..., V]` logits and `[...]` targets, in f32.
 
-    A token's loss gains `z_loss * log_z ** 2`, and is then multiplied by its `token_weight`. The mean
-    divides by the number of tokens that are not ignored.
+    A token's loss gains `z_loss * log_z ** 2`, and is then multiplied by its `token_weight`. The
+    mean divides by the number of tokens that are not ignored.
     """
     _checks.tensor("logits", logits)
     terms = ignore_index, reduction, label_smoothing, z_loss, token_weight
@@ -105,11 +105,15 @@ def linear_cross_entropy(
     terms = ignore_index, reduction, label_smoothing, z_loss, token_weight
     loss = _checked_loss("hidden", call.hidden, target, *terms)
     smoothing = loss.label_smoothing > 0
-    call = call._replace(target=loss.target, mask=loss.counts, smoothing=smoothing, entropy=False)
+    call = _linear_logprob.replaced(
+        call, target=loss.target, mask=loss.counts, smoothing=smoothing, entropy=False
+    )
     if _finishes_early(call, loss):
-        return loss.finished(_summed_loss.evaluate(call, loss.factors(), *loss[-2:]))
+        return loss.finished(
+            _summed_loss.evaluate(call, loss.factors(), loss.label_smoothing, loss.z_loss)
+        )
     if smoothing and call.keep == _keeping.PRODUCTS:  # Those would lack the offset.
-        call = call._replace(keep=_keeping.DIRECTIONS)
+        call = _linear_logprob.replaced(call, keep=_keeping.DIRECTIONS)
     return loss.reduced(_linear_logprob.evaluate(call))
 
 

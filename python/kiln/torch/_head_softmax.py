@@ -15,7 +15,7 @@ from kiln.torch._tokens import Tokens
 _PICK, _FOLD, _MERGE = map(Module.from_library("head").kernel, ("pick", "fold", "merge"))
 _PRIVATE = Module.from_library("_torch_head")
 _FOLD_AND_KEEP, _SETTLE, _REPAIR = map(_PRIVATE.kernel, ("fold_and_keep", "settle", "repair"))
-_PROJECT_WEIGHTS, _WEIGH = map(_PRIVATE.kernel, ("project_weights", "weigh"))
+_GUESS, _PROJECT_WEIGHTS, _WEIGH = map(_PRIVATE.kernel, ("guess", "project_weights", "weigh"))
 _FACTORS, _PATCH, _FINISH = map(_PRIVATE.kernel, ("factors", "patch", "finish_product"))
 
 _PART_COLUMNS = 256
@@ -54,7 +54,7 @@ class HeadSoftmax:
         start, scalars = self.vocab_start, self.scalars
         _states.FOLD.launch(logits, self.target, None, self.state, start, **scalars)
         if kept is not None:
-            _SETTLE.launch(self.state, None, self.anchor, **scalars)
+            _SETTLE.launch(self.state, None, self.anchor)
             count = len(kept)
             _WEIGH.launch(
                 logits[:count], self.anchor[:count], kept[:, : self.head.width], **scalars
@@ -75,12 +75,13 @@ class HeadSoftmax:
         # Either run may be empty. It is launched even so, and a new batch size compiles nothing.
         first = slice(0, 0 if kept is None else len(kept))
         if kept is not None:
-            _FOLD_AND_KEEP.launch(**operands(first), picked=picked[first], kept=kept)
+            _GUESS.launch(picked, target, self.anchor, start, start + head.width, **scalars)
+            _FOLD_AND_KEEP.launch(**operands(first), anchor=self.anchor[first], kept=kept)
         _FOLD.launch(**operands(slice(first.stop, None)))
         _MERGE.launch(parts, picked, target, self.state, start, V=head.width, **scalars)
         if kept is not None:
             is_stale = torch.empty_like(picked, dtype=torch.bool)
-            _SETTLE.launch(self.state, picked, self.anchor, is_stale, **scalars)
+            _SETTLE.launch(self.state, self.anchor, self.anchor, is_stale)
             vectors = {"anchor": self.anchor[first], "is_stale": is_stale[first]}
             _REPAIR.launch(**head.part(first).operands, **vectors, kept=kept, **scalars)
 

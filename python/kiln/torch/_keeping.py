@@ -6,6 +6,7 @@ later. For a frozen head it keeps only the direction's product with the weight.
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -17,6 +18,9 @@ from kiln.torch._products import multiply
 from kiln.torch._projection import Head, padded
 
 NOTHING, DIRECTIONS, PRODUCTS = range(3)
+
+_sym_min: Any = torch.sym_min
+_sym_max: Any = torch.sym_max
 
 
 def choose(hidden: Tensor, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> int:
@@ -55,7 +59,7 @@ def capacity(weight: Tensor, dtype: torch.dtype, max_bytes: int | None) -> int:
     (width, size), element_bytes = weight.shape, 4 if dtype == torch.float32 else 2
     if max_bytes is None:
         return size * 2 // element_bytes
-    rows: int = max_bytes // torch.sym_max(_stride(weight, width) * element_bytes, 1)
+    rows: int = max_bytes // _sym_max(_stride(weight, width) * element_bytes, 1)
     return rows
 
 
@@ -67,7 +71,7 @@ def empty(
         return None
     if what == PRODUCTS:
         return hidden.new_empty((rows, size), dtype=torch.float32)
-    count = torch.sym_min(rows, capacity(weight, dtype, max_bytes))
+    count = _sym_min(rows, capacity(weight, dtype, max_bytes))
     return empty_directions(hidden, count, width, dtype)
 
 

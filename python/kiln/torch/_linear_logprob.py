@@ -54,6 +54,14 @@ class Call(NamedTuple):
     ids: Tensor | None = None  # As `Tokens` has them.
 
 
+def replaced(call: Call, **changes: Any) -> Call:
+    """PyTorch 2.6 cannot trace `_replace`."""
+    return Call(*[changes.get(name, value) for name, value in zip(_FIELDS, call, strict=True)])
+
+
+_FIELDS = Call._fields
+
+
 class _Saved(NamedTuple):
     """In the order of a `Selection`, with room for every row."""
 
@@ -88,7 +96,7 @@ def linear_logprob(  # type: ignore[misc]
     group: "dist.ProcessGroup | None" = None,
     vocab_start: int | None = None,
 ) -> Logprob | ScoredLogprob:
-    """`logprob(hidden @ weight.T + bias, target)`, with logits that are never rounded or held whole.
+    """`logprob(hidden @ weight.T + bias, target)`, with logits that are never held whole.
 
     `hidden` is `[..., H]`, `weight` is `[V, H]`, and `target` and `mask` are `[...]`. `support_ids`
     and `score_ids` are `[..., K]`, padded with -1. With a `group`, `weight` and `bias` hold this
@@ -96,11 +104,11 @@ def linear_logprob(  # type: ignore[misc]
     """
     options = _states.checked_options(vocab_start, group, temperature, logit_scale, softcap, fast)
     call = checked_call(hidden, weight, bias, target, options, logits_dtype, max_saved_bytes)
-    call = call._replace(extras=extras, mask=_checks.mask(mask, "hidden", call.hidden))
+    call = replaced(call, extras=extras, mask=_checks.mask(mask, "hidden", call.hidden))
     if support_ids is None and score_ids is None:
         return _logprob.result(evaluate(call), extras)
     supports = Supports(call.hidden, target, support_ids, score_ids)
-    of_distinct, *fields = _OPERATOR(*call._replace(ids=supports.distinct, keep=_keeping.NOTHING))
+    of_distinct, *fields = _OPERATOR(*replaced(call, ids=supports.distinct, keep=_keeping.NOTHING))
     own, scored = supports.logprobs(of_distinct)
     if call.mask is not None:
         own, scored = own.masked_fill(~call.mask, 0), scored.masked_fill(~call.mask[..., None], 0)

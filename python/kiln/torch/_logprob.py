@@ -57,19 +57,20 @@ def logprob(
 ) -> Logprob:
     """`log_softmax(logits / temperature)` at each row's target, and the row's entropy, in f32.
 
-    `logits` is `[..., V]`, and `target` and `mask` are `[...]`. A negative target gives a logprob of
-    0, and a mask of 0 gives 0 for everything. With a `group`, `logits` holds this rank's columns,
-    which start at token `vocab_start`.
+    `logits` is `[..., V]`, and `target` and `mask` are `[...]`. A negative target gives a logprob
+    of 0, and a mask of 0 gives 0 for everything. With a `group`, `logits` holds this rank's
+    columns, which start at token `vocab_start`.
     """
     _checks.tensor("logits", logits)
     _checks.per_row("target", target, _checks.INTEGERS, "logits", logits)
     mask = _checks.mask(mask, "logits", logits)
     options = _states.checked_options(vocab_start, group, temperature, logit_scale, softcap, fast)
-    fields = result(evaluate(logits, target, options, extras=extras), extras)
+    found = result(evaluate(logits, target, options, extras=extras), extras)
     if mask is None:
-        return fields
+        return found
     dropped = ~mask
-    return Logprob._make(x if x is None else x.masked_fill(dropped, 0) for x in fields)
+    zeroed: list[Any] = [x if x is None else x.masked_fill(dropped, 0) for x in found]
+    return Logprob(*zeroed)
 
 
 def evaluate(

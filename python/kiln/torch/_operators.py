@@ -41,8 +41,9 @@ def refuse_tangents(values: Iterable[object]) -> None:
     """PyTorch would take an operator's forward-mode derivative for 0."""
     if forward_ad._current_level < 0:
         return
+    unpack: Any = forward_ad.unpack_dual
     for value in values:
-        if isinstance(value, Tensor) and forward_ad.unpack_dual(value).tangent is not None:
+        if isinstance(value, Tensor) and unpack(value).tangent is not None:
             raise NotImplementedError("Kiln's operators have no forward-mode derivatives")
 
 
@@ -86,12 +87,13 @@ class Operator:
         self._definition.register_autograd(backward, setup_context=setup)
         self._apply = autograd_function(self._run, backward, setup)
 
-    def __call__(self, *arguments: object) -> Any:
+    def __call__(self, *arguments: Any) -> Any:
         tensors = [arguments[index] for index in self.places]
         if not is_unobserved(tensors):
             return self._definition(*arguments)
-        if torch.is_grad_enabled() and torch._C._any_requires_grad(*tensors):
-            return self._apply(*arguments)
+        for tensor in tensors:
+            if needs_gradient(tensor):
+                return self._apply(*arguments)
         return self._run(*arguments)
 
 
@@ -114,7 +116,7 @@ def autograd_function(
                 return backward(ctx, *grads)
 
     # Its own `apply` first looks for the transforms that `is_unobserved` has ruled out.
-    apply: Callable[..., Any] = super(torch.autograd.Function, Kiln).apply  # type: ignore[misc]
+    apply: Callable[..., Any] = super(torch.autograd.Function, Kiln).apply
     return apply
 
 

@@ -6,7 +6,7 @@ from torch import Tensor
 from kiln import Module
 
 _MULTIPLY = Module.from_library("_torch_head").kernel("multiply")
-_MM_HAS_OUT_DTYPE = "dtype" in torch.ops.aten.addmm.overloads()  # From PyTorch 2.8.
+_MM_HAS_OUT_DTYPE = hasattr(torch.ops.aten.addmm, "dtype")  # From PyTorch 2.8.
 
 
 def multiply(a: Tensor, b: Tensor, total: Tensor, add: bool = False) -> None:

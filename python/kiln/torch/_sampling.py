@@ -84,10 +84,8 @@ def _integer(
         return value.long().contiguous(), 0
     number = _checks.number(name, value)
     limit = 2**64 if torch.uint64 in dtypes else 2**63
-    if (
-        not isinstance(number, (int, numbers.Integral, torch.SymInt))
-        or not -_LARGEST_I64 <= number < limit
-    ):
+    is_integer = isinstance(number, (int, numbers.Integral, torch.SymInt))
+    if not (is_integer and -_LARGEST_I64 <= number < limit):
         raise ArgumentError(f"argument '{name}' is {number}, but it must be a 64-bit integer")
     return None, number - 2**64 if number > _LARGEST_I64 else number + 0  # The sum is no bool.
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
+import torch
 import torch.distributed as dist
 from torch import Tensor
 
@@ -63,7 +64,21 @@ def _whole_parameter(parameter: Any) -> Any:
         return parameter
     from torch.distributed.tensor import Partial  # Slow to import, but whoever has one already did.
 
-    return parameter.full_tensor(grad_placements=[Partial("avg")] * parameter.device_mesh.ndim)
+    # PyTorch 2.6's gloo takes a Partial("avg") for a sum.
+    mesh = parameter.device_mesh
+    divide: Any = _DividedGradient.apply
+    return divide(parameter, mesh.size()).full_tensor(grad_placements=[Partial()] * mesh.ndim)
+
+
+class _DividedGradient(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, tensor: Tensor, divisor: int) -> Tensor:
+        ctx.divisor = divisor
+        return tensor.view_as(tensor)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        return grad / ctx.divisor, None
 
 
 def all_gather(table: Tensor, group_name: str) -> Tensor:

@@ -18,7 +18,7 @@ _MEAN_LOGPROB = Module.from_library("_torch_logprob").kernel("mean_logprob")
 _BRIEF, FULL = 5, 11
 DIFFERENTIABLE, EXTRAS = 4, 3
 
-# The first token of this rank, the group's name, the temperature, the scale, the softcap and `fast`.
+# This rank's first token, the group's name, the temperature, the scale, the softcap and `fast`.
 Options = tuple[int, str | None, float, float, float | None, bool]
 
 
@@ -128,7 +128,7 @@ def finish_mean(state: Tensor, fields: Fields) -> None:
 
 
 def differentiate(
-    logits: Tensor, target: Tensor, state: Tensor, upstream: Upstream, **others: object
+    logits: Tensor, target: Tensor, state: Tensor, upstream: Upstream, /, **others: object
 ) -> None:
     """`others` are `grad_logits`, `vocab_start` and the scalars."""
     unread = upstream.grad_logprob  # The state stands in for log_z.

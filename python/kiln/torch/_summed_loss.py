@@ -43,6 +43,9 @@ class _Call(NamedTuple):
     trains_bias: bool
 
 
+_SHARED = [name for name in _Call._fields if name in _linear_logprob.Call._fields]
+
+
 def token_losses(fields: Sequence[Any], label_smoothing: float, z_loss: float) -> Tensor:
     """From what starts with the `Fields`."""
     logprob, _, log_z, mean_logprob = fields[: _states.DIFFERENTIABLE]
@@ -59,7 +62,7 @@ def evaluate(
     call: _linear_logprob.Call, factors: Tensor, label_smoothing: float, z_loss: float
 ) -> Tensor:
     needed = [needs_gradient(tensor) for tensor in (call.hidden, call.weight, call.bias)]
-    shared = [getattr(call, name) for name in _Call._fields if name in _linear_logprob.Call._fields]
+    shared = [getattr(call, name) for name in _SHARED]
     total: Tensor = _OPERATOR(*shared, factors, label_smoothing, z_loss, *needed)[0]
     return total
 

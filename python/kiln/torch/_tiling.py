@@ -1,4 +1,4 @@
-"""How logits, which are never held whole, are cut up. There is always a part, though it may be empty.
+"""How logits are cut up. There is always a part, though it may be empty.
 
 The ranks of a group must take the same steps, so what they pass as `width` is the same too.
 """
@@ -41,7 +41,7 @@ def row_tiles(rows: int, width: int, hidden_size: int) -> list[slice]:
 
 
 def chunks(rows: int, width: int, frozen_size: int | None = None) -> list[slice]:
-    """Whose whole rows are held in 16 bits. Fewer will do for a frozen head, of this hidden size."""
+    """Whose whole rows are held in 16 bits. Fewer do for a frozen head of this hidden size."""
     most = _CHUNK_ELEMENTS // max(width, 1) // _CHUNK_STEP * _CHUNK_STEP
     if frozen_size is not None:
         most = min(most, _FILLING_ELEMENTS // max(frozen_size, 1))
