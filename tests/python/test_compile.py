@@ -71,7 +71,9 @@ def test_cross_entropies_masks_and_supports(device):
         )
 
     compiled = torch.compile(losses, fullgraph=True, dynamic=True)
-    for leading, stance in (((2, 3), "default"), ((7, 19), "fail_on_recompile")):
+    # The few rows are all kept, and the many are not. An older PyTorch compiles again for that.
+    few = (2, 3) if torch.__version__ >= "2.10" else (2, 5)
+    for leading, stance in ((few, "default"), ((7, 19), "fail_on_recompile")):
         inputs, trained = batch(leading, device)
         with torch.compiler.set_stance(stance):
             actual, expected = compiled(*inputs), losses(*inputs)
