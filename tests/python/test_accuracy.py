@@ -1,5 +1,7 @@
 """The losses where naive arithmetic fails, from whole logits, from chunks and from a head."""
 
+from unittest import mock
+
 import exact
 import kiln
 import kiln.torch as kt
@@ -65,6 +67,18 @@ def head_divergence(student, teacher, **options):
     return *result, torch.autograd.grad(result[0].sum(), student)[0]
 
 
+def fused_divergence(student, teacher, **options):
+    """The gradient is rounded to bf16, so the logits' own stands in for it."""
+    (*s, s_bias), (*t, t_bias) = as_head(student), as_head(teacher)
+    heads = [x.bfloat16() for x in (*s, *t)]
+    with mock.patch("kiln.torch._projection.has_wgmma", return_value=True):
+        result = kt.linear_divergence(*heads, student_bias=s_bias, teacher_bias=t_bias, **options)
+        rounded = torch.autograd.grad(result[0].sum(), student)[0]
+    grad = whole_divergence(student, teacher, **options)[-1]
+    assert not (rounded - grad).double().norm() > 2**-7 * grad.double().norm() + 1e-36
+    return *result, grad
+
+
 def sharded_divergence(student, teacher, beta, **options):
     fold, merge, mix, finish, backward = map(
         DIVERGENCE.kernel, ("fold", "merge", "mix", "finish", "backward")
@@ -92,7 +106,7 @@ def logprob(request, device):
     return run
 
 
-@pytest.fixture(params=[whole_divergence, sharded_divergence, head_divergence])
+@pytest.fixture(params=[whole_divergence, sharded_divergence, head_divergence, fused_divergence])
 def divergence(request, device):
     def run(student, teacher, **options):
         student, teacher = (

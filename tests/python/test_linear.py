@@ -98,6 +98,16 @@ def test_linear_divergence(device, dtype, trained, beta, leading):
     assert_matches(actual, expected, student[:trained], grads=tolerance(dtype))
 
 
+@pytest.mark.parametrize("beta", [0, 0.3, 1])
+@pytest.mark.usefixtures("small_tiles", "head_path")
+def test_each_models_own_scoring(device, beta):
+    student, teacher = (head(150, device=device, dtype=BF16)[:2] for _ in range(2))
+    options = {"student_scale": 2, "student_softcap": 7, "teacher_scale": 0.5, "teacher_softcap": 3}
+    actual = kt.linear_divergence(*student, *teacher, beta=beta, **options)
+    expected = reference.divergence(project(*student), project(*teacher), beta, **options)
+    assert_matches(actual, expected, student, grads=ROUNDINGS)
+
+
 @pytest.mark.usefixtures("head_path")
 def test_scoring_and_extras_reach_the_kernels(device):
     hidden, weight, _ = head(20, device=device, dtype=BF16)

@@ -9,6 +9,7 @@ import gc
 import itertools
 import multiprocessing
 import os
+import re
 import sys
 import time
 import traceback
@@ -27,6 +28,7 @@ from .tensors import WrongResult
 Entry = tuple[Row, str]
 _Step = Literal["prepare", "measure"]
 _RACE_PROCESSES = 8
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def _attempt(step: _Step, row: Row, contender: str) -> Measurement:
@@ -42,7 +44,7 @@ def _attempt(step: _Step, row: Row, contender: str) -> Measurement:
     except Exception as error:
         if step == "measure":
             traceback.print_exc()
-        first_line = str(error).strip().partition("\n")[0]
+        first_line = _COLOUR.sub("", str(error)).strip().partition("\n")[0]
         return Measurement("failed", note=f"{type(error).__name__}: {first_line[:200]}")
 
 

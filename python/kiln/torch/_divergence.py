@@ -106,7 +106,7 @@ def _shares(beta: float) -> dict[str, object]:
 
 
 def scalars(call: Any) -> dict[str, object]:
-    return {**_scoring(call), **_shares(call.beta), "SAVED": SAVED}
+    return {**_scoring(call), **_shares(call.beta)}
 
 
 def empty_fields(rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -119,7 +119,7 @@ def evaluate(call: Any, student: Tensor, teacher: Tensor, fields: Sequence[Tenso
     logits = {"student": student, "teacher": teacher}
     if call.group is None:
         outputs = dict(zip(("divergence", "entropy", "saved"), fields, strict=True))
-        launch_rows(_FORWARD, rank, **logits, **outputs, **scalars(call))
+        launch_rows(_FORWARD, rank, **logits, **outputs, **scalars(call), SAVED=SAVED)
         return
     state, mixtures = per_row(student, _STATE), None
     launch_rows(_FOLD, rank, **logits, state=state, **_scoring(call))
@@ -153,6 +153,7 @@ def _backward(
         grad_divergence=grads[0].contiguous(),
         grad_student=grad_student,
         **scalars(call),
+        SAVED=SAVED,
     )
     return (grad_student,)
 

@@ -8,18 +8,15 @@ from torch import Tensor
 from kiln import Module
 from kiln.torch import _keeping, _states
 from kiln.torch._backpropagation import Directions, Tiles
-from kiln.torch._projection import Head
+from kiln.torch._projection import BRIEF_PART, FULL_PART, LEAST_PART, MERGE, Head
 from kiln.torch._states import Upstream
 from kiln.torch._tokens import Tokens
 
-_PICK, _FOLD, _MERGE = map(Module.from_library("head").kernel, ("pick", "fold", "merge"))
+_PICK, _FOLD = map(Module.from_library("head").kernel, ("pick", "fold"))
 _PRIVATE = Module.from_library("_torch_head")
 _FOLD_AND_KEEP, _SETTLE, _REPAIR = map(_PRIVATE.kernel, ("fold_and_keep", "settle", "repair"))
 _GUESS, _PROJECT_WEIGHTS, _WEIGH = map(_PRIVATE.kernel, ("guess", "project_weights", "weigh"))
 _FACTORS, _PATCH, _FINISH = map(_PRIVATE.kernel, ("factors", "patch", "finish_product"))
-
-_PART_COLUMNS = 256
-_LEAST_PART, _BRIEF_PART, _FULL_PART = 2, 3, 8
 
 
 @dataclass(frozen=True)
@@ -63,9 +60,9 @@ class HeadSoftmax:
     def _fold_in_registers(self, kept: Tensor | None, entropy: bool) -> None:
         head, target, start, scalars = self.head, self.target, self.vocab_start, self.scalars
         is_full = self.state.shape[1] == _states.FULL
-        fields = _FULL_PART if is_full else _BRIEF_PART if entropy else _LEAST_PART
+        fields = FULL_PART if is_full else BRIEF_PART if entropy else LEAST_PART
         picked = head.floats(head.count)
-        parts = head.floats(head.count, fields, -(-head.width // _PART_COLUMNS))
+        parts = head.empty_parts(fields)
         _PICK.launch(**head.operands, target=target, picked=picked, vocab_start=start)
 
         def operands(rows: slice) -> dict[str, object]:
@@ -78,7 +75,7 @@ class HeadSoftmax:
             _GUESS.launch(picked, target, self.anchor, start, start + head.width, **scalars)
             _FOLD_AND_KEEP.launch(**operands(first), anchor=self.anchor[first], kept=kept)
         _FOLD.launch(**operands(slice(first.stop, None)))
-        _MERGE.launch(parts, picked, target, self.state, start, V=head.width, **scalars)
+        MERGE.launch(parts, picked, target, self.state, start, V=head.width, **scalars)
         if kept is not None:
             is_stale = torch.empty_like(picked, dtype=torch.bool)
             _SETTLE.launch(self.state, self.anchor, self.anchor, is_stale)

@@ -12,16 +12,17 @@ import torch.distributed as dist
 from torch import Tensor
 
 from kiln import Module
-from kiln.torch import _checks, _divergence, _keeping, _shards
+from kiln.torch import _checks, _divergence, _keeping, _shards, _states
 from kiln.torch._backpropagation import Directions, Sums, Tiles, backpropagate
 from kiln.torch._divergence import Divergence
 from kiln.torch._losses import Gradients, as_floats, define_loss
-from kiln.torch._projection import Head, check_head
+from kiln.torch._projection import MERGE, Head, check_head
 from kiln.torch._rows import as_rows
 from kiln.torch._selection import Selection
 
-_DIRECTION, _SCALE = map(
-    Module.from_library("_torch_head").kernel, ("divergence_direction", "divergence_scale")
+_PROJECT_AND_FOLD, _COMPARE, _DIRECTION, _SCALE = map(
+    Module.from_library("_torch_divergence").kernel,
+    ("project_and_fold", "compare", "direction", "scale"),
 )
 
 
@@ -132,14 +133,46 @@ def _evaluate_chunk(
     call: _Call, student: Head, teacher: Head, fields: Sequence[Tensor], kept: Tensor | None
 ) -> None:
     tiles = student.row_tiles(student.shared_width)
-    s_buffer, t_buffer = (student.buffer(tiles[0].stop, student.width) for _ in range(2))
+    buffers = [student.buffer(tiles[0].stop, student.width) for _ in range(2)]
+    is_fused = student.is_fused and teacher.is_fused and call.group is None
     for rows in tiles:
-        s, t = student.part(rows).project(s_buffer), teacher.part(rows).project(t_buffer)
-        _divergence.evaluate(call, s, t, [field[rows] for field in fields])
-        if kept is not None:
-            room = kept[rows, : student.width]
-            inputs = (tensor[: len(room)] for tensor in (s, t, fields[2][rows]))
-            _DIRECTION.launch(*inputs, room, **_divergence.scalars(call))
+        heads, own = (student.part(rows), teacher.part(rows)), [field[rows] for field in fields]
+        s, t = (buffer[: heads[0].count, : student.width] for buffer in buffers)
+        room = None if kept is None else kept[rows, : student.width]
+        if is_fused:
+            states = _project_and_fold(call, heads, buffers)
+            _COMPARE.launch(s, t, *states, *own, room, **_divergence.scalars(call))
+        else:
+            _divergence.evaluate(call, *map(Head.project, heads, buffers), own)
+        if room is not None:
+            # A launch of no rows compiles the kernel, so that a new beta need not.
+            count = 0 if is_fused and call.beta == 0 else len(room)
+            _DIRECTION.launch(
+                *(x[:count] for x in (s, t, own[2], room)), **_divergence.scalars(call)
+            )
+
+
+def _project_and_fold(
+    call: _Call, heads: Sequence[Head], buffers: Sequence[Tensor]
+) -> list[Tensor]:
+    """Fills the buffers with logits, and gives the state of each model's softmax."""
+    sides = (call.student_scale, call.student_softcap), (call.teacher_scale, call.teacher_softcap)
+    no_target = heads[0].hidden.new_full((heads[0].count,), -1, dtype=torch.int64)
+    states = []
+    for head, buffer, (scale, softcap) in zip(heads, buffers, sides, strict=True):
+        scalars = {
+            "temperature": call.temperature,
+            "logit_scale": scale,
+            "softcap": softcap,
+            "FAST": call.fast,
+        }
+        parts, state = head.empty_parts(), _states.empty(head.hidden, is_full=False)
+        _PROJECT_AND_FOLD.launch(
+            **head.operands, logits=buffer[: head.count], parts=parts, **scalars
+        )
+        MERGE.launch(parts, head.floats(head.count), no_target, state, V=head.width, **scalars)
+        states.append(state)
+    return states
 
 
 def _backward(

@@ -13,8 +13,11 @@ from kiln.torch import _checks, _tiling
 from kiln.torch._products import multiply
 from kiln.torch._shapes import kiln_value
 
-_PROJECT = Module.from_library("head").kernel("project")
+_PROJECT, MERGE = map(Module.from_library("head").kernel, ("project", "merge"))
 
+# The fields of a part: for logprob and log_z; with the entropy; for every output.
+LEAST_PART, BRIEF_PART, FULL_PART = 2, 3, 8
+_PART_COLUMNS = 256
 _PADDING = 64  # Columns, so that rows of 16 bits start on a line of the cache.
 _TYPICAL_WIDTH = 2**17
 
@@ -97,6 +100,9 @@ class Head:
 
     def floats(self, *shape: int) -> Tensor:
         return self.hidden.new_empty(shape, dtype=torch.float32)
+
+    def empty_parts(self, fields: int = BRIEF_PART) -> Tensor:
+        return self.floats(self.count, fields, -(-self.width // _PART_COLUMNS))
 
     def buffer(self, rows: int, width: int, dtype: torch.dtype = torch.float32) -> Tensor:
         return self.hidden.new_empty((rows, padded(width)), dtype=dtype)

@@ -180,8 +180,9 @@ def _target_row(
     inputs: Callable[..., list[Tensor]] = _with_targets,
 ) -> DeviceRow:
     work = _Work(_plain_cross_entropy, trained)
-    losses = {KILN: loss, QUACK: head_peers.quack, _LIGER_BY_TOKEN: head_peers.liger_by_token}
+    losses = {KILN: loss, _LIGER_BY_TOKEN: head_peers.liger_by_token}
     swept = {
+        QUACK: sweep(work.step(head_peers.quack), chunk=(2048, 4096, 8192)),
         LIGER: sweep(work.step(head_peers.liger), budget=(8, 64)),
         TRL: sweep(work.step(head_peers.trl), chunk=(8192, 32768)),
     }

@@ -5,10 +5,10 @@ from torch import Tensor
 _IGNORED = -100
 
 
-def quack(hidden: Tensor, weight: Tensor, target: Tensor) -> Tensor:
+def quack(hidden: Tensor, weight: Tensor, target: Tensor, chunk: int) -> Tensor:
     from quack.linear_cross_entropy import chunked_linear_cross_entropy
 
-    loss: Tensor = chunked_linear_cross_entropy(hidden, weight, target, tuned=False)
+    loss: Tensor = chunked_linear_cross_entropy(hidden, weight, target, chunk, tuned=False)
     return loss
 
 
