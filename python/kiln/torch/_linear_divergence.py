@@ -143,7 +143,8 @@ def _evaluate_chunk(
             states = _project_and_fold(call, heads, buffers)
             _COMPARE.launch(s, t, *states, *own, room, **_divergence.scalars(call))
         else:
-            _divergence.evaluate(call, *map(Head.project, heads, buffers), own)
+            logits = heads[0].project(buffers[0]), heads[1].project(buffers[1])
+            _divergence.evaluate(call, *logits, own)
         if room is not None:
             # A launch of no rows compiles the kernel, so that a new beta need not.
             count = 0 if is_fused and call.beta == 0 else len(room)

@@ -56,7 +56,8 @@ class Call(NamedTuple):
 
 def replaced(call: Call, **changes: Any) -> Call:
     """PyTorch 2.6 cannot trace `_replace`."""
-    return Call(*[changes.get(name, value) for name, value in zip(_FIELDS, call, strict=True)])
+    values: list[Any] = [changes.get(name, old) for name, old in zip(_FIELDS, call, strict=True)]
+    return Call(*values)
 
 
 _FIELDS = Call._fields
@@ -162,7 +163,7 @@ def _fake(call: Call) -> tuple[Tensor | None, ...]:
 
 
 def softmax_of(call: Any, selection: Selection, state: Tensor, anchor: Tensor) -> HeadSoftmax:
-    """Of the selected rows of a `Call`, or of a call that starts as one does."""
+    """Of the selected rows of a `Call`, or of a call with the same field names."""
     hidden = selection.take(call.hidden)
     head = Head.of(hidden, call.weight, call.bias, call.dtype, call.logits_dtype, call.group)
     vectors = selection.take(call.target), state[: head.count], anchor[: head.count]
