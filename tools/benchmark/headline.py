@@ -11,7 +11,7 @@ _ANY_WIDTH: tuple[Group, ...] = ("kernels", "widths")
 _LINES: tuple[tuple[str, str, tuple[Group, ...]], ...] = (
     ("A head's logprobs, with gradients", "linear_logprob", ("operators",)),
     ("A head's cross-entropy, likewise", "linear_cross_entropy", ("operators",)),
-    ("Two heads' KL divergence, likewise", "linear_divergence/kl-near", ("operators",)),
+    ("Two near heads' KL, likewise", "linear_divergence/kl-near", ("operators",)),
     ("Logprob and entropy", "logprob.forward", _ANY_WIDTH),
     ("The same, by batch", "logprob.forward", ("rows",)),
     ("`log_softmax`", "softmax.log_softmax", _ANY_WIDTH),
