@@ -50,7 +50,7 @@ kernel products(x: f32[N], out y: f32[128], used: i64, const COUNT = 1):
 
 class CompileTime : public RuntimeTest, public ::testing::WithParamInterface<std::string> {
 protected:
-  /// In processor time, which a busy machine does not stretch.
+  /// In processor time, which a busy machine stretches least.
   template <typename Compile>
   static void expectLinear(Compile compile) {
     const auto time = [&](int64_t count) {
@@ -61,7 +61,12 @@ protected:
     compile(1);
     const double few = (time(199) + time(201)) / 2;
     // A long kernel misses the processor's caches more often. Quadratic time would give 100.
-    EXPECT_LT(time(2000) / few, 25);
+    const double limit = 25 * few;
+    double many = time(2000);
+    // Noise only adds time, so a slow reading is taken again, at a count that is not cached.
+    if (many >= limit)
+      many = time(2001);
+    EXPECT_LT(many, limit);
   }
 
   const Kernel kernel = Module::fromString(kSource).kernel(GetParam());
