@@ -21,7 +21,8 @@ set(file_reading
 kiln_add_fuzzer(npy_fuzzer
   SOURCES tests/fuzzers/NpyFuzzer.cpp tools/tensorfile/Npy.cpp ${file_reading})
 kiln_add_fuzzer(safetensors_fuzzer
-  SOURCES tests/fuzzers/SafetensorsFuzzer.cpp tools/tensorfile/SafetensorsReader.cpp ${file_reading})
+  SOURCES tests/fuzzers/SafetensorsFuzzer.cpp tools/tensorfile/JsonObject.cpp
+          tools/tensorfile/SafetensorsReader.cpp ${file_reading})
 
 # Any .kiln files serve as its starting inputs.
 file(GLOB parsing CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}

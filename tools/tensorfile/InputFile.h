@@ -20,6 +20,7 @@ public:
   InputFile &operator=(const InputFile &) = delete;
   ~InputFile();
 
+  const std::string &name() const { return path; }
   uint64_t size() const { return opened.st_size; }
 
   /// Says that the file is cut off unless it holds this range, which `what` names.

@@ -3,10 +3,10 @@
 #include "tools/tensorfile/ElementType.h"
 #include "tools/tensorfile/FileError.h"
 #include "tools/tensorfile/InputFile.h"
+#include "tools/tensorfile/JsonObject.h"
 
 #include "llvm/Support/Endian.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/JSON.h"
 #include "llvm/Support/Path.h"
 
 namespace kiln::tensorfile {
@@ -19,42 +19,12 @@ using Entry = SafetensorsReader::Entry;
 
 constexpr uint64_t kLengthSize = 8;
 constexpr uint64_t kMaxHeaderSize = 100'000'000; // The format's own limit.
-constexpr int kMaxNesting = 32;
-constexpr int kMaxJsonValues = 4'000'000; // About half a million tensors.
-
-/// LLVM's parser recurses, and spends some hundred bytes on a value, so both are bounded first.
-void checkJsonLimits(const InputFile &file, StringRef text, const Twine &what) {
-  int depth = 0;
-  int values = 0;
-  bool inString = false;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    if (c == '"')
-      inString = !inString;
-    else if (inString)
-      at += c == '\\';
-    else if ((c == '[' || c == '{') && ++depth > kMaxNesting)
-      file.fail(what + " nests more than " + Twine(kMaxNesting) + " deep");
-    else if (c == ',' && ++values > kMaxJsonValues)
-      file.fail(what + " has more than " + Twine(kMaxJsonValues) + " values");
-    else if (c == ']' || c == '}')
-      depth = std::max(depth - 1, 0);
-  }
-}
 
 json::Object readJson(const InputFile &file, uint64_t offset, uint64_t size, const Twine &what) {
   if (size > kMaxHeaderSize)
     file.fail(what + " takes " + Twine(size) + " bytes; the limit is " + Twine(kMaxHeaderSize));
   const auto buffer = file.read(offset, size, what);
-  StringRef text = buffer->getBuffer();
-  text.consume_front("\xEF\xBB\xBF"); // An editor's byte-order mark.
-  checkJsonLimits(file, text, what);
-  llvm::Expected<json::Value> value = json::parse(text);
-  if (!value)
-    file.fail(what + " is not valid JSON: " + llvm::toString(value.takeError()));
-  if (!value->getAsObject())
-    file.fail(what + " is not a JSON object");
-  return std::move(*value->getAsObject());
+  return parseJsonObject(file, buffer->getBuffer(), what);
 }
 
 uint64_t readHeaderSize(const InputFile &file) {
@@ -198,10 +168,14 @@ std::vector<std::string> SafetensorsReader::names() const {
   return result;
 }
 
-TensorType SafetensorsReader::typeOf(const std::string &name) const {
+const Entry &SafetensorsReader::entryOf(const std::string &name) const {
   if (!contains(name))
     throw FileError(path, "it has no tensor " + quote(name));
-  const Entry &entry = entries.at(name);
+  return entries.at(name);
+}
+
+TensorType SafetensorsReader::typeOf(const std::string &name) const {
+  const Entry &entry = entryOf(name);
   const ElementType *type = findElementType(&ElementType::safetensors, StringRef(entry.dtype));
   if (!type)
     entry.file->fail("tensor " + quote(name) + " has dtype " + quote(entry.dtype) +
@@ -213,6 +187,29 @@ HostTensor SafetensorsReader::read(const std::string &name) const {
   TensorType type = typeOf(name);
   const Entry &entry = entries.at(name);
   return {std::move(type), entry.file->read(entry.offset, entry.size, "the tensor")};
+}
+
+StoredType SafetensorsReader::storedTypeOf(const std::string &name) const {
+  const Entry &entry = entryOf(name);
+  StoredType type{entry.dtype, entry.shape};
+  if (type.bits() == 0)
+    entry.file->fail("tensor " + quote(name) + " has dtype " + quote(entry.dtype) +
+                     ", which Kiln does not know");
+  if (type.byteSize() != static_cast<int64_t>(entry.size))
+    entry.file->fail("tensor " + quote(name) + " is " + entry.dtype + formatShape(entry.shape) +
+                     ", which does not take the " + Twine(entry.size) +
+                     " bytes that its \"data_offsets\" span");
+  return type;
+}
+
+HostTensor SafetensorsReader::readBytes(const std::string &name) const {
+  const Entry &entry = entryOf(name);
+  return {{DType::U8, {static_cast<int64_t>(entry.size)}},
+          entry.file->read(entry.offset, entry.size, "the tensor")};
+}
+
+const std::string &SafetensorsReader::fileOf(const std::string &name) const {
+  return entryOf(name).file->name();
 }
 
 } // namespace kiln::tensorfile

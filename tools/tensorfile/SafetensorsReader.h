@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tools/tensorfile/HostTensor.h"
+#include "tools/tensorfile/StoredType.h"
 
 #include <map>
 #include <memory>
@@ -30,6 +31,12 @@ public:
   TensorType typeOf(const std::string &name) const;
   HostTensor read(const std::string &name) const;
 
+  /// These take every dtype of the format. The bytes come as a vector of u8.
+  StoredType storedTypeOf(const std::string &name) const;
+  HostTensor readBytes(const std::string &name) const;
+  /// The path of the shard that holds it.
+  const std::string &fileOf(const std::string &name) const;
+
   struct Entry {
     std::shared_ptr<const InputFile> file;
     std::string dtype; ///< As spelt: a type that Kiln lacks fails only if that tensor is used.
@@ -40,6 +47,7 @@ public:
   using Entries = std::map<std::string, Entry>;
 
 private:
+  const Entry &entryOf(const std::string &name) const;
   Entries readHeader(const std::string &filePath);
   void readIndex();
 

@@ -1,6 +1,5 @@
 #include "tools/tensorfile/SafetensorsWriter.h"
 
-#include "tools/tensorfile/ElementType.h"
 #include "tools/tensorfile/FileError.h"
 
 #include "llvm/Support/Endian.h"
@@ -9,17 +8,32 @@
 #include <algorithm>
 
 namespace kiln::tensorfile {
+namespace {
 
 namespace json = llvm::json;
 
+std::map<std::string, StoredType> storedTypesOf(const std::map<std::string, TensorType> &types) {
+  std::map<std::string, StoredType> stored;
+  for (const auto &[name, type] : types)
+    stored.emplace(name, StoredType::of(type));
+  return stored;
+}
+
+} // namespace
+
 SafetensorsWriter::SafetensorsWriter(std::string path,
                                      const std::map<std::string, TensorType> &types,
+                                     const std::map<std::string, std::string> &metadata)
+    : SafetensorsWriter(storedTypesOf(types), std::move(path), metadata) {}
+
+SafetensorsWriter::SafetensorsWriter(const std::map<std::string, StoredType> &types,
+                                     std::string path,
                                      const std::map<std::string, std::string> &metadata)
     : file(std::move(path)) {
   // With the widest elements first, every tensor is aligned, though the format allows no padding.
   for (unsigned size : {8, 4, 2, 1})
     for (const auto &[name, type] : types)
-      if (elementTypeOf(type.dtype).size == size)
+      if (std::max(type.bits() / 8, 1U) == size)
         order.push_back(name);
 
   json::Object entries;
@@ -29,15 +43,14 @@ SafetensorsWriter::SafetensorsWriter(std::string path,
         ->insert({key, text});
   int64_t end = 0;
   for (const std::string &name : order) {
-    const TensorType &type = types.at(name);
+    const StoredType &type = types.at(name);
     const int64_t begin = end;
     if (name == "__metadata__" || !json::isUTF8(name))
       throw FileError(file.name(), "the format allows no tensor named " + quote(name));
     if (!type.byteSize() || __builtin_add_overflow(begin, *type.byteSize(), &end))
       throw FileError(file.name(), "tensor " + quote(name) + " is too large for any file");
-    entries[name] = json::Object{{"dtype", elementTypeOf(type.dtype).safetensors},
-                                 {"shape", type.shape},
-                                 {"data_offsets", {begin, end}}};
+    entries[name] =
+        json::Object{{"dtype", type.dtype}, {"shape", type.shape}, {"data_offsets", {begin, end}}};
     unwritten[name] = {type, static_cast<uint64_t>(begin)};
   }
 
@@ -53,15 +66,25 @@ void SafetensorsWriter::writeHeaderOnce() {
   header.clear();
 }
 
-void SafetensorsWriter::write(const std::string &name, const HostTensor &tensor) {
-  const auto slot = unwritten.find(name);
-  if (slot == unwritten.end())
+const SafetensorsWriter::Slot &SafetensorsWriter::slotOf(const std::string &name) const {
+  if (!unwritten.contains(name))
     throw FileError(file.name(), "tensor " + quote(name) + " is undeclared or already written");
-  if (slot->second.type != tensor.type())
+  return unwritten.at(name);
+}
+
+void SafetensorsWriter::write(const std::string &name, const HostTensor &tensor) {
+  if (slotOf(name).type != StoredType::of(tensor.type()))
     throw FileError(file.name(), "tensor " + quote(name) + " lacks its declared dtype or shape");
+  writeBytes(name, tensor.bytes());
+}
+
+void SafetensorsWriter::writeBytes(const std::string &name, std::span<const std::byte> bytes) {
+  const Slot &slot = slotOf(name);
+  if (slot.type.byteSize() != std::ssize(bytes))
+    throw FileError(file.name(), "tensor " + quote(name) + " lacks its declared size");
   writeHeaderOnce();
-  file.writeAt(dataStart + slot->second.offset, tensor.bytes());
-  unwritten.erase(slot);
+  file.writeAt(dataStart + slot.offset, bytes);
+  unwritten.erase(name);
 }
 
 void SafetensorsWriter::commit() {

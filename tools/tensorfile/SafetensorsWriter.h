@@ -3,6 +3,7 @@
 
 #include "tools/tensorfile/HostTensor.h"
 #include "tools/tensorfile/OutputFile.h"
+#include "tools/tensorfile/StoredType.h"
 
 #include <map>
 #include <string>
@@ -15,20 +16,25 @@ class SafetensorsWriter {
 public:
   SafetensorsWriter(std::string path, const std::map<std::string, TensorType> &types,
                     const std::map<std::string, std::string> &metadata = {});
+  /// For tensors of any dtype of the format.
+  SafetensorsWriter(const std::map<std::string, StoredType> &types, std::string path,
+                    const std::map<std::string, std::string> &metadata);
 
   /// The order in which they lie in the file. A pipe that is written in it needs no temporary file.
   const std::vector<std::string> &names() const { return order; }
 
   void write(const std::string &name, const HostTensor &tensor);
+  void writeBytes(const std::string &name, std::span<const std::byte> bytes);
   /// Makes the file appear, once every tensor is written.
   void commit();
 
 private:
   struct Slot {
-    TensorType type;
+    StoredType type;
     uint64_t offset = 0;
   };
 
+  const Slot &slotOf(const std::string &name) const;
   void writeHeaderOnce();
 
   OutputFile file;

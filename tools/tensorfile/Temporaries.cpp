@@ -21,12 +21,21 @@ struct Temporary {
 
 std::atomic<const Temporary *> latest = nullptr;
 
+// A signal mask will not do, since any thread may take the signal.
+constexpr int kNotDelaying = -1, kNoneYet = 0;
+std::atomic<int> delayed = kNotDelaying;
+
+void onFatalSignal(int signal) {
+  if (int expected = kNoneYet; !delayed.compare_exchange_strong(expected, signal))
+    endBySignal(signal);
+}
+
 void catchFatalSignals() {
   for (int signal = 1; signal <= SIGRTMAX; ++signal) {
     struct sigaction action = {};
     if (!llvm::is_contained(kHarmless, signal) && ::sigaction(signal, nullptr, &action) == 0 &&
         action.sa_handler == SIG_DFL) {
-      action.sa_handler = endBySignal;
+      action.sa_handler = onFatalSignal;
       action.sa_flags = SA_NODEFER;
       ::sigaction(signal, &action, nullptr);
     }
@@ -45,7 +54,15 @@ void removeAtEnd(std::string path) {
 
 void removeTemporaries() {
   for (const Temporary *temporary = latest; temporary; temporary = temporary->next)
-    ::unlink(temporary->path.c_str());
+    if (::unlink(temporary->path.c_str()) != 0)
+      ::rmdir(temporary->path.c_str());
+}
+
+SignalDelay::SignalDelay() { delayed = kNoneYet; }
+
+SignalDelay::~SignalDelay() {
+  if (const int signal = delayed.exchange(kNotDelaying); signal != kNoneYet)
+    endBySignal(signal);
 }
 
 void endBySignal(int signal) {

@@ -9,8 +9,18 @@
 namespace kiln::tensorfile {
 
 /// Holds for the rest of the process, so the name must be one that nothing else will take. A signal
-/// that is ignored, or that has a handler, stays as it is.
+/// that is ignored, or that has a handler, stays as it is. The latest goes first, and a folder only
+/// if it is empty.
 void removeAtEnd(std::string path);
+
+/// While one lives, a signal that would remove the temporaries waits, unless another follows it.
+class SignalDelay {
+public:
+  SignalDelay();
+  SignalDelay(const SignalDelay &) = delete;
+  SignalDelay &operator=(const SignalDelay &) = delete;
+  ~SignalDelay();
+};
 
 /// For a signal handler that ends the process.
 void removeTemporaries();
