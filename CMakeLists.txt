@@ -35,7 +35,6 @@ if(KILN_BUILD_PYTHON)
   add_subdirectory(python)
 endif()
 add_subdirectory(tools)
-add_subdirectory(examples/quantize)
 
 include(cmake/Install.cmake)
 

@@ -4,10 +4,12 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_target_properties(kiln_tool PROPERTIES EXPORT_NAME tool INSTALL_RPATH $ORIGIN/${lib_from_bin})
+set_target_properties(kiln_tool kiln_quantize PROPERTIES INSTALL_RPATH $ORIGIN/${lib_from_bin})
+set_target_properties(kiln_tool PROPERTIES EXPORT_NAME tool)
 add_executable(Kiln::tool ALIAS kiln_tool)
 
 install(TARGETS kiln kiln_tool EXPORT Kiln INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS kiln_quantize)
 install(DIRECTORY runtime/include/kiln TYPE INCLUDE)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/kiln)
 

@@ -1,5 +1,6 @@
 add_subdirectory(tensorfile)
 add_subdirectory(kiln)
 add_subdirectory(kiln-opt)
+add_subdirectory(kiln-quantize)
 add_subdirectory(kiln-translate)
 add_subdirectory(benchmark)

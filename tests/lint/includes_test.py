@@ -21,7 +21,7 @@ ALLOWED = [
     ("runtime/jit/A.cpp", '"lowering/B.h"'),
     ("runtime/jit/A.cpp", '"mlir/IR/Value.h"'),
     ("runtime/api/A.cpp", '"runtime/jit/B.h"'),
-    ("examples/quantize/A.cpp", '"tools/tensorfile/B.h"'),
+    ("tools/kiln-quantize/A.cpp", '"tools/tensorfile/B.h"'),
     ("python/src/A.cpp", "<kiln/kiln.h>"),
     ("tools/kiln-opt/A.cpp", '"lowering/B.h"'),
     ("tests/new/A.cpp", '"codegen/host/B.h"'),

@@ -23,6 +23,14 @@ if readelf -d "$library" | grep -E 'NEEDED.*(LLVM|MLIR|cuda)'; then
   echo "libkiln.so needs a library that its users may lack" && exit 1
 fi
 
+# kiln-quantize is there, and finds the library beside it.
+header='{"up_proj.weight":{"dtype":"F32","shape":[1,16],"data_offsets":[0,64]}}'
+mkdir model
+echo '{}' >model/config.json
+{ printf '\x48\0\0\0\0\0\0\0%-72s' "$header" && head -c 64 /dev/zero; } >model/model.safetensors
+kiln/bin/kiln-quantize --device cpu model -o packed/
+grep -q W4A16_NVFP4 packed/hf_quant_config.json
+
 cp -r "$source/examples" .
 cmake -S examples -B build -DCMAKE_CXX_COMPILER=g++ -DCMAKE_PREFIX_PATH="$work/kiln" \
   -DCMAKE_CXX_FLAGS="-Wall -Wextra -Werror"
