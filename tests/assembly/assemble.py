@@ -49,7 +49,7 @@ def run(*command):
 def main_inputs(kernel):
     """The matrices of type T, which are nearly all that a kernel reads."""
     inputs = (p for p in kernel["parameters"] if p["kind"] == "in" and not p["optional"])
-    return {p["name"] for p in inputs if p["dtype"] == "T" and len(p["shape"]) == 2}
+    return {p["name"] for p in inputs if p["dtype"] == "T" and len(p["shape"]) >= 2}
 
 
 def narrow_inputs(kernel):

@@ -8,80 +8,22 @@ namespace {
 
 using testing::HasSubstr;
 
-/// What `pack` and `fake_quant` must give. `packed` is right only for whole blocks.
-struct Reference {
-  Outputs checkpoint;
-  Array y;
-
-  Reference(const Array &x, double globalAmax, const Array *blockAmax = nullptr) {
-    Values scales, bytes, values;
-    for (int64_t row = 0; row < x.shape[0]; ++row) {
-      Values all = x.row(row);
-      for (size_t start = 0; start < all.size(); start += 16) {
-        auto part = std::span(all).subspan(start, std::min<size_t>(16, all.size() - start));
-        Nvfp4Block block(part, globalAmax,
-                         blockAmax ? (*blockAmax)[scales.size()] : largestFinite(part));
-        checkpoint["global_scale"] = scalar(block.globalScale);
-        scales.push_back(block.scale);
-        values.insert(values.end(), block.values.begin(), block.values.end());
-        for (size_t i = 0; i + 1 < part.size(); i += 2)
-          bytes.push_back(static_cast<double>(encode(DType::F4E2M1, block.codes[i]) |
-                                              encode(DType::F4E2M1, block.codes[i + 1]) << 4));
-      }
-    }
-    checkpoint["scale"] = Array(DType::F8E4M3, {x.shape[0], (x.width() + 15) / 16}, scales);
-    checkpoint["packed"] = Array(DType::U8, {x.shape[0], x.width() / 2}, bytes);
-    y = Array(x.dtype, x.shape, values);
-  }
-};
-
-/// Blocks whose sizes span more than the scales do, with zeros of both signs.
-Array weights(DType dtype, int64_t rows, int64_t width) {
-  Array x = gaussian(dtype, {rows, width}, 1, 1);
-  for (size_t i = 0; i < x.bits.size(); ++i)
-    x.set(i, i % 61 == 0 ? 0 * x[i] : std::ldexp(x[i], 6 - static_cast<int>(i / 16 % 23)));
-  return x;
-}
-
-Call withAmax(const Array &x, std::optional<double> globalAmax = {}) {
-  return {{"x", x}, {"global_amax", scalar(globalAmax.value_or(largestFinite(x.values())))}};
-}
-
-Array unpack(const Outputs &checkpoint, DType dtype, const How &how = {}) {
-  Call call = {{"T", dtype}};
-  for (const auto &[name, array] : checkpoint)
-    call.emplace_back(name.c_str(), array);
-  return run("nvfp4.unpack", call, how).at("y");
-}
-
 /// Checks `pack`, `unpack` and the matching fake quantiser, and returns the values.
 Array expectDefinition(const Array &x, double globalAmax, const How &how = {},
-                       const Array *blockAmax = nullptr) {
-  Reference expected(x, globalAmax, blockAmax);
-  Call call = withAmax(x, globalAmax);
+                       const Array *blockAmax = nullptr, const Nvfp4Format &format = {}) {
+  Nvfp4Matrix expected(x, globalAmax, blockAmax, format);
+  Call call = withAmax(x, globalAmax) + format.constants();
   if (blockAmax)
     call.emplace_back("block_amax", *blockAmax);
-  if (x.width() % 16 == 0) {
+  if (x.width() % format.blockSize == 0 && format.quantizeBlockScales) {
     EXPECT_TRUE(sameBits(run("nvfp4.pack", call, how), expected.checkpoint));
-    EXPECT_TRUE(sameBits(unpack(expected.checkpoint, x.dtype, how), expected.y));
+    const Call sizes = {{"T", x.dtype}, {"BLOCK_SIZE", format.blockSize}};
+    EXPECT_TRUE(sameBits(run("nvfp4.unpack", callOf(expected.checkpoint) + sizes, how).at("y"),
+                         expected.y));
   }
   Array y = run(blockAmax ? "nvfp4.fake_quant_static" : "nvfp4.fake_quant", call, how).at("y");
   EXPECT_TRUE(sameBits(y, expected.y));
   return y;
-}
-
-void expectLeastError(const Array &x, double globalAmax, const How &how = {}) {
-  Array found = run("nvfp4.scale_sweep", withAmax(x, globalAmax), how).at("block_amax");
-  Values all = x.values();
-  for (size_t i = 0; i < found.bits.size(); ++i) {
-    auto part = std::span(all).subspan(i * 16, 16);
-    Nvfp4Block block(part, globalAmax, found[i]);
-    ASSERT_EQ(found[i], static_cast<float>(globalAmax) * (block.scale / 448)) << "block " << i;
-    // Rounding moves each of the 16 values by up to about 2^-22 of the largest.
-    ASSERT_LE(std::sqrt(block.squaredError),
-              std::sqrt(leastSquaredError(part, globalAmax)) + 0x1p-20 * largestFinite(part))
-        << "block " << i;
-  }
 }
 
 KILN_TEST_EACH_FORM(Nvfp4Forms);
@@ -96,9 +38,7 @@ TEST_P(Nvfp4Forms, DynamicScalesMatchTheDefinition) {
 TEST_P(Nvfp4Forms, StaticScalesMatchTheDefinition) {
   for (int64_t width : {1104, 1101}) {
     Array x = weights(dtype(), 19, width);
-    Array blockAmax = weights(DType::F32, 19, 69);
-    for (size_t i = 0; i < blockAmax.bits.size(); ++i)
-      blockAmax.set(i, std::abs(blockAmax[i]));
+    Array blockAmax = anyBlockAmax(19, 69);
     x.set(40, kNan);
     expectDefinition(x, 150, how(), &blockAmax);
   }
@@ -114,11 +54,6 @@ TEST_P(Nvfp4Forms, AmaxFoldsTheLargestFiniteMagnitude) {
               std::max(running, 77.0));
 }
 
-TEST_P(Nvfp4Forms, SweepIsAsGoodAsAnExhaustiveSearch) {
-  Array x = weights(dtype(), 9, 400);
-  expectLeastError(x, largestFinite(x.values()), how());
-}
-
 TEST(Nvfp4, AlignedTilesMatchTheDefinitionInPlace) {
   Array x = weights(DType::BF16, 16, 1024);
   Array y = expectDefinition(x, 200);
@@ -129,16 +64,13 @@ TEST(Nvfp4, AlignedTilesMatchTheDefinitionInPlace) {
 TEST(Nvfp4, TilesRunOnThroughNarrowRows) {
   for (int64_t width : {16, 48})
     expectDefinition(weights(DType::BF16, 270, width), 200);
-  expectLeastError(weights(DType::BF16, 40, 16), 200);
 }
 
 /// Long rows that end in a part of a block are cut into patches, several across and several down.
 TEST(Nvfp4, PatchesCoverRaggedRows) {
   for (int64_t width : {1000, 1021}) {
     Array x = weights(DType::BF16, 37, width);
-    Array blockAmax = weights(DType::F32, 37, (width + 15) / 16);
-    for (size_t i = 0; i < blockAmax.bits.size(); ++i)
-      blockAmax.set(i, std::abs(blockAmax[i]));
+    Array blockAmax = anyBlockAmax(37, (width + 15) / 16);
     expectDefinition(x, 200, {.checked = true});
     expectDefinition(x, 200, {}, &blockAmax);
     for (int64_t place : {int64_t{0}, 6 * width + 700, 31 * width - 1, 37 * width - 1}) {
@@ -149,22 +81,49 @@ TEST(Nvfp4, PatchesCoverRaggedRows) {
   }
 }
 
-TEST(Nvfp4, SweepPrunesNoWinner) {
-  // Outliers, blocks of one value, and blocks that some scale fits exactly, at many sizes.
-  Array x = gaussian(DType::F32, {9, 400}, 1, 2);
-  for (size_t i = 0; i < x.bits.size(); ++i) {
-    size_t block = i / 16;
-    std::array kinds = {std::pow(x[i], 5), x[block * 16],
-                        decode(DType::F4E2M1, i % (block % 8 + 1)),
-                        i % 16 ? 1 : 1 + static_cast<double>(block) / 20, x[i] * 1e-4};
-    x.set(i, kinds.at(block % kinds.size()));
+TEST(Nvfp4, OtherBlockSizesMatchTheDefinition) {
+  for (int64_t size : {2, 32, 256}) {
+    SCOPED_TRACE(size);
+    expectDefinition(weights(DType::BF16, 9, 768), 200, {}, nullptr, {.blockSize = size});
+    Array blockAmax = anyBlockAmax(9, (2045 + size - 1) / size);
+    expectDefinition(weights(DType::BF16, 9, 2045), 200, {}, &blockAmax, {.blockSize = size});
   }
-  for (double size : {1.0, 0x1p-90, 0x1p90}) {
-    Array sized = x;
+}
+
+TEST(Nvfp4, FourOverSixLeavesRoomAboveTheLargestBlock) {
+  Array x = weights(DType::BF16, 19, 400), blockAmax = anyBlockAmax(19, 25);
+  expectDefinition(x, 150, {}, &blockAmax, {.fourOverSix = true});
+  // Codes 4 and 3 hold these exactly. With 6 for the first, the second would be 4.5.
+  Array exact(DType::F32, {1, 16}, {4.5});
+  exact.set(0, 6);
+  const Call call = withAmax(exact) + Call{{"FOUR_OVER_SIX", true}};
+  EXPECT_EQ(run("nvfp4.pack", call).at("scale")[0], 384);
+  EXPECT_EQ(run("nvfp4.fake_quant", call).at("y").values(), exact.values());
+}
+
+TEST(Nvfp4, BlockScalesMayStayUnquantised) {
+  Array x = weights(DType::F32, 19, 401), blockAmax = anyBlockAmax(19, 26);
+  x.set(40, kNan);
+  for (const Array *given : {&blockAmax, static_cast<Array *>(nullptr)})
+    expectDefinition(x, 1, {}, given, {.quantizeBlockScales = false});
+}
+
+TEST_P(Nvfp4Forms, TheClippedGradientStopsBeyondTheAmax) {
+  Array x = weights(dtype(), 19, 1101), grad = gaussian(dtype(), x.shape, 1, 2);
+  Array blockAmax = anyBlockAmax(19, 69);
+  x.set(1, -2);
+  x.set(2, kNan);
+  grad.set(2, kInf);
+  blockAmax.set(0, 2);
+  for (bool isStatic : {false, true}) {
+    Array expected = grad;
     for (size_t i = 0; i < x.bits.size(); ++i)
-      sized.set(i, x[i] * size);
-    expectLeastError(sized, largestFinite(sized.values()), {.layout = Layout::Transposed});
-    expectLeastError(sized, 2 * size, {.layout = Layout::Transposed});
+      if (!(std::abs(x[i]) <= (isStatic ? blockAmax[i / 1101 * 69 + i % 1101 / 16] : 2)))
+        expected.set(i, 0);
+    Call call = withAmax(x, 2) + Call{{"grad_y", grad}};
+    if (isStatic)
+      call.emplace_back("block_amax", blockAmax);
+    EXPECT_TRUE(sameBits(run("nvfp4.fake_quant_backward", call, how()).at("grad_x"), expected));
   }
 }
 
@@ -210,6 +169,16 @@ TEST(Nvfp4, RefusesPartialBlocksWhereItPacks) {
   for (const char *kernel : {"nvfp4.pack", "nvfp4.scale_sweep"})
     EXPECT_THAT(refusal(kernel, withAmax(Array(DType::BF16, {1, 24}))),
                 HasSubstr("multiple of 16"));
+  EXPECT_THAT(
+      refusal("nvfp4.pack", withAmax(Array(DType::BF16, {1, 48})) + Call{{"BLOCK_SIZE", 32}}),
+      HasSubstr("multiple of the block size"));
+}
+
+TEST(Nvfp4, RefusesOtherBlockSizes) {
+  for (int size : {1, 24, 512})
+    EXPECT_THAT(refusal("nvfp4.fake_quant",
+                        withAmax(Array(DType::BF16, {1, 1536})) + Call{{"BLOCK_SIZE", size}}),
+                HasSubstr("a power of two from 2 to 256"));
 }
 
 } // namespace

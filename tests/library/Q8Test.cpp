@@ -44,6 +44,7 @@ void expectDefinition(const Array &x, const How &how = {}) {
   Reference expected(x);
   EXPECT_TRUE(sameBits(pack(x, how), expected.packed));
   EXPECT_TRUE(sameBits(unpack(expected.packed, x.dtype, how), expected.y));
+  EXPECT_TRUE(sameBits(run("q8_0.fake_quant", {{"x", x}}, how).at("y"), expected.y));
 }
 
 Array block(double value) { return {DType::F32, {1, 32}, {value}}; }
@@ -53,6 +54,18 @@ KILN_TEST_EACH_FORM(Q8Forms);
 
 TEST_P(Q8Forms, MatchesTheDefinition) {
   expectDefinition(gaussian(dtype(), {19, 1120}, 0.05, 1), how());
+}
+
+TEST(Q8, FakeQuantPadsAPartialBlockWithZeros) {
+  for (int64_t width : {45, 1021}) {
+    Array padded = gaussian(DType::BF16, {19, (width + 31) / 32 * 32}, 1, 1);
+    for (size_t i = 0; i < padded.bits.size(); ++i)
+      if (static_cast<int64_t>(i) % padded.width() >= width)
+        padded.set(i, 0);
+    const How how{.checked = true, .inPlace = {{"y", "x"}}};
+    EXPECT_TRUE(sameBits(run("q8_0.fake_quant", {{"x", padded.slice(1, 0, width)}}, how).at("y"),
+                         Reference(padded).y.slice(1, 0, width)));
+  }
 }
 
 TEST(Q8, AlignedTilesMatchTheDefinition) {

@@ -10,8 +10,7 @@ import torch
 from torch import Tensor
 
 import kiln.torch as kt
-from kiln import Error
-from kiln.integrations._patches import Handle
+from kiln.integrations._patches import Handle, require_release
 from kiln.torch._operators import around_backward
 
 __all__ = ["Handle", "enable"]
@@ -23,20 +22,16 @@ _EXTRAS = ("log_sum_sq_probs", "mean_logits", "is_top1")
 
 def enable() -> Handle:
     """From now on TRL's trainers, and those that exist already, compute their losses with Kiln."""
-    version = importlib.import_module("trl").__version__
-    if ".".join(version.split(".")[:2]) not in _RELEASES:
-        raise Error(
-            f"found TRL {version}, but kiln.integrations.trl knows only {' and '.join(_RELEASES)}"
-        )
+    require_release("trl", "TRL", _RELEASES)
     utils = importlib.import_module("trl.trainer.utils")
     distillation = importlib.import_module("trl.trainer.distillation_trainer")
-    replacements = {
-        (utils, "_ChunkedLogProbFunction"): _Logprob,
-        (distillation, "ChunkedDivergenceFunction"): _Divergence,
-    }
+    replacements: list[tuple[object, str, object]] = [
+        (utils, "_ChunkedLogProbFunction", _Logprob),
+        (distillation, "ChunkedDivergenceFunction", _Divergence),
+    ]
     if hasattr(utils, "_fused_logprob_entropy"):  # Only where there is Triton.
-        return Handle({**replacements, (utils, "_fused_logprob_entropy"): _logprob_and_entropy})
-    return Handle({**replacements})
+        replacements.append((utils, "_fused_logprob_entropy", _logprob_and_entropy))
+    return Handle(replacements)
 
 
 @contextlib.contextmanager

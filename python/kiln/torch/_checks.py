@@ -73,6 +73,13 @@ def number(name: str, value: Any) -> Any:
     return value
 
 
+def flag(name: str, given: Any) -> bool:
+    value = given if type(given) is bool else python_number(given)
+    if not isinstance(value, bool):
+        raise ArgumentError(f"argument '{name}' is {given!r}, but it must be True or False")
+    return value
+
+
 def positive(name: str, given: object) -> Any:
     """Only a softcap may be None."""
     if type(given) is float and 0.0 < given < math.inf:
