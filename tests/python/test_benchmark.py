@@ -23,9 +23,12 @@ def on_the_cpu(monkeypatch):
     monkeypatch.setattr(tensors, "DEVICE", "cpu")
 
 
-@pytest.mark.parametrize("name", [name for name in rows("kernels") if not name.endswith("/odd")])
+KERNELS = rows("kernels") | rows("quantisers")
+
+
+@pytest.mark.parametrize("name", [name for name in KERNELS if not name.endswith("/odd")])
 def test_a_row_passes_its_check_and_a_spoilt_result_does_not(name):
-    row = rows("kernels")[name]
+    row = KERNELS[name]
     inputs = row.inputs(3, 576)
     (call,) = row.contenders["Kiln"](*inputs).values()
     first, *others = tensors.as_tuple(call())
@@ -91,10 +94,10 @@ def test_a_race_times_all_at_once_and_gives_each_its_own_result(monkeypatch):
 
 
 def test_trying_schedules():
-    row = rows("widths", pack=[0, 2], stages=[2])["q8_0.unpack"]
+    row = rows("weights", pack=[0, 2], stages=[2])["q8_0.unpack"]
     inputs = row.inputs(3, 64)
     settings = row.contenders["Kiln"](*inputs)
     assert list(settings) == ["pack=0 stages=2", "pack=2 stages=2"]
     row.check(inputs, [settings["pack=2 stages=2"]()], True)
     with pytest.raises(ValueError, match="pack is 3"):
-        rows("widths", pack=[3])["q8_0.unpack"].contenders["Kiln"](*inputs)
+        rows("weights", pack=[3])["q8_0.unpack"].contenders["Kiln"](*inputs)

@@ -4,6 +4,7 @@ import kiln
 import kiln.torch as kt
 import pytest
 import torch
+from formats import random_hessian
 from reference import gradients, leaf, targets
 
 WIDTH, SIZE = 1031, 16
@@ -110,6 +111,29 @@ def test_the_other_operators_and_autocast(device):
         trained = [x, y, leaf(WIDTH, 64, device=device)]
         target = targets(*leading, width=WIDTH, device=device)
         assert_equals_eager(others, compiled, (*trained, target), trained)
+
+
+@pytest.mark.slow
+def test_the_quantisers_and_their_options(device):
+    def quantisers(x, hessian):
+        amax = kt.nvfp4_amax(x, stacked=True)
+        blocks = kt.nvfp4_scale_sweep(x, amax, hessian=hessian, block_size=32)
+        return (
+            kt.nvfp4_fake_quant(x, amax, blocks, block_size=32, pass_through_bwd=False),
+            kt.nvfp4_fake_quant(
+                x, amax[0] / 2, quantize_block_scales=False, pass_through_bwd=False
+            ),
+            kt.nvfp4_unpack(*kt.nvfp4_pack(x, amax, four_over_six=True)),
+            kt.mxfp4_fake_quant(x),
+            kt.mxfp4_unpack(*kt.mxfp4_pack(x)),
+            kt.q8_0_fake_quant(x),
+            kt.q8_0_unpack(kt.q8_0_pack(x).flatten(-2)),
+        )
+
+    compiled = torch.compile(quantisers, fullgraph=True, dynamic=True)
+    for leading in ((2, 5), (3, 7)):
+        x = leaf(*leading, 64, device=device)
+        assert_equals_eager(quantisers, compiled, (x, random_hessian(2, 32).to(device)), [x])
 
 
 @pytest.mark.slow

@@ -70,9 +70,13 @@ def _draw(panel: _Panel, left: int, top: int) -> tuple[list[str], int]:
 
 def chart(results: Results) -> str:
     share, kernels = functools.partial(_share, results), results.group("kernels")
-    others = [row for row in kernels if not row.traffic]
+    quantisers = results.group("quantisers")
+    others = [row for row in (*kernels, *quantisers) if not row.traffic]
     columns = [
-        [_Panel("Library kernels: share of copy bandwidth", kernels, share)],
+        [
+            _Panel("Library kernels: share of copy bandwidth", kernels, share),
+            _Panel("Quantisers: share of copy bandwidth", quantisers, share),
+        ],
         [
             _Panel("Plain kernels: share of copy bandwidth", results.group("plain"), share),
             _Panel("Other library kernels: speed over the fastest peer", others, _speedup),

@@ -7,6 +7,7 @@ from .results import KILN, Group, Results, RowResult
 from .wording import speed, speed_text, table
 
 _ANY_WIDTH: tuple[Group, ...] = ("kernels", "widths")
+_ANY_WEIGHT: tuple[Group, ...] = ("quantisers", "weights")
 # What a line is called, the row that it sums up, and the groups that it takes that row from.
 _LINES: tuple[tuple[str, str, tuple[Group, ...]], ...] = (
     ("A head's logprobs, with gradients", "linear_logprob", ("operators",)),
@@ -17,9 +18,11 @@ _LINES: tuple[tuple[str, str, tuple[Group, ...]], ...] = (
     ("`log_softmax`", "softmax.log_softmax", _ANY_WIDTH),
     ("KL divergence", "divergence.forward/kl", _ANY_WIDTH),
     ("Jensen-Shannon divergence", "divergence.forward/jsd", _ANY_WIDTH),
-    ("NVFP4 fake quantisation", "nvfp4.fake_quant", _ANY_WIDTH),
-    ("NVFP4 packing", "nvfp4.pack", _ANY_WIDTH),
-    ("Q8_0 packing", "q8_0.pack", _ANY_WIDTH),
+    ("NVFP4 fake quantisation", "nvfp4.fake_quant", _ANY_WEIGHT),
+    ("NVFP4 packing", "nvfp4.pack", _ANY_WEIGHT),
+    ("NVFP4's Hessian-weighted scale search", "nvfp4.scale_sweep/hessian", _ANY_WEIGHT),
+    ("MXFP4 fake quantisation", "mxfp4.fake_quant", _ANY_WEIGHT),
+    ("Q8_0 packing", "q8_0.pack", _ANY_WEIGHT),
     ("Top-p sampling", "sampling.sample/p", ("kernels", "rows")),
     ("Matrix product", "matmul/nt", ("dot",)),
     ("Causal attention", "causal", ("dot",)),

@@ -13,7 +13,7 @@ _PEER_COLOURS = ("#1864ab", "#2b8a3e", "#862e9c", "#5c6773", "#0b7285", "#a67c00
 _COLUMNS = 3
 _PANEL_WIDTH, _PANEL_HEIGHT = 340, 215
 _LEFT, _TOP, _WIDTH, _HEIGHT = 46, 40, 270, 135  # Of the plotted area, within its panel.
-_AXES: dict[Sweep, str] = {"widths": "width", "rows": "rows"}
+_AXES: dict[Sweep, str] = {"widths": "width", "rows": "rows", "weights": "width"}
 
 
 @dataclass(frozen=True)

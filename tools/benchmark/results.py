@@ -12,10 +12,10 @@ KILN = "Kiln"
 COPY = "copy"
 PRODUCTS = "bare products"  # Those that a head needs, which are a floor and no peer.
 
-# A sweep repeats rows of "kernels", under their own names, on shapes that differ in this.
-Sweep = Literal["widths", "rows"]
-SWEEPS: tuple[Sweep, ...] = ("widths", "rows")
-Group = Literal["copy", "kernels", Sweep, "plain", "dot", "operators", "latency"]
+# A sweep repeats rows of "kernels" or "quantisers", under their own names, on other shapes.
+Sweep = Literal["widths", "rows", "weights"]
+SWEEPS: tuple[Sweep, ...] = ("widths", "rows", "weights")
+Group = Literal["copy", "kernels", "quantisers", Sweep, "plain", "dot", "operators", "latency"]
 
 
 @dataclass

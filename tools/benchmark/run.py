@@ -71,7 +71,7 @@ def _names(row: Row) -> set[str]:
 def select(options: argparse.Namespace) -> list[Entry]:
     rows = all_rows(Kiln(dict(options.choices), options.library), options.build)
     names = {name for row in rows for name in _names(row)}
-    default = ["kernels", *SWEEPS, "plain"] if options.quick else ["*"]
+    default = ["kernels", "quantisers", *SWEEPS, "plain"] if options.quick else ["*"]
     wanted = _matching(options.rows or default, "row or group", names) | {COPY}
     peers = {name for row in rows for name in row.contenders} - {KILN, COPY, PRODUCTS}
     left_out = peers if options.quick else _matching(options.without, "peer", peers)

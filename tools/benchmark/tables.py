@@ -11,11 +11,12 @@ _TITLES = {
     "kernels": "Library kernels",
     "widths": "Speed against width",
     "rows": "Speed against rows",
+    "weights": "Quantisers against width",
     "plain": "Plain kernels",
     "dot": "Matrix products",
     "operators": "The head",
 }
-_LISTED: tuple[Group, ...] = ("kernels", "plain", "dot", "operators", "latency")
+_LISTED: tuple[Group, ...] = ("kernels", "quantisers", "plain", "dot", "operators", "latency")
 _MARKED = re.compile(r"(<!-- benchmark: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _NOISE = 0.02
 

@@ -14,7 +14,10 @@ from . import (
     head,
     latency,
     logprob,
+    mxfp4,
     nvfp4,
+    nvfp4_searches,
+    nvfp4_stacked,
     plain,
     products,
     q8_0,
@@ -35,7 +38,8 @@ def all_rows(kiln: Kiln, build: Path) -> list[Row]:
         bytes_per_element=4,
         group="copy",
     )
-    kernels = (logprob, divergence, softmax, nvfp4, q8_0, sampling, plain, products, attention)
+    quantisers = (nvfp4, nvfp4_searches, nvfp4_stacked, mxfp4, q8_0)
+    kernels = (logprob, divergence, softmax, sampling, *quantisers, plain, products, attention)
     rows: list[Row] = [copy, *(row for family in kernels for row in family.rows(kiln))]
     # The sweeps are the most of a run, so they go last in case it is cut short.
     return sorted([*rows, *head.rows(), *latency.rows(build)], key=lambda r: r.group in SWEEPS)

@@ -1,14 +1,23 @@
 """ggml's Q8_0: blocks of 32 values, as an f16 scale and 32 signed bytes."""
 
+import functools
 from collections.abc import Callable
 
 import torch
 from torch import Tensor
 
-from .. import sweeps
-from ..contenders import TRITON, Kiln, pytorch_peers, triton_sweep
+from ..contenders import (
+    MODEL_OPTIMIZER,
+    TRITON,
+    Kiln,
+    Settings,
+    like_first_input,
+    pytorch_peers,
+    triton_sweep,
+)
 from ..rows import DeviceRow
-from ..tensors import RowWise, divide, empty, randn
+from ..tensors import RowWise, divide, empty
+from .quantisers import PEER_OUTLIERS, quantiser_rows, weight
 
 _BYTES_PER_ELEMENT = 2 + 34 / 32
 
@@ -40,31 +49,48 @@ def _kiln_unpack(launch: Callable[..., object], packed: Tensor) -> Tensor:
     return y
 
 
+def _fake_quant(x: Tensor) -> Tensor:
+    return unpack(pack(x))
+
+
+def _optimizer_pack(x: Tensor) -> Settings:
+    """Its CUDA kernel, which it builds on first use. `quantize_q8_0` would hide a failed build."""
+    from modelopt.torch.quantization.extensions import get_cuda_ext_ggml
+
+    extension = get_cuda_ext_ggml(raise_if_failed=True)
+    return {"": lambda: extension.q8_0_pack(x.view(-1, 32)).view(len(x), -1, 34)}
+
+
 def rows(kiln: Kiln) -> list[DeviceRow]:
-    packing = DeviceRow(
-        "q8_0.pack",
-        sweeps.WEIGHT,
-        inputs=lambda *shape: [randn(*shape, std=0.02)],
-        check=RowWise(pack, peer_outliers=0.02),
-        contenders={
-            **kiln.library_kernel("q8_0.pack", kiln_pack),
-            TRITON: triton_sweep("q8_0_pack", blocks=(16, 32, 64, 128), warps=(2, 4, 8)),
-            **pytorch_peers(pack),
-        },
-        bytes_per_element=_BYTES_PER_ELEMENT,
-    )
-    unpacking = DeviceRow(
-        "q8_0.unpack",
-        sweeps.WEIGHT,
-        inputs=lambda *shape: [pack(randn(*shape, std=0.02))],
-        check=RowWise(unpack),
-        contenders={**kiln.library_kernel("q8_0.unpack", _kiln_unpack), **pytorch_peers(unpack)},
-        bytes_per_element=_BYTES_PER_ELEMENT,
-    )
-    shapes = [shape for shape in sweeps.WEIGHTS if shape[1] % 32 == 0]
+    row = functools.partial(quantiser_rows, kiln, block=32)
+    packers = {
+        MODEL_OPTIMIZER: _optimizer_pack,
+        TRITON: triton_sweep("q8_0_pack", blocks=(16, 32, 64, 128), warps=(2, 4, 8)),
+        **pytorch_peers(pack),
+    }
     return [
-        packing,
-        unpacking,
-        *sweeps.over(packing, "widths", shapes, TRITON),
-        *sweeps.over(unpacking, "widths", shapes),
+        *row(
+            "q8_0.fake_quant",
+            lambda *shape: [weight(*shape)],
+            like_first_input,
+            RowWise(_fake_quant),
+            {},
+            bytes_per_element=4,
+        ),
+        *row(
+            "q8_0.pack",
+            lambda *shape: [weight(*shape)],
+            kiln_pack,
+            RowWise(pack, peer_outliers=PEER_OUTLIERS),
+            packers,
+            bytes_per_element=_BYTES_PER_ELEMENT,
+        ),
+        *row(
+            "q8_0.unpack",
+            lambda *shape: [pack(weight(*shape))],
+            _kiln_unpack,
+            RowWise(unpack),
+            pytorch_peers(unpack),
+            bytes_per_element=_BYTES_PER_ELEMENT,
+        ),
     ]
