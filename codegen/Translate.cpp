@@ -217,7 +217,10 @@ private:
     return {emitPackedCast(b, get(op.getInputs()), ir::dtypeOf(op.getElement()))};
   }
 
-  Values emit(ir::RoundToF4Op op) { return {emitRoundToF4(b, get(op.getInput()))}; }
+  Values emit(ir::RoundToF4Op op) {
+    auto source = op.getInput().getDefiningOp<ir::UnaryOp>();
+    return {emitRoundToF4(b, get(op.getInput()), source && source.getKind() == ir::UnaryKind::Abs)};
+  }
 
   Values emit(ir::NudgeOp op) { return {emitNudge(b, get(op.getInput()))}; }
 

@@ -127,11 +127,12 @@ Value *isNanCode(ScalarBuilder &b, Value *code, DType dtype) {
   return format.firstNan ? magnitudeIsAtLeast(b, code, format, format.firstNan) : b.getFalse();
 }
 
-Value *emitRoundToF4(ScalarBuilder &b, Value *value) {
-  return b.routine("round_to_f4", b.getFloatTy(), value, [&](Value *x) {
+Value *emitRoundToF4(ScalarBuilder &b, Value *value, bool isMagnitude) {
+  const char *name = isMagnitude ? "round_magnitude_to_f4" : "round_to_f4";
+  return b.routine(name, b.getFloatTy(), value, [&](Value *x) {
     const Format format = formatOf(DType::F4E2M1);
     Value *magnitude = roundMagnitude(b, x, format);
-    return b.CreateCopySign(magnitude, b.atMost(x, format.limit));
+    return isMagnitude ? magnitude : b.CreateCopySign(magnitude, b.atMost(x, format.limit));
   });
 }
 

@@ -12,7 +12,7 @@ Value *encodeStorage(ScalarBuilder &b, Value *x, support::DType to);
 
 Value *isNanCode(ScalarBuilder &b, Value *code, support::DType dtype);
 
-/// `kiln.round_to_f4`.
-Value *emitRoundToF4(ScalarBuilder &b, Value *value);
+/// `kiln.round_to_f4`. A magnitude has no sign to put back.
+Value *emitRoundToF4(ScalarBuilder &b, Value *value, bool isMagnitude);
 
 } // namespace kiln::codegen

@@ -10,6 +10,9 @@
 // The first side is affine, so it gets full tiles, wide instructions and merged stores. The test is
 // made at run time, so one piece of code serves every width and every stride.
 //
+// A shape class knows nothing of any stride of a tensor whose rows are out of line. So in a stack
+// of such matrices, a first twin tests that each matrix starts aligned.
+//
 // Where the rows lie apart, a tile that keeps within one of them is affine too. So a large load
 // tests for that next, and then divides its first number alone.
 
@@ -36,6 +39,8 @@ struct Member {
   FlatIndex index;
   /// The test leaves out what is known already.
   bool isAligned, holdsWholeSteps;
+  /// Those before the flattened pair whose strides may be out of line.
+  SmallVector<unsigned, 1> looseAxes;
   /// How far the numbers reach beyond the first, if the tile is to be tested for keeping to a row.
   std::optional<int64_t> reach;
 };
@@ -107,8 +112,22 @@ Value buildDenseTest(TileBuilder &builder, Member &member) {
   return holds;
 }
 
+int64_t elementsOfAnAccess(ViewOp view) {
+  return kMaxAccessBytes / byteSize(dtypeOf(view.getType().getElementType()));
+}
+
+Value buildAlignedStackTest(TileBuilder &builder, Member &member) {
+  ViewOp view = member.access.getView();
+  Value holds = buildDenseTest(builder, member);
+  for (const unsigned axis : member.looseAxes) {
+    const Value excess = builder.bitAnd(view.getStrides()[axis], elementsOfAnAccess(view) - 1);
+    holds = builder.bitAnd(holds, builder.compare(Predicate::Eq, excess, 0));
+  }
+  return holds;
+}
+
 /// The view with its two axes as one. What the test has shown is spelt out for the index facts.
-Value buildFlatView(Member &member) {
+Value buildFlatView(Member &member, ArrayRef<unsigned> alignedAxes) {
   ViewOp view = member.access.getView();
   const unsigned axis = member.index.axis;
   TileBuilder builder(view);
@@ -118,6 +137,8 @@ Value buildFlatView(Member &member) {
     address = builder.bitAnd(address, -int64_t{kMaxAccessBytes});
   if (!member.holdsWholeSteps)
     extent = builder.sub(extent, builder.binary(BinaryKind::Mod, extent, member.index.scale));
+  for (const unsigned aligned : alignedAxes)
+    strides[aligned] = builder.bitAnd(strides[aligned], -elementsOfAnAccess(view));
   shape[axis + 1] = builder.mul(shape[axis], extent);
   shape.erase(shape.begin() + axis);
   strides.erase(strides.begin() + axis);
@@ -136,14 +157,14 @@ Value buildColumn(TileBuilder &builder, const FlatIndex &index, Value number) {
   return number;
 }
 
-Operation *buildFlatAccess(TileBuilder &builder, Member &member) {
+Operation *buildFlatAccess(TileBuilder &builder, Member &member, ArrayRef<unsigned> alignedAxes) {
   FlatIndex &index = member.index;
   SmallVector<Value> indices(member.access.getIndices());
   indices[index.axis + 1] = buildColumn(builder, index, index.remainder.getLhs());
   indices.erase(indices.begin() + index.axis);
 
   auto flat = cast<AccessOpInterface>(builder.clone(*member.access));
-  flat->replaceUsesOfWith(flat.getTensor(), buildFlatView(member));
+  flat->replaceUsesOfWith(flat.getTensor(), buildFlatView(member, alignedAxes));
   flat.getIndicesMutable().assign(indices);
   return flat;
 }
@@ -199,10 +220,18 @@ scf::IfOp Group::offer(function_ref<Value(TileBuilder &, Member &)> test,
 }
 
 void Group::branch() {
-  const scf::IfOp choice = offer(buildDenseTest, buildFlatAccess);
+  const auto inAlignedStack = [](TileBuilder &builder, Member &member) {
+    return buildFlatAccess(builder, member, member.looseAxes);
+  };
+  const auto inAnyStack = [](TileBuilder &builder, Member &member) {
+    return buildFlatAccess(builder, member, {});
+  };
+  const scf::IfOp choice = offer(buildAlignedStackTest, inAlignedStack);
   for (Operation *op : llvm::reverse(dependents))
     if (op->isBeforeInBlock(choice))
       op->moveAfter(choice);
+  if (llvm::any_of(members, [](const Member &member) { return !member.looseAxes.empty(); }))
+    offer(buildDenseTest, inAnyStack);
   // The twin of a store, or of a load that may be ragged, would cost dense rows registers.
   const auto gains = [](Member &member) {
     return isa<LoadOp>(member.access) && member.isAligned && member.holdsWholeSteps &&
@@ -237,8 +266,15 @@ std::optional<Member> asMember(Operation *op, KernelOp kernel, const IndexAnalys
     return llvm::isPowerOf2_64(of) && analysis[value].baseZeros >= llvm::Log2_64(of);
   };
   ViewOp view = access.getView();
-  return Member{access, *index, isMultiple(view.getAddress(), kMaxAccessBytes),
+  SmallVector<unsigned, 1> looseAxes;
+  for (unsigned axis = 0; axis < index->axis; ++axis)
+    if (!isMultiple(view.getStrides()[axis], elementsOfAnAccess(view)))
+      looseAxes.push_back(axis);
+  return Member{access,
+                *index,
+                isMultiple(view.getAddress(), kMaxAccessBytes),
                 isMultiple(view.getShape()[index->axis + 1], index->scale),
+                looseAxes,
                 reachOf(index->remainder.getLhs(), analysis, recomputable)};
 }
 

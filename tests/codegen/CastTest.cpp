@@ -184,6 +184,15 @@ TEST_P(OnDevice, RoundsThroughAStorageType) {
           << formulas[column].expression << " of " << singleOf(inputs[i]);
 }
 
+TEST_P(OnDevice, RoundsMagnitudesToNibbles) {
+  const Column inputs = boundaries<float>();
+  const Formula rounded{DType::F32, "f32(f4e2m1(abs(a)))"};
+  const Column results = evaluate(device(), DType::F32, {inputs}, {rounded})[0];
+  for (size_t i = 0; i < inputs.size(); ++i)
+    ASSERT_TRUE(areSame(singleOf(results[i]), castOf(std::abs(singleOf(inputs[i])), DType::F4E2M1)))
+        << singleOf(inputs[i]);
+}
+
 TEST_P(OnDevice, PacksNibblesLowFirst) {
   Column low = boundaries<float>();
   low.resize(low.size() / 1024 * 1024 + 1024);

@@ -67,6 +67,24 @@ kernel k(x: i32[H, N], out y: i32[H, N], count: u16):
     }
 }
 
+/// The rows are out of line. The matrices start aligned only where they are 16 rows high.
+TEST(FlatIndex, ServesEachMatrixOfAStack) {
+  const Module module = Module::fromString(R"(
+kernel k(x: i32[E, H, N], out y: u8[E, H, N]):
+    schedule(warps=1)
+    grid(E)
+    i = arange(512)
+    store(y[program_id(0), i // N, i % N], u8(load(x[program_id(0), i // N, i % N])))
+)");
+  for (const Layout layout : {Layout::Contiguous, Layout::Padded})
+    for (const int64_t height : {16, 12, 5}) {
+      const Array x = counting({3, height, 5});
+      EXPECT_EQ(run(module, "k", {{"x", x, layout}}, {.checked = true}).at("y").values(),
+                x.values())
+          << height << " high";
+    }
+}
+
 TEST(FlatIndex, KeepsTheOrderOfAccessesThroughEitherView) {
   const Module module = Module::fromString(R"(
 kernel k(inout x: i32[H, N], out first: i32[64]):

@@ -3,6 +3,7 @@
 With `-s`, the comparisons print how many values differ.
 """
 
+import collections
 import contextlib
 import copy
 import importlib
@@ -90,10 +91,15 @@ class Quantised:
 
 
 def share_that_differs(title, pairs):
-    pairs = [(a.cpu().float(), b.cpu().float()) for a, b in pairs]
-    differing, total = sum(int((a != b).sum()) for a, b in pairs), sum(a.numel() for a, _ in pairs)
-    print(f"\n{title}: {differing:,} of {total:,} differ")
-    return differing / total
+    """A value of `bfloat16` counts only if it is off by more than its last place."""
+    counts = collections.Counter()
+    for a, b in pairs:
+        last_place = 2**-7 if a.dtype == torch.bfloat16 else 0
+        a, b = a.cpu().float(), b.cpu().float()
+        far = ~torch.isclose(a, b, rtol=last_place, atol=0)
+        counts.update(values=a.numel(), unequal=int((a != b).sum()), far=int(far.sum()))
+    print(f"\n{title}: {dict(counts)} differ")
+    return counts["far"] / counts["values"]
 
 
 @contextlib.contextmanager
@@ -113,13 +119,18 @@ def test_a_recipe_calibrates_and_exports(mtq, model, device, recipe, tmp_path):
     names = [n for n in result.weights if recipe != "default" or "o_proj" in n or "down_proj" in n]
     pairs = [(result.weights[name], result.decoded(name)) for name in names]
     share = share_that_differs(f"{recipe}, in use against exported", pairs)
-    # The export works out a static scale in another order, which decides four-over-six's ties.
-    assert share <= (0.002 if recipe == "four-over-six" else 0)
+    # Ties go another way where the export rounds otherwise: on a GPU it divides by a reciprocal,
+    # and it works out a static scale in another order.
+    assert share <= (0.003 if recipe == "four-over-six" or device == "cuda" else 0)
 
 
-@pytest.mark.parametrize("recipe", RECIPES)
+@pytest.mark.parametrize("recipe", [*RECIPES, "local-hessian, weights only"])
 def test_a_recipe_agrees_with_model_optimizers_kernels(mtq, model, cuda, recipe, tmp_path):
-    config = getattr(mtq, RECIPES[recipe])
+    config = copy.deepcopy(getattr(mtq, RECIPES[recipe.partition(",")[0]]))
+    if recipe.endswith("weights only"):
+        config["quant_cfg"].append({"quantizer_name": "*input_quantizer", "enable": False})
+    # A tie among quantised activations moves those of later layers, and so their Hessians.
+    most = 0.05 if recipe == "local-hessian" else 0.01
     stock = Quantised(model, config, cuda, tmp_path / "stock")
     with enable():
         ours = Quantised(model, config, cuda, tmp_path / "kiln")
@@ -127,11 +138,71 @@ def test_a_recipe_agrees_with_model_optimizers_kernels(mtq, model, cuda, recipe,
     for suffix in ("_proj.weight", "weight_scale", "weight_scale_2", "input_scale"):
         names = [name for name in ours.exported if name.endswith(suffix)]
         pairs = [(ours.exported[name], stock.exported[name]) for name in names]
-        assert share_that_differs(f"{recipe}, exported {suffix}", pairs) < 0.01
+        if pairs or suffix != "input_scale":
+            assert share_that_differs(f"{recipe}, exported {suffix}", pairs) < most
     pairs = [(weight, stock.weights[name]) for name, weight in ours.weights.items()]
-    assert share_that_differs(f"{recipe}, weights in use", pairs) < 0.01
+    assert share_that_differs(f"{recipe}, weights in use", pairs) < most
     print(f"{recipe}, error of the logits: {ours.logit_error():.4f}, {stock.logit_error():.4f}")
     assert ours.logit_error() == pytest.approx(stock.logit_error(), rel=0.1)
+
+
+def linear_weights(model, device):
+    layers = (layer for layer in model.model.modules() if isinstance(layer, torch.nn.Linear))
+    return [layer.weight.detach().to(device) for layer in layers]
+
+
+def both_ways(kernel, *arguments):
+    """Kiln's result, and then Model Optimizer's own."""
+    kernels = part("kernels.quantization.gemm")
+    with enable():
+        ours = getattr(kernels, kernel)(*arguments)
+    return ours.cpu(), getattr(kernels, kernel)(*arguments).cpu()
+
+
+def is_tie(values, levels):
+    """Whether each magnitude is halfway between two levels, but for rounding in f32."""
+    middles = ((levels[1:] + levels[:-1]) / 2).double()
+    bounds = (values.abs() * (1 + side * 2**-21) for side in (-1, 1))
+    return torch.ne(*(torch.bucketize(bound, middles) for bound in bounds))
+
+
+@pytest.mark.parametrize("kind", ["dynamic", "static", "four-over-six"])
+def test_fake_quant_differs_from_model_optimizers_only_at_ties(model, cuda, kind):
+    top, counts = 256 if kind == "four-over-six" else 448, collections.Counter()
+    for weight in linear_weights(model, cuda):
+        x = weight.float().view(-1, 16)
+        amax = x.abs().amax(1, keepdim=True) * (1.5 if top == 256 else 1)
+        largest = x.abs().max()
+        if kind == "dynamic":
+            ours, theirs = both_ways("fp4_fake_quant_block", x, largest)
+        else:
+            ours, theirs = both_ways("static_blockwise_fp4_fake_quant", x, amax, largest, True, top)
+        unit = largest.double().cpu() / (6 * top)
+        scale = amax.double().cpu() / (6 * unit)
+        quotients = x.double().cpu() / (scale.to(torch.float8_e4m3fn).double() * unit)
+        left = ~torch.isclose(ours, theirs, rtol=2**-21, atol=0)
+        causes = {"scale": is_tie(scale, formats.SCALES), "code": is_tie(quotients, formats.FP4)}
+        for cause, is_cause in causes.items():
+            counts[f"ties of a {cause}"] += int((left & is_cause).sum())
+            left &= ~is_cause
+        counts.update(values=x.numel(), unexplained=int(left.sum()))
+    print(f"\n{kind}: {dict(counts)} differ")
+    assert counts["values"] > 0 and counts["unexplained"] == 0
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_sweep_is_never_worse_than_model_optimizers(model, cuda, weighted):
+    kernel, pairs = "nvfp4_fp8_scale_sweep" + "_hessian" * weighted, []
+    for weight in linear_weights(model, cuda):
+        largest, blocks = weight.abs().max().float(), weight.shape[1] // 16
+        hessian = formats.random_hessian(blocks) if weighted else torch.eye(16)[None]
+        both = both_ways(kernel, weight, largest, *[hessian] * weighted)
+        pairs.append([(found / largest.cpu() * 448).to(torch.float8_e4m3fn) for found in both])
+        ours, theirs = (
+            formats.nvfp4_losses(weight, largest, found.view(-1, blocks), hessian) for found in both
+        )
+        assert (ours <= theirs * 1.0001).all()
+    assert share_that_differs(kernel, pairs) < 0.01
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
@@ -169,14 +240,25 @@ def test_torch_export_keeps_model_optimizers_operator(mtq):
     assert "tensorrt.dynamic_block_quantize_op" in graph and "kiln" not in graph
 
 
-@pytest.mark.parametrize("algorithm", [None, "gptq"])
-def test_q8_0_is_model_optimizers_to_the_bit(experts, device, algorithm, tmp_path):
+def quantised_to_q8_0(model, device, folder, algorithm=None):
     recipe = importlib.import_module("modelopt.recipe").load_recipe("general/ptq/q8_0")
-    config = recipe.quantize.model_dump() | {"algorithm": algorithm}
-    stock = Quantised(experts, config, device, tmp_path / "stock")
+    return Quantised(model, recipe.quantize.model_dump() | {"algorithm": algorithm}, device, folder)
+
+
+def test_q8_0_has_the_bits_of_model_optimizers_reference(experts, device, tmp_path):
+    # On the CPU, since CUDA 13.0's assembler spoils the scales of its CUDA packer.
+    stock = quantised_to_q8_0(experts, "cpu", tmp_path / "stock")
     with enable(), counted("q8_0_fake_quant", "q8_0_pack") as (fake_quant, pack):
-        ours = Quantised(experts, config, device, tmp_path / "kiln")
-    assert pack.called and (fake_quant.called or algorithm)
+        ours = quantised_to_q8_0(experts, device, tmp_path / "kiln")
+    assert pack.called and fake_quant.called and len(ours.weights) == 4
+    torch.testing.assert_close(ours.exported, stock.exported, rtol=0, atol=0)
+    torch.testing.assert_close(ours.weights, stock.weights, rtol=0, atol=0)
+
+
+def test_q8_0_keeps_the_codes_that_gptq_chose(experts, tmp_path):
+    stock = quantised_to_q8_0(experts, "cpu", tmp_path / "stock", "gptq")
+    with enable():
+        ours = quantised_to_q8_0(experts, "cpu", tmp_path / "kiln", "gptq")
     torch.testing.assert_close(ours.exported, stock.exported, rtol=0, atol=0)
     assert torch.equal(ours.logits, stock.logits) and ours.logit_error() > 0
 

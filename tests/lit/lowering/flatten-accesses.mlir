@@ -38,6 +38,29 @@ kiln.kernel @loads(%x: i64 address "x", %w: i64 address "w" multiple_of 16, %str
   %sum = kiln.binary add %negated, %b : !i
 }
 
+// The first twin knows that each matrix of the stack starts aligned. The second serves the others.
+// CHECK-LABEL: @stack
+// CHECK:      %[[EVEN:.*]] = kiln.binary and %apart,
+// CHECK:      %[[ALIGNED:.*]] = kiln.view in "x" {{.*}} strides[%[[EVEN]],
+// CHECK:      %[[LOOSE:.*]] = kiln.view in "x" {{.*}} strides[%apart, {{.*}} !kiln.tensor<i64, 2>
+// CHECK:      scf.if
+// CHECK-NEXT:   kiln.load %[[ALIGNED]]
+// CHECK:      } else {
+// CHECK:        scf.if
+// CHECK-NEXT:     kiln.load %[[LOOSE]]
+// CHECK:        } else {
+// CHECK-NEXT:     kiln.load {{.*}} !kiln.tensor<i64, 3>
+kiln.kernel @stack(%x: i64 address "x", %apart: i64 scalar "apart", %m: i64 extent "M", %n: i64 extent "N") {
+  %one = kiln.constant 1 : i64
+  %xs = kiln.view in "x" %x shape[%m, %m, %n] strides[%apart, %n, %one] : !kiln.tensor<i64, 3>
+  %i = kiln.iota : !i
+  %matrix = kiln.splat %one : !i
+  %width = kiln.splat %n : !i
+  %row = kiln.binary floor_div %i, %width : !i
+  %column = kiln.binary mod %i, %width : !i
+  %v = kiln.load %xs[%matrix, %row, %column] : !kiln.tensor<i64, 3>, !i
+}
+
 // A large load that is not dense may still keep to one row, which its first number names.
 // CHECK-LABEL: @one_row
 // CHECK:      } else {
