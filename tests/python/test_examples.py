@@ -34,6 +34,15 @@ def test_the_line_for_trl():
 
 
 @pytest.mark.slow
+def test_the_page_for_model_optimizer():
+    pytest.importorskip("modelopt")
+    scope = {}
+    exec(FENCE.findall((ROOT / "docs/modelopt.md").read_text())[0][1], scope)
+    with scope["handle"]:
+        assert scope["y"].isfinite().all() and scope["model"][0].weight_quantizer.amax is not None
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["finetune", "distil"])
 def test_training_follows_plain_pytorch(task):
     """Downloads the models. The example itself fails if the losses part."""

@@ -523,6 +523,7 @@ class Folders(Case):
     def test_nothing_of_the_users_is_replaced(self):
         make_model()
         write({"in/LICENSE": "the model's", "project/LICENSE": "mine"})
+        write({"trained/model-00001-of-00002.safetensors": "mine"})
         shutil.copytree("in", "other")
         os.symlink("in", "link")
         os.makedirs("odd/model.safetensors")
@@ -535,6 +536,7 @@ class Folders(Case):
             "store": "it is the input 'in/model.safetensors'",
             "other": "config.json: cannot replace it: it is not an NVFP4 model's",
             "project": "LICENSE: cannot replace it",
+            "trained": "00002.safetensors: it would pass for a part of the new model",
             "odd": "it is not a regular file",
             "in/config.json": "it is the input",
         }.items():

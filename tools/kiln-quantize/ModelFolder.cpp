@@ -113,7 +113,8 @@ std::string indexOf(const Shards &shards, const Weights &weights) {
 }
 
 /// Only an earlier quantised model gives way. Anything else with one of these names is the user's.
-void refuseToLoseFiles(const Path &destination, const std::map<std::string, std::string> &texts) {
+void refuseToLoseFiles(const Path &destination, const std::map<std::string, std::string> &texts,
+                       const std::set<std::string> &stale) {
   const Path config = destination / kConfigFile.str();
   if (fs::exists(config.native())) {
     if (isWrittenConfig(readOldOutput(config)))
@@ -126,6 +127,11 @@ void refuseToLoseFiles(const Path &destination, const std::map<std::string, std:
         !isOfARun(name) && fs::exists(path.native()) && readOldOutput(path) != text)
       throw FileError(path.native(), "cannot replace it: it is not part of an NVFP4 model; "
                                      "choose another folder");
+  for (const std::string &name : stale)
+    if (name.ends_with(".safetensors"))
+      throw FileError((destination / name).native(),
+                      "it would pass for a part of the new model, and is not part of an earlier "
+                      "NVFP4 one; remove it, or choose another folder");
 }
 
 } // namespace
@@ -170,7 +176,6 @@ ModelFolder::ModelFolder(const Path &source, const Path &destination,
   const Shards shards = shardLike(input);
   if (shards.size() > 1)
     texts[kIndexFile] = indexOf(shards, weights);
-  refuseToLoseFiles(destination, texts);
 
   std::set<std::string> written, stale;
   for (const std::string &name : llvm::concat<const std::string>(llvm::make_first_range(texts),
@@ -184,6 +189,7 @@ ModelFolder::ModelFolder(const Path &source, const Path &destination,
     else if (isReadByLoaders(name))
       leftOver.push_back(destination / name);
   }
+  refuseToLoseFiles(destination, texts, stale);
   staged.emplace(destination, std::move(written), std::move(stale), kConfigFile.str());
   for (const auto &[file, names] : shards)
     stagedShards[staged->pathOf(file)] = names;

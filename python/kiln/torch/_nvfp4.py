@@ -28,7 +28,7 @@ class NVFP4(NamedTuple):
 
 
 def nvfp4_amax(x: Tensor, *, stacked: bool = False) -> Tensor:
-    """The largest finite magnitude in `x`, in f32: a scalar, or if `stacked` one for each `x[i]`."""
+    """The largest finite magnitude in `x` as an f32 scalar, or if `stacked` in each `x[i]`."""
     stacked = _checks.flag("stacked", stacked)
     _checks.tensor("x", x, least_rank=2 if stacked else 1)
     amax = x.new_zeros(x.shape[:1] if stacked else (), dtype=torch.float32)
@@ -242,7 +242,7 @@ def _calibration(
 
 
 def _for_each_matrix(name: str, value: Tensor, other_name: str, other: Tensor) -> Tensor:
-    """A scalar, or a vector with a value for each `other[i]`, which may have kept its other axes."""
+    """A scalar, or a value for each `other[i]`, which may have kept its other axes."""
     shape: tuple[int, ...] = ()
     if value.dim() > 0 and other.dim() > 1:
         shape = other.shape[0], *[1] * (other.dim() - 1 if value.dim() == other.dim() else 0)

@@ -39,6 +39,6 @@ def q8_0_unpack(packed: Tensor, *, dtype: torch.dtype = torch.float32) -> Tensor
             f"multiple of {_BLOCK_BYTES}, the bytes of a block"
         )
     if width != _BLOCK_BYTES or packed.dim() == 1:
-        packed = packed.unflatten(-1, (width // _BLOCK_BYTES, _BLOCK_BYTES))
+        packed = torch.unflatten(packed, -1, (width // _BLOCK_BYTES, _BLOCK_BYTES))
     y: Tensor = _Q8_0.operators["unpack"](as_rows(packed, trailing=2), dtype)
     return y.view(*packed.shape[:-2], y.shape[-1])
