@@ -168,7 +168,7 @@ TEST(Nvfp4, AnEmptyTensorHasAGlobalScale) {
 TEST(Nvfp4, RefusesPartialBlocksWhereItPacks) {
   for (const char *kernel : {"nvfp4.pack", "nvfp4.scale_sweep"})
     EXPECT_THAT(refusal(kernel, withAmax(Array(DType::BF16, {1, 24}))),
-                HasSubstr("multiple of 16"));
+                testing::AllOf(HasSubstr("multiple of 16"), HasSubstr("24")));
   EXPECT_THAT(
       refusal("nvfp4.pack", withAmax(Array(DType::BF16, {1, 48})) + Call{{"BLOCK_SIZE", 32}}),
       HasSubstr("multiple of the block size"));

@@ -78,8 +78,9 @@ TEST_F(BatchSizeTest, EachLibraryKernelCompilesOnce) {
   for (const std::string &name : libraryModules()) {
     const Module module = Module::fromLibrary(name);
     for (const std::string &kernel : module.kernelNames())
-      EXPECT_EQ(compilesOver(module.kernel(kernel), kernel == "accept" ? "B" : "M",
-                             {{"V", 1001}, {"K", 96}, {"B", 24}, {"R", 3}, {"D", 4}, {"H", 64}}),
+      EXPECT_EQ(compilesOver(
+                    module.kernel(kernel), kernel == "accept" ? "B" : "M",
+                    {{"V", 1001}, {"K", 96}, {"B", 48}, {"E", 3}, {"R", 3}, {"D", 4}, {"H", 64}}),
                 1)
           << name << "." << kernel;
   }

@@ -70,7 +70,7 @@ TEST_F(ReflectionTest, GivesTheValuesOfConstants) {
 TEST_F(ReflectionTest, NamesWhatCannotBeFound) {
   EXPECT_THAT(libraryModules(), Contains("q8_0"));
   const Module module = Module::fromLibrary("q8_0");
-  EXPECT_THAT(module.kernelNames(), ElementsAre("pack", "unpack"));
+  EXPECT_THAT(module.kernelNames(), ElementsAre("pack", "unpack", "fake_quant"));
   EXPECT_THAT(failureOf([&] { module.kernel("pick"); }), HasSubstr("pick"));
   EXPECT_THAT(failureOf([&] { module.kernel("pack", {3}); }), HasSubstr("warp count is 3"));
   EXPECT_THAT(failureOf([&] { module.kernel("pack", {0, {"N"}}); }), HasSubstr("no extent 'N'"));

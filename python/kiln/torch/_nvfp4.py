@@ -112,7 +112,7 @@ def _clip(
     x: Tensor, global_amax: Tensor, block_amax: Tensor | None, grad: Tensor, block_size: int
 ) -> Tensor:
     family, inputs = _FAMILIES[global_amax.dim()], (x, global_amax, block_amax, grad)
-    if needs_gradient(grad) or not is_unobserved(inputs):
+    if not is_unobserved(inputs) or needs_gradient(grad):
         clipped: Tensor = family.operators["fake_quant_backward"](*inputs, block_size)
     else:
         clipped = _blocks.empty_like(grad)
