@@ -196,10 +196,10 @@ def test_a_sweep_is_never_worse_than_model_optimizers(model, cuda, weighted):
     for weight in linear_weights(model, cuda):
         largest, blocks = weight.abs().max().float(), weight.shape[1] // 16
         hessian = formats.random_hessian(blocks) if weighted else torch.eye(16)[None]
-        both = both_ways(kernel, weight, largest, *[hessian] * weighted)
-        pairs.append([(found / largest.cpu() * 448).to(torch.float8_e4m3fn) for found in both])
+        pairs.append(both_ways(kernel, weight, largest, *[hessian] * weighted))
         ours, theirs = (
-            formats.nvfp4_losses(weight, largest, found.view(-1, blocks), hessian) for found in both
+            formats.nvfp4_losses(weight, largest, found.view(-1, blocks), hessian)
+            for found in pairs[-1]
         )
         assert (ours <= theirs * 1.0001).all()
     assert share_that_differs(kernel, pairs) < 0.01
@@ -226,6 +226,21 @@ def test_the_clipped_gradient_of_a_quantiser(mtq, device):
         y = quantiser(x)
     assert torch.equal(y, formats.nvfp4(x, torch.tensor(1.5)))
     assert torch.equal(*torch.autograd.grad(y.sum(), x), (x.abs() <= 1.5).float())
+
+
+def test_a_quantised_model_compiles_and_trains(mtq, device):
+    model, x = (
+        torch.nn.Sequential(torch.nn.Linear(32, 32)).to(device),
+        torch.randn(4, 32).to(device),
+    )
+    with enable():
+        mtq.quantize(model, mtq.NVFP4_DEFAULT_CFG, lambda m: m(x))
+        y = torch.compile(model, backend="aot_eager")(x)
+    y.sum().backward()
+    layer = model[0]
+    expected = torch.nn.functional.linear(formats.nvfp4(x), formats.nvfp4(layer.weight), layer.bias)
+    torch.testing.assert_close(y, expected)
+    torch.testing.assert_close(layer.weight.grad, formats.nvfp4(x).sum(0).expand(32, 32))
 
 
 def test_torch_export_keeps_model_optimizers_operator(mtq):

@@ -41,6 +41,11 @@ def test_the_hessians_repeat_down_rows_of_one_block(device):
     torch.testing.assert_close(nvfp4_losses(x, amax, found, hessian), least, rtol=1e-5, atol=0)
 
 
+def test_a_sweep_of_zeros_gives_zeros(device):
+    x = torch.zeros(2, 16, device=device)
+    assert kernels.nvfp4_fp8_scale_sweep(x, x.max()).tolist() == [0, 0]
+
+
 def test_sizes_that_do_not_divide_are_named():
     with pytest.raises(ValueError, match="64 elements of 'x' are not divisible by the 15 of 'bl"):
         kernels.nvfp4_fp8_scale_sweep(torch.ones(64), torch.ones(()), block_size=15)

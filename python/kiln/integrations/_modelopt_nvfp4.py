@@ -55,7 +55,7 @@ def static_blockwise_fp4_cast(x: Tensor, out_dtype: torch.dtype | None = None) -
 
 def nvfp4_fp8_scale_sweep(x: Tensor, global_amax: Tensor, block_size: int = 16) -> Tensor:
     blocks = x.reshape(_block_count(x, block_size), block_size)
-    return kt.nvfp4_scale_sweep(blocks, _scalar(global_amax, x), block_size=block_size).flatten()
+    return _sweep(blocks, global_amax, None, block_size)
 
 
 def nvfp4_fp8_scale_sweep_hessian(
@@ -63,9 +63,7 @@ def nvfp4_fp8_scale_sweep_hessian(
 ) -> Tensor:
     height = _quotient(_block_count(x, block_size), "blocks of 'x'", len(hessian), "of 'hessian'")
     weight = x.reshape(height, len(hessian) * block_size)
-    return kt.nvfp4_scale_sweep(
-        weight, _scalar(global_amax, x), hessian=hessian.to(x.device), block_size=block_size
-    ).flatten()
+    return _sweep(weight, global_amax, hessian.to(x.device), block_size)
 
 
 KERNELS = (
@@ -75,6 +73,14 @@ KERNELS = (
     nvfp4_fp8_scale_sweep,
     nvfp4_fp8_scale_sweep_hessian,
 )
+
+
+def _sweep(x: Tensor, global_amax: Tensor, hessian: Tensor | None, block_size: int) -> Tensor:
+    global_amax = _scalar(global_amax, x)
+    found = kt.nvfp4_scale_sweep(x, global_amax, hessian=hessian, block_size=block_size).flatten()
+    # Model Optimizer's candidates are PyTorch's quotients, which on a GPU have other last bits.
+    scales = (found / global_amax * _MAX_SCALE).nan_to_num().to(torch.float8_e4m3fn)
+    return global_amax * (scales.float() / _MAX_SCALE)
 
 
 def _scalar(value: Tensor, beside: Tensor) -> Tensor:

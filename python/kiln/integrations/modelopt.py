@@ -2,6 +2,7 @@
 
 import dataclasses
 import importlib
+from functools import partial
 from typing import Any
 
 import torch
@@ -27,6 +28,7 @@ def enable() -> Handle:
     # First, since its plugins ask once whether there is Triton.
     calibration = _module("quantization.calib.mse")
     kernels = _module("kernels.quantization.gemm")
+    tensor_quant = _module("quantization.tensor_quant")
     ggml, q8_0 = _module("quantization.ggml"), _module("quantization.ggml.q8_0")
     q8_0_format = _q8_0_format(q8_0.Q8_0_FORMAT)
     q8_0_functions = {
@@ -39,7 +41,7 @@ def enable() -> Handle:
             (kernels, "IS_AVAILABLE", True),
             *((kernels, kernel.__name__, kernel) for kernel in nvfp4.KERNELS),
             # These two refuse a CPU before they look for a kernel.
-            (_module("quantization.tensor_quant"), "dynamic_block_quantize_op", _quantise_blocks),
+            (tensor_quant, "dynamic_block_quantize_op", partial(_quantise_blocks, tensor_quant)),
             (calibration.NVFP4MSECalibrator, "_triton_sweep_eligible", _can_sweep),
             (ggml.GGML_FORMAT_REGISTRY, "q8_0", q8_0_format),
             *((module, *named) for module in (ggml, q8_0) for named in q8_0_functions.items()),
@@ -52,9 +54,12 @@ def _module(name: str) -> Any:
     return importlib.import_module(f"modelopt.torch.{name}")
 
 
-def _quantise_blocks(inputs: Tensor, block_size: int, amax: Tensor | None, *others: Any) -> Any:
+def _quantise_blocks(
+    tensor_quant: Any, inputs: Tensor, block_size: int, amax: Tensor | None, *others: Any
+) -> Any:
     """An export to another runtime needs Model Optimizer's own operator in its graph."""
-    if others[:4] != _NVFP4_BITS or amax is None or torch.compiler.is_exporting():
+    is_wanted = others[:4] == _NVFP4_BITS and not tensor_quant.DISABLE_TRITON_KERNEL
+    if not is_wanted or amax is None or torch.compiler.is_exporting():
         return torch.ops.tensorrt.dynamic_block_quantize_op(inputs, block_size, amax, *others)
     return nvfp4.fp4_fake_quant_block(inputs, amax.amax() if amax.numel() > 1 else amax, block_size)
 
