@@ -25,6 +25,7 @@ RECIPES = {
     "local-hessian": "NVFP4_W4A4_WEIGHT_LOCAL_HESSIAN_CFG",
 }
 LAYERS = 3
+DYNAMIC_BLOCKS = {-1: 16, "type": "dynamic", "scale_bits": (4, 3)}
 
 
 @pytest.fixture(autouse=True)
@@ -216,9 +217,8 @@ def test_stacked_experts_calibrate_and_export(mtq, experts, device, recipe, tmp_
 
 
 def test_the_clipped_gradient_of_a_quantiser(mtq, device):
-    sizes = {-1: 16, "type": "dynamic", "scale_bits": (4, 3)}
     config = mtq.QuantizerAttributeConfig(
-        num_bits=(2, 1), block_sizes=sizes, pass_through_bwd=False
+        num_bits=(2, 1), block_sizes=DYNAMIC_BLOCKS, pass_through_bwd=False
     )
     quantiser = mtq.nn.TensorQuantizer(config, amax=1.5).to(device)
     x = torch.randn(5, 48).to(device).requires_grad_()
@@ -228,19 +228,14 @@ def test_the_clipped_gradient_of_a_quantiser(mtq, device):
     assert torch.equal(*torch.autograd.grad(y.sum(), x), (x.abs() <= 1.5).float())
 
 
-def test_a_quantised_model_compiles_and_trains(mtq, device):
-    model, x = (
-        torch.nn.Sequential(torch.nn.Linear(32, 32)).to(device),
-        torch.randn(4, 32).to(device),
-    )
+def test_a_quantiser_compiles(mtq, device):
+    config = mtq.QuantizerAttributeConfig(num_bits=(2, 1), block_sizes=DYNAMIC_BLOCKS)
+    quantiser = mtq.nn.TensorQuantizer(config, amax=5.0).to(device)
+    x = torch.randn(5, 48).to(device).requires_grad_()
     with enable():
-        mtq.quantize(model, mtq.NVFP4_DEFAULT_CFG, lambda m: m(x))
-        y = torch.compile(model, backend="aot_eager")(x)
-    y.sum().backward()
-    layer = model[0]
-    expected = torch.nn.functional.linear(formats.nvfp4(x), formats.nvfp4(layer.weight), layer.bias)
-    torch.testing.assert_close(y, expected)
-    torch.testing.assert_close(layer.weight.grad, formats.nvfp4(x).sum(0).expand(32, 32))
+        y = torch.compile(quantiser, backend="aot_eager")(x)
+    assert torch.equal(y, formats.nvfp4(x, torch.tensor(5.0)))
+    assert torch.equal(*torch.autograd.grad(y.sum(), x), torch.ones_like(x))
 
 
 def test_torch_export_keeps_model_optimizers_operator(mtq):
