@@ -67,6 +67,10 @@ class Directions:
     kept: Tensor | None  # Those of the first rows.
     projector: Callable[[int, int], Tiles]  # For the others, in tiles of up to this shape.
 
+    def must_be_scaled_for(self, head: Head) -> bool:
+        """Whether its tiles take their scale and offset before they enter the products."""
+        return self.dtype != head.hidden.dtype or self.offset is not None
+
 
 def scaled(matrix: Tensor, scale: Tensor, dtype: torch.dtype) -> Tensor:
     """Each row times its scale, in one pass. A scale of 0 removes NaN too."""
@@ -82,7 +86,7 @@ def backpropagate(head: Head, directions: Directions, sums: Sums) -> Tensor:
     """
     blocks, tiles, columns = _plan(head, directions)
     scale = directions.scale
-    if directions.dtype != head.hidden.dtype or directions.offset is not None:
+    if directions.must_be_scaled_for(head):
         buffer = head.buffer(max(map(_tiling.size, blocks)), columns[0].stop, head.hidden.dtype)
         tiles = _scaled_tiles(tiles, directions, buffer)
         offset = scale if directions.offset is None else directions.offset
@@ -110,7 +114,7 @@ def _plan(head: Head, directions: Directions) -> tuple[list[slice], Tiles, list[
     kept = directions.kept
     count = 0 if kept is None else min(len(kept), head.count)
     again = _tiling.blocks(slice(count, head.count))
-    is_scaled = directions.dtype != head.hidden.dtype or directions.offset is not None
+    is_scaled = directions.must_be_scaled_for(head)
     columns = head.columns(max(_tiling.size(again[0]), count if is_scaled else 0))
     project = directions.projector(_tiling.size(again[0]), columns[0].stop)
 

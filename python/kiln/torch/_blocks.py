@@ -9,7 +9,7 @@ from torch._library.custom_ops import CustomOpDef
 from kiln import Kernel, Module
 from kiln.torch._custom_op import custom_op
 from kiln.torch._operators import autograd_function, gradients, is_unobserved, needs_gradient
-from kiln.torch._rows import as_rows, launch_rows
+from kiln.torch._rows import as_rows, empty_like, launch_rows
 
 BYTES = (torch.uint8,)
 
@@ -53,10 +53,6 @@ def fake_quantiser(family: Family) -> Callable[[Tensor], Tensor]:
         return unflattened(family.operators["fake_quant"](as_rows(x)), x)
 
     return fake_quant
-
-
-def empty_like(x: Tensor) -> Tensor:
-    return torch.empty_like(x, memory_format=torch.contiguous_format)
 
 
 def launch(kernel: Kernel, x: Tensor, *others: Tensor, **constants: object) -> None:

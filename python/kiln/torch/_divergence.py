@@ -109,9 +109,14 @@ def scalars(call: Any) -> dict[str, object]:
     return {**_scoring(call), **_shares(call.beta)}
 
 
-def empty_fields(rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Those of a `Divergence`, and the bits of what the backward kernel needs."""
-    return per_row(rows), per_row(rows), per_row(rows, SAVED, dtype=torch.int32).zero_()
+def empty_saved(rows: Tensor) -> Tensor:
+    """The bits of what the backward kernel needs."""
+    return per_row(rows, SAVED, dtype=torch.int32).zero_()
+
+
+def _empty_fields(rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Those of a `Divergence`, and what is saved."""
+    return per_row(rows), per_row(rows), empty_saved(rows)
 
 
 def evaluate(call: Any, student: Tensor, teacher: Tensor, fields: Sequence[Tensor]) -> None:
@@ -135,7 +140,7 @@ def evaluate(call: Any, student: Tensor, teacher: Tensor, fields: Sequence[Tenso
 
 
 def _forward(call: _Call) -> Sequence[Tensor]:
-    fields = empty_fields(call.student)
+    fields = _empty_fields(call.student)
     evaluate(call, call.student, call.teacher, (*fields[:2], as_floats(fields[2])))
     return fields
 
@@ -162,7 +167,7 @@ _OPERATOR = define_loss(
     "divergence",
     _Call,
     forward=_forward,
-    fake=lambda call: empty_fields(call.student),
+    fake=lambda call: _empty_fields(call.student),
     backward=_backward,
     trained=1,
     results=(1, 1, 1),

@@ -17,7 +17,7 @@ from kiln.torch._backpropagation import Directions, Sums, Tiles, backpropagate
 from kiln.torch._divergence import Divergence
 from kiln.torch._losses import Gradients, as_floats, define_loss
 from kiln.torch._projection import MERGE, Head, check_head
-from kiln.torch._rows import as_rows
+from kiln.torch._rows import as_rows, per_row
 from kiln.torch._selection import Selection
 
 _PROJECT_AND_FOLD, _COMPARE, _DIRECTION, _SCALE = map(
@@ -111,15 +111,19 @@ def _heads(call: _Call, selection: Selection) -> tuple[Head, Head]:
     )
 
 
-def _empty(call: _Call) -> tuple[Tensor, Tensor, Tensor, Tensor | None]:
-    """The last two are in the order of a `Selection`, with room for every row."""
+def _empty_saved(call: _Call) -> tuple[Tensor, Tensor | None]:
+    """Both are in the order of a `Selection`, with room for every row."""
     hidden, weight = call.student_hidden, call.student_weight
     kept = _keeping.empty(call.keep, hidden, weight, call.student_dtype, call.max_saved_bytes)
-    return *_divergence.empty_fields(hidden), kept
+    return _divergence.empty_saved(hidden), kept
+
+
+def _fake(call: _Call) -> tuple[Tensor | None, ...]:
+    return per_row(call.student_hidden), per_row(call.student_hidden), *_empty_saved(call)
 
 
 def _forward(call: _Call) -> tuple[Tensor | None, ...]:
-    _, _, all_saved, all_kept = _empty(call)
+    all_saved, all_kept = _empty_saved(call)
     selection = Selection(call.mask, call.student_hidden.shape[:-1])
     (student, teacher), saved = _heads(call, selection), as_rows(as_floats(all_saved))
     value, entropy = student.floats(student.count), student.floats(student.count)
@@ -135,22 +139,21 @@ def _evaluate_chunk(
     tiles = student.row_tiles(student.shared_width)
     buffers = [student.buffer(tiles[0].stop, student.width) for _ in range(2)]
     is_fused = student.is_fused and teacher.is_fused and call.group is None
+    scalars = _divergence.scalars(call)
     for rows in tiles:
         heads, own = (student.part(rows), teacher.part(rows)), [field[rows] for field in fields]
         s, t = (buffer[: heads[0].count, : student.width] for buffer in buffers)
         room = None if kept is None else kept[rows, : student.width]
         if is_fused:
             states = _project_and_fold(call, heads, buffers)
-            _COMPARE.launch(s, t, *states, *own, room, **_divergence.scalars(call))
+            _COMPARE.launch(s, t, *states, *own, room, **scalars)
         else:
             logits = heads[0].project(buffers[0]), heads[1].project(buffers[1])
             _divergence.evaluate(call, *logits, own)
         if room is not None:
             # A launch of no rows compiles the kernel, so that a new beta need not.
             count = 0 if is_fused and call.beta == 0 else len(room)
-            _DIRECTION.launch(
-                *(x[:count] for x in (s, t, own[2], room)), **_divergence.scalars(call)
-            )
+            _DIRECTION.launch(*(x[:count] for x in (s, t, own[2], room)), **scalars)
 
 
 def _project_and_fold(
@@ -161,12 +164,7 @@ def _project_and_fold(
     no_target = heads[0].hidden.new_full((heads[0].count,), -1, dtype=torch.int64)
     states = []
     for head, buffer, (scale, softcap) in zip(heads, buffers, sides, strict=True):
-        scalars = {
-            "temperature": call.temperature,
-            "logit_scale": scale,
-            "softcap": softcap,
-            "FAST": call.fast,
-        }
+        scalars = _states.scoring(call.temperature, scale, softcap, call.fast)
         parts, state = head.empty_parts(), _states.empty(head.hidden, is_full=False)
         _PROJECT_AND_FOLD.launch(
             **head.operands, logits=buffer[: head.count], parts=parts, **scalars
@@ -211,7 +209,7 @@ _OPERATOR = define_loss(
     "linear_divergence",
     _Call,
     forward=_forward,
-    fake=_empty,
+    fake=_fake,
     backward=_backward,
     trained=3,
     results=(1, 1, 2),

@@ -12,7 +12,7 @@ from torch import Tensor
 from kiln import Module
 from kiln.torch import _checks, _shards
 from kiln.torch._operators import Operator, gradients
-from kiln.torch._rows import as_rows, launch_rows, per_row
+from kiln.torch._rows import as_rows, empty_like, launch_rows, per_row
 
 _WHOLE, _SHARD_STATS, _APPLY_STATS = map(
     Module.from_library("softmax").kernel, ("log_softmax", "shard_stats", "apply_stats")
@@ -30,12 +30,8 @@ def log_softmax(x: Tensor, *, fast: bool = False, group: dist.ProcessGroup | Non
     return y
 
 
-def _like(x: Tensor, *_: object) -> Tensor:
-    return torch.empty_like(x, memory_format=torch.contiguous_format)
-
-
 def _forward(x: Tensor, fast: bool, group: str | None) -> Tensor:
-    y = _like(x)
+    y = empty_like(x)
     if group is None:
         launch_rows(_WHOLE, x.dim() - 1, x, y, fast)
     else:
@@ -47,7 +43,7 @@ def _forward(x: Tensor, fast: bool, group: str | None) -> Tensor:
 
 
 def _backward(y: Tensor, grad: Tensor, group: str | None) -> Tensor:
-    total, grad_x = grad.sum(-1, dtype=torch.float32).contiguous(), _like(y)
+    total, grad_x = grad.sum(-1, dtype=torch.float32).contiguous(), empty_like(y)
     _shards.all_reduce(total, group)
     launch_rows(_BACKWARD, total.dim(), y=y, grad_y=grad, grad_total=total, grad_x=grad_x)
     return grad_x
@@ -62,8 +58,10 @@ def _differentiate(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
     return gradients(ctx, _DIFFERENTIATE(*ctx.saved_tensors, grad, ctx.group))
 
 
-_FORWARD = Operator("log_softmax", "(Tensor x, bool fast, str? group) -> Tensor", _forward, _like)
+_FORWARD = Operator(
+    "log_softmax", "(Tensor x, bool fast, str? group) -> Tensor", _forward, empty_like
+)
 _FORWARD.register_autograd(_differentiate, _setup)
 _DIFFERENTIATE = Operator(
-    "log_softmax_backward", "(Tensor y, Tensor grad, str? group) -> Tensor", _backward, _like
+    "log_softmax_backward", "(Tensor y, Tensor grad, str? group) -> Tensor", _backward, empty_like
 )

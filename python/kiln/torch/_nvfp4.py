@@ -10,10 +10,10 @@ from kiln import ArgumentError
 from kiln._libraries import python_number
 from kiln.torch import _blocks, _checks
 from kiln.torch._operators import gradients, is_unobserved, needs_gradient
-from kiln.torch._rows import as_rows
+from kiln.torch._rows import as_rows, empty_like
 
-BLOCK_SIZES = (2, 4, 8, 16, 32, 64, 128, 256)
-HESSIAN_BLOCK_SIZES = BLOCK_SIZES[:-2]
+_BLOCK_SIZES = (2, 4, 8, 16, 32, 64, 128, 256)
+_HESSIAN_BLOCK_SIZES = _BLOCK_SIZES[:-2]
 
 # By the rank of `global_amax`.
 _FAMILIES = _blocks.Family("nvfp4"), _blocks.Family("nvfp4_stacked")
@@ -79,7 +79,7 @@ def nvfp4_fake_quant(
 def _fake_quant(
     x: Tensor, global_amax: Tensor, block_amax: Tensor | None, constants: dict[str, object]
 ) -> Tensor:
-    y, kernels = _blocks.empty_like(x), _FAMILIES[global_amax.dim()].kernels
+    y, kernels = empty_like(x), _FAMILIES[global_amax.dim()].kernels
     if block_amax is None and global_amax.dim() == 0:
         _blocks.launch(kernels["fake_quant"], x, global_amax, y, **constants)
         return y
@@ -115,7 +115,7 @@ def _clip(
     if not is_unobserved(inputs) or needs_gradient(grad):
         clipped: Tensor = family.operators["fake_quant_backward"](*inputs, block_size)
     else:
-        clipped = _blocks.empty_like(grad)
+        clipped = empty_like(grad)
         family.kernels["fake_quant_backward"].launch(*inputs, clipped, block_size)
     return clipped
 
@@ -151,7 +151,7 @@ def nvfp4_scale_sweep(
     With a `hessian` of shape `[K // block_size, block_size, block_size]`, a block's error `e`
     counts as `e @ H @ e`. With `four_over_six`, only that method's two scales are tried.
     """
-    block_size = _block_size(block_size, BLOCK_SIZES if hessian is None else HESSIAN_BLOCK_SIZES)
+    block_size = _block_size(block_size, _BLOCK_SIZES if hessian is None else _HESSIAN_BLOCK_SIZES)
     constants = _constants(block_size, four_over_six)
     global_amax, _ = _calibration(x, global_amax, None, block_size)
     if hessian is not None:
@@ -205,7 +205,7 @@ def nvfp4_unpack(
     return _blocks.unflattened(unpack(codes, scale, global_scale, block_size, dtype), packed)
 
 
-def _block_size(given: Any, choices: tuple[int, ...] = BLOCK_SIZES) -> int:
+def _block_size(given: Any, choices: tuple[int, ...] = _BLOCK_SIZES) -> int:
     size = given if type(given) is int else python_number(given)
     if not isinstance(size, (int, torch.SymInt)) or size not in choices:
         raise ArgumentError(

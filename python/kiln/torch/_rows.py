@@ -23,6 +23,11 @@ def as_rows(tensor: Tensor, trailing: int = 1) -> Tensor:
     return tensor.reshape(math.prod(tensor.shape[:rank]), *tensor.shape[rank:])
 
 
+def empty_like(x: Tensor, *_: object) -> Tensor:
+    """Contiguous, as `launch_rows` needs its outputs. It also serves as an operator's fake."""
+    return torch.empty_like(x, memory_format=torch.contiguous_format)
+
+
 def per_row(rows: Tensor, *trailing: int, dtype: torch.dtype = torch.float32) -> Tensor:
     """An empty tensor with one entry for each of the rows."""
     return rows.new_empty((*rows.shape[:-1], *trailing), dtype=dtype)

@@ -99,13 +99,20 @@ def of_fields(grads: Sequence[Tensor | None], smoothing: bool) -> list[Tensor | 
     return [*grads[:-1], grads[-1] if smoothing else None]
 
 
-def scalars(call: Any) -> dict[str, object]:
+def scoring(
+    temperature: float, logit_scale: float, softcap: float | None, fast: bool
+) -> dict[str, object]:
+    """As the kernels of the `logprob` and `head` modules take them."""
     return {
-        "temperature": call.temperature,
-        "logit_scale": call.logit_scale,
-        "softcap": call.softcap,
-        "FAST": call.fast,
+        "temperature": temperature,
+        "logit_scale": logit_scale,
+        "softcap": softcap,
+        "FAST": fast,
     }
+
+
+def scalars(call: Any) -> dict[str, object]:
+    return scoring(call.temperature, call.logit_scale, call.softcap, call.fast)
 
 
 def empty(rows: Tensor, is_full: bool) -> Tensor:

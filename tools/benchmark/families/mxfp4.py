@@ -11,7 +11,7 @@ from ..rows import DeviceRow
 from ..tensors import RowWise, empty
 from . import nvfp4_format as fp4
 from .nvfp4 import kiln_unpack
-from .quantisers import PEER_OUTLIERS, quantiser_rows, weight
+from .quantisers import PEER_OUTLIERS, quantiser_rows, weight, weight_alone
 
 _BLOCK = 32
 _BYTES_PER_ELEMENT = 2 + 1 / 2 + 1 / _BLOCK
@@ -46,17 +46,13 @@ def _kiln_pack(launch: Callable[..., object], x: Tensor) -> object:
     return packed, scale
 
 
-def _weights(*shape: int) -> list[Tensor]:
-    return [weight(*shape)]
-
-
 def rows(kiln: Kiln) -> list[DeviceRow]:
     row = functools.partial(quantiser_rows, kiln, block=_BLOCK)
     by_definition = functools.partial(RowWise, peer_outliers=PEER_OUTLIERS)
     return [
         *row(
             "mxfp4.fake_quant",
-            _weights,
+            weight_alone,
             like_first_input,
             by_definition(_fake_quant),
             pytorch_peers(_fake_quant),
@@ -64,7 +60,7 @@ def rows(kiln: Kiln) -> list[DeviceRow]:
         ),
         *row(
             "mxfp4.pack",
-            _weights,
+            weight_alone,
             _kiln_pack,
             by_definition(_pack),
             pytorch_peers(_pack),

@@ -17,7 +17,7 @@ from ..contenders import (
 )
 from ..rows import DeviceRow
 from ..tensors import RowWise, divide, empty
-from .quantisers import PEER_OUTLIERS, quantiser_rows, weight
+from .quantisers import PEER_OUTLIERS, quantiser_rows, weight, weight_alone
 
 _BYTES_PER_ELEMENT = 2 + 34 / 32
 
@@ -71,7 +71,7 @@ def rows(kiln: Kiln) -> list[DeviceRow]:
     return [
         *row(
             "q8_0.fake_quant",
-            lambda *shape: [weight(*shape)],
+            weight_alone,
             like_first_input,
             RowWise(_fake_quant),
             {},
@@ -79,7 +79,7 @@ def rows(kiln: Kiln) -> list[DeviceRow]:
         ),
         *row(
             "q8_0.pack",
-            lambda *shape: [weight(*shape)],
+            weight_alone,
             kiln_pack,
             RowWise(pack, peer_outliers=PEER_OUTLIERS),
             packers,

@@ -16,6 +16,10 @@ def weight(*shape: int) -> Tensor:
     return randn(*shape, std=0.02)
 
 
+def weight_alone(*shape: int) -> list[Tensor]:
+    return [weight(*shape)]
+
+
 def quantiser_rows(
     kiln: Kiln,
     name: str,
