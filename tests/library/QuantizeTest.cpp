@@ -25,12 +25,12 @@ Array arrayOf(const HostTensor &tensor) {
 class Quantize : public tensorfile::FileTest {
 protected:
   void writeInput() {
-    std::map<std::string, tensorfile::TensorType> types;
+    std::map<std::string, tensorfile::StoredType> types;
     for (const auto &[name, array] : input)
-      types[name] = {array.dtype, array.shape};
+      types[name] = tensorfile::TensorType{array.dtype, array.shape};
     tensorfile::SafetensorsWriter writer(pathOf("in.safetensors"), types, {{"format", "pt"}});
     for (const auto &[name, array] : input) {
-      HostTensor tensor(types[name]);
+      HostTensor tensor({array.dtype, array.shape});
       std::span<std::byte> bytes = tensor.mutableBytes();
       for (size_t i = 0, size = tensor.elementSize(); i < array.bits.size(); ++i)
         std::memcpy(&bytes[i * size], &array.bits[i], size);

@@ -11,7 +11,6 @@ namespace kiln::quantize {
 namespace {
 
 namespace json = llvm::json;
-using tensorfile::StoredType;
 
 constexpr StringRef kAlgorithm = "W4A16_NVFP4"; // The activations are not quantised.
 constexpr StringRef kFormat = "nvfp4-pack-quantized";
@@ -78,9 +77,9 @@ json::Value compressedTensorsConfig(const Plan &plan) {
 
 StoredTypes packedTypes(Layout layout, const std::string &weight, std::span<const int64_t> shape) {
   const Spelling names = spell(layout, weight);
-  return {{names.codes, StoredType::of(codesType(shape))},
-          {names.scales, StoredType::of(scalesType(shape))},
-          {names.globalScale, StoredType::of(names.globalScaleType)}};
+  return {{names.codes, codesType(shape)},
+          {names.scales, scalesType(shape)},
+          {names.globalScale, names.globalScaleType}};
 }
 
 std::map<std::string, HostTensor> packedTensors(Layout layout, const std::string &weight,

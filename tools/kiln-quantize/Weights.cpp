@@ -55,7 +55,7 @@ std::vector<Measurement> Weights::write(const Shards &files, const tensorfile::M
   FusedMagnitudes magnitudes(input, plan, quantizer);
   int64_t totalBytes = 0;
   for (const auto &[path, names] : files) {
-    writers.emplace_back(outputTypes(names), path, metadata);
+    writers.emplace_back(path, outputTypes(names), metadata);
     for (const std::string &name : names)
       totalBytes += *input.storedTypeOf(name).byteSize();
   }

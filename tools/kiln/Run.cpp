@@ -112,7 +112,7 @@ ExitStatus run(const CommandLine &line) {
 
   Call call(line);
   std::map<std::string, Operand *> outputs;
-  std::map<std::string, tensorfile::TensorType> types;
+  std::map<std::string, tensorfile::StoredType> types;
   for (Operand &operand : call.operands()) {
     if (operand.isWritten()) {
       outputs[operand.parameter.name] = &operand;

@@ -8,26 +8,11 @@
 #include <algorithm>
 
 namespace kiln::tensorfile {
-namespace {
 
 namespace json = llvm::json;
 
-std::map<std::string, StoredType> storedTypesOf(const std::map<std::string, TensorType> &types) {
-  std::map<std::string, StoredType> stored;
-  for (const auto &[name, type] : types)
-    stored.emplace(name, StoredType::of(type));
-  return stored;
-}
-
-} // namespace
-
 SafetensorsWriter::SafetensorsWriter(std::string path,
-                                     const std::map<std::string, TensorType> &types,
-                                     const std::map<std::string, std::string> &metadata)
-    : SafetensorsWriter(storedTypesOf(types), std::move(path), metadata) {}
-
-SafetensorsWriter::SafetensorsWriter(const std::map<std::string, StoredType> &types,
-                                     std::string path,
+                                     const std::map<std::string, StoredType> &types,
                                      const std::map<std::string, std::string> &metadata)
     : file(std::move(path)) {
   // With the widest elements first, every tensor is aligned, though the format allows no padding.
@@ -73,7 +58,7 @@ const SafetensorsWriter::Slot &SafetensorsWriter::slotOf(const std::string &name
 }
 
 void SafetensorsWriter::write(const std::string &name, const HostTensor &tensor) {
-  if (slotOf(name).type != StoredType::of(tensor.type()))
+  if (slotOf(name).type != tensor.type())
     throw FileError(file.name(), "tensor " + quote(name) + " lacks its declared dtype or shape");
   writeBytes(name, tensor.bytes());
 }

@@ -14,11 +14,8 @@ namespace kiln::tensorfile {
 /// written in any order. Each is aligned to its elements. Everything here throws `FileError`.
 class SafetensorsWriter {
 public:
-  SafetensorsWriter(std::string path, const std::map<std::string, TensorType> &types,
+  SafetensorsWriter(std::string path, const std::map<std::string, StoredType> &types,
                     const std::map<std::string, std::string> &metadata = {});
-  /// For tensors of any dtype of the format.
-  SafetensorsWriter(const std::map<std::string, StoredType> &types, std::string path,
-                    const std::map<std::string, std::string> &metadata);
 
   /// The order in which they lie in the file. A pipe that is written in it needs no temporary file.
   const std::vector<std::string> &names() const { return order; }

@@ -10,9 +10,12 @@ struct StoredType {
   std::string dtype;
   std::vector<int64_t> shape;
 
-  static StoredType of(const TensorType &type) {
-    return {elementTypeOf(type.dtype).safetensors.str(), type.shape};
-  }
+  StoredType() = default;
+  StoredType(std::string dtype, std::vector<int64_t> shape)
+      : dtype(std::move(dtype)), shape(std::move(shape)) {}
+  /// Implicit, since the format has every type of Kiln's.
+  StoredType(const TensorType &type)
+      : StoredType(elementTypeOf(type.dtype).safetensors.str(), type.shape) {}
 
   /// An element's. Zero if the format has no such dtype.
   unsigned bits() const {
