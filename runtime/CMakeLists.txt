@@ -28,4 +28,5 @@ target_link_options(kiln PRIVATE LINKER:--wrap=__cxa_atexit) # See api/Exit.cpp.
 if(KILN_HAS_LLD)
   target_link_options(kiln PRIVATE LINKER:--icf=all) # It saves a tenth of the size.
 endif()
-set_target_properties(kiln PROPERTIES LINK_DEPENDS ${exports})
+# The ABI only grows, so the SONAME's number stays.
+set_target_properties(kiln PROPERTIES LINK_DEPENDS ${exports} VERSION ${PROJECT_VERSION} SOVERSION 0)
