@@ -1,6 +1,7 @@
 #include "Gil.h"
 
 #include <atomic>
+#include <sys/syscall.h>
 #include <thread>
 #include <unistd.h>
 
@@ -19,7 +20,7 @@ int32_t shouldStop() {
   if (mustHold())
     return 1;
   // Only the main thread runs the handlers of signals, so no other need wait for the GIL.
-  if (gettid() != getpid())
+  if (syscall(SYS_gettid) != getpid()) // glibc has gettid only from 2.30.
     return 0;
   const nb::gil_scoped_acquire acquired;
   return PyErr_CheckSignals();
