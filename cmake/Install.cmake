@@ -12,6 +12,7 @@ install(TARGETS kiln kiln_tool EXPORT Kiln INCLUDES DESTINATION ${CMAKE_INSTALL_
 install(TARGETS kiln_quantize)
 install(DIRECTORY runtime/include/kiln TYPE INCLUDE)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/kiln)
+install(DIRECTORY licenses DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/kiln)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/Kiln)
 install(EXPORT Kiln NAMESPACE Kiln:: FILE KilnConfig.cmake DESTINATION ${package_dir})

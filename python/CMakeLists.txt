@@ -4,19 +4,11 @@
 if(NOT TARGET kiln)
   cmake_minimum_required(VERSION 3.25)
   project(KilnPython LANGUAGES CXX)
-  set(KILN_LIBRARY "$ENV{KILN_LIBRARY}" CACHE FILEPATH "A libkiln.so that is already built")
-  cmake_path(ABSOLUTE_PATH KILN_LIBRARY BASE_DIRECTORY ${PROJECT_SOURCE_DIR}/..)
-  if(NOT EXISTS "${KILN_LIBRARY}" OR IS_DIRECTORY "${KILN_LIBRARY}")
-    message(FATAL_ERROR "KILN_LIBRARY is '${KILN_LIBRARY}', but it must be the path of libkiln.so")
-  endif()
-  add_library(kiln SHARED IMPORTED)
-  set_target_properties(kiln PROPERTIES
-    IMPORTED_LOCATION ${KILN_LIBRARY}
-    INTERFACE_INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/../runtime/include)
-  file(REAL_PATH ${KILN_LIBRARY} library)
-  install(FILES ${library} DESTINATION kiln RENAME libkiln.so COMPONENT python)
+  include(BuiltLibrary.cmake)
 else()
-  install(TARGETS kiln LIBRARY DESTINATION kiln COMPONENT python EXCLUDE_FROM_ALL)
+  set(library $<TARGET_FILE:kiln>)
+  set(soname $<TARGET_SONAME_FILE_NAME:kiln>)
+  set(programs $<TARGET_FILE:kiln_tool> $<TARGET_FILE:kiln_quantize>)
 endif()
 
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
@@ -26,16 +18,28 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 set(package ${PROJECT_BINARY_DIR}/python/kiln)
-nanobind_add_module(kiln_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
+# The domain keeps its exceptions from other nanobind modules, whose libstdc++ may be another.
+nanobind_add_module(kiln_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN kiln
   src/Call.cpp src/DLPack.cpp src/Extension.cpp src/Gil.cpp src/Library.cpp src/Rows.cpp)
 target_compile_features(kiln_python PRIVATE cxx_std_20)
 target_link_libraries(kiln_python PRIVATE kiln $<TARGET_NAME_IF_EXISTS:kiln_options>)
 # A RUNPATH would hide the interpreter's own RPATH, and so load the system's libstdc++ into a conda
 # environment whose PyTorch needs a newer one.
 target_link_options(kiln_python PRIVATE LINKER:--disable-new-dtags)
-set_target_properties(kiln_python PROPERTIES
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/src/exports.map)
+target_link_options(kiln_python PRIVATE LINKER:--version-script=${exports})
+set_target_properties(kiln_python PROPERTIES LINK_DEPENDS ${exports}
   OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN)
-install(TARGETS kiln_python LIBRARY DESTINATION kiln COMPONENT python EXCLUDE_FROM_ALL)
+
+set(component COMPONENT python EXCLUDE_FROM_ALL)
+install(TARGETS kiln_python LIBRARY DESTINATION kiln ${component})
+install(FILES _kiln_commands.py DESTINATION . ${component})
+install(CODE "
+  set(library [[${library}]])
+  set(soname [[${soname}]])
+  set(programs [[${programs}]])
+  set(strip [[${CMAKE_STRIP}]])
+  include([[${CMAKE_CURRENT_SOURCE_DIR}/InstallBinaries.cmake]])" ${component})
 
 # Links, so that an edit to the Python source needs no build.
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/kiln kiln/*)

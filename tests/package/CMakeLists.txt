@@ -1,2 +1,16 @@
 add_test(NAME package
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/from_archive.sh ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+
+if(NOT KILN_BUILD_PYTHON)
+  return()
+endif()
+
+find_package(Python REQUIRED COMPONENTS Interpreter)
+add_test(NAME wheel COMMAND Python::Interpreter -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR})
+set(environment
+  KILN_LIBRARY=$<TARGET_LINKER_FILE:kiln>
+  KILN_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kiln-cache
+  SKBUILD_BUILD_DIR=${CMAKE_CURRENT_BINARY_DIR}/wheel
+  CXX=${CMAKE_CXX_COMPILER}
+  CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER})
+set_tests_properties(wheel PROPERTIES ENVIRONMENT "${environment}" COST 20)

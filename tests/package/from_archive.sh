@@ -22,6 +22,22 @@ fi
 if readelf -d "$library" | grep -E 'NEEDED.*(LLVM|MLIR|cuda)'; then
   echo "libkiln.so needs a library that its users may lack" && exit 1
 fi
+if ! readelf -d "$library" | grep -q 'SONAME.*\[libkiln\.so\.0\]'; then
+  echo "the SONAME is not libkiln.so.0" && exit 1
+fi
+cmp "$source/LICENSE" kiln/share/doc/kiln/LICENSE
+diff -r "$source/licenses" kiln/share/doc/kiln/licenses
+
+# The first release's SONAME was libkiln.so. A program is linked against empty functions under that
+# name, and then run on the installed library.
+release=$source/tests/released/e35cd09
+mkdir old
+nm -D --defined-only "$library" | sed -nE 's/.* (kiln_\w+).*/void \1(void) {}/p' >old/empty.c
+echo 'KILN_0 { global: kiln_*; };' >old/exports.map
+gcc -shared -fPIC old/empty.c -Wl,-soname,libkiln.so,--version-script=old/exports.map -o old/libkiln.so
+gcc -I "$release/include" "$release/program.c" -L old -lkiln -o old/program
+[[ $(readelf -dV old/program) == *'[libkiln.so]'*KILN_0* ]]
+LD_LIBRARY_PATH=$work/${library%/*} old/program "$release/kernels/scale.kiln"
 
 # kiln-quantize is there, and finds the library beside it.
 header='{"up_proj.weight":{"dtype":"F32","shape":[1,16],"data_offsets":[0,64]}}'
