@@ -3,6 +3,7 @@ project(Kiln VERSION 0.1.0 DESCRIPTION "A tile-kernel JIT compiler" LANGUAGES C 
 
 option(KILN_BUILD_TESTS "Build Kiln's tests" ${PROJECT_IS_TOP_LEVEL})
 option(KILN_BUILD_PYTHON "Build the Python package; its interpreter needs nanobind" OFF)
+option(KILN_PORTABLE "Link libstdc++, zlib and zstd statically" OFF)
 option(KILN_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

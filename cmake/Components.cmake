@@ -10,6 +10,10 @@ target_compile_options(kiln_options INTERFACE
   $<$<BOOL:${KILN_WERROR}>:-Werror>)
 target_link_options(kiln_options INTERFACE
   LINKER:--gc-sections LINKER:--as-needed $<$<BOOL:${KILN_HAS_LLD}>:-fuse-ld=lld>)
+if(KILN_PORTABLE)
+  # libgcc_s stays shared, since a process must have one unwinder.
+  target_link_options(kiln_options INTERFACE -static-libstdc++ LINKER:--exclude-libs,ALL)
+endif()
 
 # The include paths of code that sees Kiln's internals and LLVM.
 add_library(kiln_internal INTERFACE)

@@ -1,5 +1,8 @@
 # Finds LLVM and MLIR 22, and arranges for both to be linked statically.
 
+if(KILN_PORTABLE)
+  set(ZLIB_USE_STATIC_LIBS ON)
+endif()
 find_package(MLIR CONFIG QUIET HINTS /usr/lib/llvm-22 $ENV{CONDA_PREFIX})
 if(NOT MLIR_FOUND OR NOT LLVM_VERSION_MAJOR EQUAL 22)
   message(FATAL_ERROR
@@ -17,5 +20,11 @@ foreach(target IN LISTS imported_targets)
     set_target_properties(${target} PROPERTIES INTERFACE_LINK_LIBRARIES "${libraries}")
   endif()
 endforeach()
+
+if(KILN_PORTABLE)
+  get_target_property(libraries LLVMSupport INTERFACE_LINK_LIBRARIES)
+  list(TRANSFORM libraries REPLACE "^zstd::libzstd_shared$" zstd::libzstd_static)
+  set_target_properties(LLVMSupport PROPERTIES INTERFACE_LINK_LIBRARIES "${libraries}")
+endif()
 
 find_program(KILN_MLIR_TBLGEN mlir-tblgen HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
