@@ -35,8 +35,8 @@ provide() {
 add_mlir() {
   local address library
   address=$("$conda" search --json "${channel[@]}" "mlir=$llvm_version" |
-    sed -nE 's/.*"url": *"([^"]+)".*/\1/p' | sort | tail -n 1)
-  [[ -n $address ]] || fail "conda-forge has no mlir $llvm_version"
+    sed -nE 's/.*"url": *"([^"]+)".*/\1/p' | sort | tail -n 1) || address=
+  [[ -n $address ]] || fail "'$conda search' found no mlir $llvm_version in conda-forge"
   "$conda" install --yes --quiet --prefix "$1" "$address"
   grep -ohE '/lib/lib\w+\.so[.0-9]*' "$1"/lib/cmake/mlir/MLIRTargets-*.cmake | while read -r library; do
     [[ -e $1$library ]] || touch "$1$library"
