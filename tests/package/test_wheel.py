@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 import venv
 import zipfile
 from pathlib import Path
@@ -72,14 +73,16 @@ def test_a_failure_keeps_its_status(prefix, arguments, status):
     assert arguments[-1] in result.stderr
 
 
-def test_the_command_is_the_process_that_signals_reach(prefix, tmp_path):
-    source = tmp_path / "slow.kiln"
-    os.mkfifo(source)
-    # The pipe opens once the program reads it.
-    with subprocess.Popen([prefix / "bin/kiln", "check", source]) as process, source.open("w"):
-        assert Path(f"/proc/{process.pid}/exe").resolve().name == "kiln"
+def test_the_command_is_the_process_that_signals_reach(prefix):
+    # It waits for the end of its source.
+    command = [prefix / "bin/kiln", "check", "/dev/stdin"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
+        deadline = time.monotonic() + 30
+        while Path(f"/proc/{process.pid}/exe").resolve().name != "kiln":
+            assert process.poll() is None and time.monotonic() < deadline
+            time.sleep(0.01)
         process.terminate()
-        assert process.wait() == -signal.SIGTERM
+        assert process.wait(30) == -signal.SIGTERM
 
 
 def test_a_closed_pipe_ends_it_as_it_does_the_program(prefix):
