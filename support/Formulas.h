@@ -32,7 +32,7 @@ struct Formulas {
   struct OfParameter {
     /// Each is an `i64`, in the range of an extent.
     std::vector<LoweredFormula> shape;
-    /// In the type of its scalar or its constant.
+    /// In the type of its scalar or its constant. A constant that was given has one too.
     LoweredFormula defaultValue;
   };
 

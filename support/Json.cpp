@@ -56,6 +56,21 @@ bool toStepIndex(uint64_t number, uint16_t &index, json::Path path) {
 
 } // namespace
 
+bool isShallow(llvm::StringRef text) {
+  constexpr int kDeepest = 32;
+  int depth = 0;
+  bool inString = false;
+  for (size_t at = 0; at < text.size() && depth <= kDeepest; ++at) {
+    if (text[at] == '"')
+      inString = !inString;
+    else if (inString)
+      at += text[at] == '\\';
+    else
+      depth += (text[at] == '[' || text[at] == '{') - (text[at] == ']' || text[at] == '}');
+  }
+  return depth <= kDeepest;
+}
+
 json::Value toJSON(const DType &data) { return nameOf(data); }
 
 bool fromJSON(const json::Value &json, DType &data, json::Path path) {

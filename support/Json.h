@@ -34,6 +34,9 @@ bool fromJSON(const llvm::json::Value &json, Step &step, llvm::json::Path path);
 llvm::json::Value toJSON(const Header &data);
 bool fromJSON(const llvm::json::Value &json, Header &data, llvm::json::Path path);
 
+/// LLVM's parser recurses, so text from outside must pass this first.
+bool isShallow(llvm::StringRef text);
+
 /// Reads an array with one item for each of `fields`.
 template <typename... Fields>
 bool fromArray(const llvm::json::Value &json, llvm::json::Path path, Fields &...fields) {

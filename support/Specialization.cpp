@@ -33,6 +33,15 @@ bool isSame(const Constant &a, const Constant &b) {
   return typeOf(a) == typeOf(b) && bitsOf(a) == bitsOf(b);
 }
 
+std::optional<Constant> conformed(const Constant &constant, DType dtype) {
+  const int64_t *integer = std::get_if<int64_t>(&constant);
+  if (integer && dtype == DType::F64)
+    return static_cast<double>(*integer);
+  if (integer && dtype == DType::Bool && (*integer == 0 || *integer == 1))
+    return *integer == 1;
+  return typeOf(constant) == dtype ? std::optional(constant) : std::nullopt;
+}
+
 bool Specialization::operator==(const Specialization &other) const {
   auto agree = [](const auto &a, const auto &b) {
     return a.first == b.first && isSame(a.second, b.second);

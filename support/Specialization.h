@@ -22,6 +22,8 @@ uint64_t bitsOf(const Constant &constant);
 Constant constantOf(DType dtype, uint64_t bits);
 /// Unlike `==`, this tells 0.0 from -0.0, and takes NaN for itself.
 bool isSame(const Constant &a, const Constant &b);
+/// The same value as a `dtype`. An integer may stand for a float, and 0 or 1 for a `bool`.
+std::optional<Constant> conformed(const Constant &constant, DType dtype);
 
 template <typename T>
 using ByName = std::map<std::string, T, std::less<>>;

@@ -40,8 +40,11 @@ runtime     runtime/interface
 runtime     runtime/device/cuda | runtime/device/cpu
 runtime     runtime/device
 runtime     runtime/launch
-jit         runtime/jit
+runtime     runtime/bundle
 runtime     runtime/api
+jit         runtime/jit
+jit         runtime/jit/bundler
+jit         runtime/jit/api
 client      tools/** examples/** | python/**
 developer   tools/kiln-opt | tools/kiln-translate
 developer   tests/**

@@ -32,10 +32,12 @@ public:
     return toConstant(KILN_TRY(evaluate(formula)));
   }
 
+  llvm::Expected<Value> evaluate(const ast::ConstDecl &constant) {
+    return frontend::evaluateConstant(context, context.mainFile, constant, constant.name);
+  }
+
   llvm::Expected<Constant> evaluateConstant(const ast::ConstDecl &constant) {
-    Value value =
-        KILN_TRY(frontend::evaluateConstant(context, context.mainFile, constant, constant.name));
-    return toConstant({std::move(value), constant.name});
+    return toConstant({KILN_TRY(evaluate(constant)), constant.name});
   }
 
   Context context;
@@ -55,16 +57,12 @@ private:
   Tensors tensors;
 };
 
-/// An integer may stand for a float, and 0 or 1 for a `bool`.
 llvm::Error conform(llvm::StringRef name, Constant &constant, DType dtype) {
-  const int64_t *integer = std::get_if<int64_t>(&constant);
-  if (integer && dtype == DType::F64)
-    constant = static_cast<double>(*integer);
-  else if (integer && dtype == DType::Bool && (*integer == 0 || *integer == 1))
-    constant = *integer == 1;
-  if (support::typeOf(constant) == dtype)
-    return llvm::Error::success();
-  return diagnoseRequest(Diag::GivenConstantType, {name, dtype, spell(valueOf(constant))});
+  const std::optional<Constant> converted = support::conformed(constant, dtype);
+  if (!converted)
+    return diagnoseRequest(Diag::GivenConstantType, {name, dtype, spell(valueOf(constant))});
+  constant = *converted;
+  return llvm::Error::success();
 }
 
 Extents withTrialSizes(const Signature &signature, Extents extents) {
@@ -211,6 +209,22 @@ llvm::Expected<Constant> Kernel::constant(llvm::StringRef name,
   if (!constant)
     return diagnoseRequest(Diag::GivenUnknownName, {declared.name, "constant", name, ""});
   return FormulaEvaluator(*this, specialization, {}).evaluateConstant(*constant);
+}
+
+Specialization Kernel::fileConstants(const Specialization &specialization) const {
+  Specialization values;
+  for (const ast::ConstDecl &constant : owner->mainFile().syntax.constants) {
+    const std::string name(constant.name);
+    if (declared.findParameter(name) || declared.findTypeParameter(name))
+      continue;
+    FormulaEvaluator evaluator(*this, specialization, {});
+    const std::optional<Value> value = llvm::expectedToOptional(evaluator.evaluate(constant));
+    if (const DType *dtype = value ? value->as<DType>() : nullptr)
+      values.types.emplace(name, *dtype);
+    else if (const auto number = llvm::expectedToOptional(evaluator.evaluateConstant(constant)))
+      values.constants.emplace(name, *number);
+  }
+  return values;
 }
 
 llvm::Expected<int64_t> Kernel::sizeOf(const Parameter &tensor, size_t axis,

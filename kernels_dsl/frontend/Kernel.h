@@ -50,6 +50,9 @@ public:
   llvm::Expected<Constant> constant(llvm::StringRef name, const Specialization &specialization,
                                     const Extents &extents = {}) const;
 
+  /// The value of each `const` of the kernel's file that is a number or a dtype.
+  Specialization fileConstants(const Specialization &specialization) const;
+
   /// The size of an axis. It is computed exactly, and must lie in [0, `support::kExtentLimit`).
   llvm::Expected<int64_t> sizeOf(const Parameter &tensor, size_t axis,
                                  const Specialization &specialization,

@@ -32,7 +32,7 @@ public:
     formulas.parameters.resize(parameters.size());
     // A constant sees the defaults of those before it, and all else sees them all.
     for (auto [parameter, lowered] : llvm::zip(parameters, formulas.parameters))
-      if (parameter.kind == Parameter::Kind::Const && !known.constants.contains(parameter.name))
+      if (parameter.kind == Parameter::Kind::Const && parameter.defaultValue)
         lowered.defaultValue = lowerConstant(parameter);
     for (auto [parameter, lowered] : llvm::zip(parameters, formulas.parameters)) {
       lowered.shape.resize(parameter.shape.size());
@@ -78,6 +78,8 @@ private:
                   return beyondSteps();
                 return builder.adopt(value, *constant.dtype);
               });
+    if (known.constants.contains(constant.name))
+      return lowered;
     if (std::optional<uint64_t> bits = lowered.evaluate(known, {})) {
       const Constant value = support::constantOf(lowered.dtype(), *bits);
       known.constants.emplace(constant.name, value);

@@ -8,7 +8,7 @@ class Error(RuntimeError):
 
 
 class SourceError(Error):
-    """A kernel's source is wrong, or cannot be read."""
+    """A kernel's source or bundle is wrong, or cannot be read."""
 
     __module__ = "kiln"
 

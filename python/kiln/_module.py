@@ -11,7 +11,7 @@ from kiln._options import Options
 
 
 class Module:
-    """A parsed source file, with its imports."""
+    """A parsed source file with its imports, or a bundle."""
 
     def __init__(self, native: _native.Module) -> None:
         self._native = native
@@ -29,6 +29,13 @@ class Module:
     def from_library(cls, name: str) -> Module:
         """A module of the kernel library, such as "q8_0"."""
         return cls(_native.Module.from_library(name))
+
+    @classmethod
+    def from_bundle(cls, bundle: str | os.PathLike[str] | bytes | bytearray | memoryview) -> Module:
+        """What `kiln bundle` wrote, given as its path or as its bytes. It never compiles."""
+        if isinstance(bundle, bytes | bytearray | memoryview):
+            return cls(_native.Module.from_bundle(bytes(bundle)))
+        return cls(_native.Module.from_bundle_file(os.fsencode(bundle)))
 
     @property
     def kernel_names(self) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 #include "runtime/api/Boundary.h"
 
-#include "runtime/jit/SourceModule.h"
 #include "support/CompilerBug.h"
+#include "support/SourceFault.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -21,7 +21,7 @@ kiln_status fail(llvm::Error error, kiln_status otherwise) {
     lastError += (lastError.empty() ? "" : "\n") + info.message();
     if (info.isA<support::CompilerBug>())
       status = KILN_ERROR_BUG;
-    else if (isSourceError(info))
+    else if (info.isA<support::SourceFault>())
       status = KILN_ERROR_SOURCE;
     else if (info.isA<Failure>())
       status = static_cast<const Failure &>(info).status;
@@ -38,6 +38,13 @@ llvm::Error give(llvm::Expected<std::string> text, kiln_bytes *output) {
   std::memcpy(data, text->c_str(), text->size() + 1);
   *output = {data, text->size()};
   return llvm::Error::success();
+}
+
+llvm::Error giveLines(llvm::ArrayRef<std::string> lines, kiln_bytes *output) {
+  std::string text;
+  for (const std::string &line : lines)
+    text += line + "\n";
+  return give(std::move(text), output);
 }
 
 llvm::Error refuseSize(const char *name, size_t size) {
@@ -57,6 +64,13 @@ llvm::Error checkMembers(const void *given, size_t size, Sizes sizes, const char
                                 "{3} bytes; the program was built for a later Kiln",
                                 name, offset, KILN_VERSION, sizes.known));
   return llvm::Error::success();
+}
+
+llvm::Error giveCacheInfo(kiln_cache_info whole, const std::string &folder,
+                          kiln_cache_info *wanted) {
+  if (wanted->size >= offsetof(kiln_cache_info, entries)) // Else nobody could free the folder.
+    KILN_TRY(give(folder, &whole.folder));
+  return writeSized(whole, wanted, "kiln_cache_info");
 }
 
 kiln_status failOnNull(const char *function) {

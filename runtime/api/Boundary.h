@@ -3,6 +3,7 @@
 
 #include "runtime/interface/Failure.h"
 
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"
 
@@ -22,6 +23,7 @@ inline kiln_status finish(llvm::Error error, kiln_status otherwise = KILN_ERROR_
 
 /// `output` may be null.
 llvm::Error give(llvm::Expected<std::string> text, kiln_bytes *output);
+llvm::Error giveLines(llvm::ArrayRef<std::string> lines, kiln_bytes *output);
 
 /// The failure of a function that was given a null pointer that it needs.
 kiln_status failOnNull(const char *function);
@@ -72,5 +74,7 @@ llvm::Error writeSized(Struct whole, Struct *wanted, const char *name) {
   std::memcpy(wanted, &whole, std::min(whole.size, sizeof whole));
   return llvm::Error::success();
 }
+
+llvm::Error giveCacheInfo(kiln_cache_info whole, const std::string &folder, kiln_cache_info *wanted);
 
 } // namespace kiln::runtime

@@ -1,12 +1,9 @@
-// The C ABI: devices, their memory, and the cache.
+// The C ABI: devices and their memory.
 #include "runtime/api/Boundary.h"
 #include "runtime/device/Device.h"
 #include "runtime/device/Target.h"
-#include "runtime/jit/CodeCache.h"
-#include "runtime/jit/DiskCache.h"
-#include "runtime/jit/Statistics.h"
-#include "runtime/launch/PlanCache.h"
 #include "support/ForkGuard.h"
+#include "runtime/device/cuda/Driver.h"
 
 using namespace kiln;
 using namespace kiln::runtime;
@@ -69,31 +66,4 @@ kiln_status kiln_time(kiln_device device, void (*work)(void *), void *user, doub
     return awaitPrimaryContext(device);
   };
   return finish(timeOn(device, call).moveInto(*seconds));
-}
-
-kiln_status kiln_get_cache_statistics(kiln_cache_statistics *wanted) {
-  if (!wanted)
-    return failOnNull(__func__);
-  return finish(
-      writeSized({0, PlanCache::instance().hits(), statistics.memoryHits, statistics.diskHits,
-                  statistics.compiles, statistics.evictions, CodeCache::instance().size()},
-                 wanted, "kiln_cache_statistics"));
-}
-
-kiln_status kiln_get_cache_info(kiln_cache_info *info) {
-  if (!info)
-    return failOnNull(__func__);
-  const DiskCache disk;
-  const DiskCache::Usage usage = disk.usage();
-  kiln_cache_info whole{0, {}, usage.entries, usage.bytes, disk.byteLimit};
-  if (info->size >= offsetof(kiln_cache_info, entries)) // Else nobody could free the folder.
-    if (llvm::Error error = give(disk.folder, &whole.folder))
-      return fail(std::move(error));
-  return finish(writeSized(whole, info, "kiln_cache_info"));
-}
-
-kiln_status kiln_clear_cache() {
-  CodeCache::instance().clear();
-  cuda::LoadedKernel::unloadRetired();
-  return finish(DiskCache().clear());
 }

@@ -9,7 +9,7 @@ kiln_add_component(kiln_device
     cuda/LoadedKernel.cpp
     Device.cpp
     Target.cpp
-  LINKS kiln_interface kiln_cpu LLVMTargetParser ${CMAKE_DL_LIBS})
+  LINKS kiln_interface LLVMTargetParser ${CMAKE_DL_LIBS})
 
 # Kiln declares the driver's calls itself. Where a toolkit is at hand, the build checks them.
 find_path(KILN_CUDA_INCLUDE_DIR cuda.h HINTS $ENV{CUDA_HOME}/include /usr/local/cuda/include)

@@ -1,4 +1,5 @@
 kiln_add_component(kiln_interface
-  SOURCES Guard.cpp KernelInterface.cpp StopCheck.cpp
+  SOURCES Agreement.cpp Bundle.cpp BundleFile.cpp Guard.cpp KernelInterface.cpp StopCheck.cpp
   LINKS kiln_support)
 target_include_directories(kiln_interface PUBLIC ../include)
+set_property(SOURCE BundleFile.cpp PROPERTY COMPILE_DEFINITIONS KILN_VERSION="${PROJECT_VERSION}")

@@ -39,6 +39,20 @@ bool Guard::isVacuous() const {
   return argument.role != Role::Address && assumption == support::Assumption{};
 }
 
+bool implies(support::Assumption known, support::Assumption wanted) {
+  if (wanted.kind != Kind::MultipleOf)
+    return known == wanted;
+  return wanted.value == 1 || (known.kind != Kind::Contiguous && known.value % wanted.value == 0);
+}
+
+std::vector<Guard> withExtents(std::vector<Guard> guards, const support::Extents &extents) {
+  for (auto &[argument, assumption] : guards)
+    if (const auto found = extents.find(argument.name);
+        argument.role == Role::Extent && found != extents.end())
+      assumption = {Kind::Equals, found->second};
+  return guards;
+}
+
 std::string describe(const support::Argument &argument) {
   if (argument.role == Role::Stride)
     return llvm::formatv("{0}.stride({1})", argument.name, argument.axis);

@@ -9,6 +9,7 @@
 #include "support/Stopwatch.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "runtime/device/cpu/CpuKernel.h"
 
 namespace kiln::runtime {
 namespace {
@@ -27,7 +28,10 @@ llvm::SmallVector<llvm::StringRef> linesOnlyIn(llvm::StringRef key, llvm::String
 llvm::Expected<CodeCache::Shared> load(llvm::Expected<Image> image, const Request &request) {
   if (!image)
     return image.takeError();
-  return Variant::load(std::move(image->interface), std::move(image->code), request.target.backend);
+  if (request.target.isGpu())
+    return Variant::onGpu(std::move(image->interface), std::move(image->code));
+  std::unique_ptr<CpuKernel> loaded = KILN_TRY(CpuKernel::load(image->code));
+  return Variant::onCpu(std::move(image->interface), std::move(image->code), std::move(loaded));
 }
 
 } // namespace

@@ -110,17 +110,12 @@ llvm::Expected<Compiled> compile(const Request &request, Product product, Accept
   return compiled;
 }
 
-llvm::Error checkBody(const frontend::Kernel &kernel, const support::Specialization &specialization,
-                      const support::Schedule &schedule) {
-  return Workspace().runFrontEnd(kernel, specialization, schedule).takeError();
-}
-
-llvm::Expected<bool> hasProducts(const frontend::Kernel &kernel,
-                                 const support::Specialization &specialization,
-                                 const support::Schedule &schedule) {
+llvm::Expected<Outline> checkBody(const frontend::Kernel &kernel,
+                                  const support::Specialization &specialization,
+                                  const support::Schedule &schedule) {
   Workspace workspace;
-  KILN_TRY(workspace.runFrontEnd(kernel, specialization, schedule));
-  return ir::holdsAny<ir::DotOp>(workspace.module());
+  frontend::HostPart part = KILN_TRY(workspace.runFrontEnd(kernel, specialization, schedule));
+  return Outline{std::move(part.header), ir::holdsAny<ir::DotOp>(workspace.module())};
 }
 
 } // namespace kiln::runtime

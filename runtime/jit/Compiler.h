@@ -12,6 +12,7 @@ enum class Product : uint8_t { Ir, Layout, Thread, Llvm, Code };
 enum class Purpose : uint8_t {
   Launch,  ///< The code is cached, so a GPU's line information has paths that hold in any folder.
   Output,  ///< Someone else launches the code. It has the paths that the caller gave.
+  Bundle,  ///< The code of a launch, with the caller's paths.
   Explain, ///< The code of a launch, with the caller's paths, and a report of each access.
 };
 
@@ -26,13 +27,15 @@ struct Compiled {
 llvm::Expected<Compiled> compile(const Request &request, Product product, AcceptHeader accept,
                                  Purpose purpose);
 
-/// Reports any fault in the kernel's body.
-llvm::Error checkBody(const frontend::Kernel &kernel, const support::Specialization &specialization,
-                      const support::Schedule &schedule);
+/// What the front end alone knows of one specialisation.
+struct Outline {
+  support::Header header;
+  bool hasProducts = false; ///< Whether the body has a `dot`.
+};
 
-/// Whether the kernel's body has a `dot`, with these choices.
-llvm::Expected<bool> hasProducts(const frontend::Kernel &kernel,
-                                 const support::Specialization &specialization,
-                                 const support::Schedule &schedule);
+/// Reports any fault in the kernel's body.
+llvm::Expected<Outline> checkBody(const frontend::Kernel &kernel,
+                                  const support::Specialization &specialization,
+                                  const support::Schedule &schedule);
 
 } // namespace kiln::runtime

@@ -49,27 +49,6 @@ llvm::Expected<Product> productFor(int32_t emit, const support::Target &target) 
   }
 }
 
-/// Runs the steps of the header that read only extents that are compiled in. Code for an extent
-/// that breaks a `require` could never be launched.
-llvm::Error checkRequires(support::Header header, llvm::ArrayRef<Guard> guards) {
-  using support::Opcode;
-  std::vector<bool> known;
-  for (support::Step &step : header.steps) {
-    known.push_back(
-        step.opcode == Opcode::Argument
-            ? guards[step.immediate].assumption.kind == support::Assumption::Kind::Equals
-            : llvm::all_of(step.operands, [&](size_t at) { return at == 0 || known[at]; }));
-    if (step.opcode == Opcode::Grid)
-      step.operands = {};
-    else if (!known.back())
-      step = {Opcode::Constant};
-  }
-  std::vector<uint64_t> values;
-  for (const Guard &guard : guards)
-    values.push_back(guard.assumption.value);
-  return header.evaluate(values).takeError();
-}
-
 llvm::Expected<std::vector<Guard>> guardsFor(const JitSource &source, const Call &call,
                                              const Binding &binding, bool isGeneric) {
   const auto arguments = argumentsOf(call.handle.signature(), binding.specialization);
@@ -78,8 +57,8 @@ llvm::Expected<std::vector<Guard>> guardsFor(const JitSource &source, const Call
   std::vector<Guard> usual = classify(call, binding, arguments, Unseen::Friendly);
   std::vector<Guard> ofProducts = classify(call, binding, arguments, Unseen::FriendlyToProducts);
   // They seldom differ, which spares a run of the front end.
-  if (std::ranges::equal(usual, ofProducts, {}, &Guard::assumption, &Guard::assumption) ||
-      !KILN_TRY(hasProducts(source.kernel(), binding.specialization, call.handle.schedule())))
+  if (usual == ofProducts ||
+      !KILN_TRY(checkBody(source.kernel(), binding.specialization, call.handle.schedule())).hasProducts)
     return usual;
   return ofProducts;
 }

@@ -1,7 +1,7 @@
 // The source of variants that has a kernel's text, and compiles what the caches lack.
 #pragma once
 
-#include "runtime/launch/VariantSource.h"
+#include "runtime/launch/KernelHandle.h"
 
 #include <deque>
 #include <mutex>
@@ -17,6 +17,11 @@ class JitSource final : public VariantSource {
 public:
   /// `kernel` is one of `module`'s.
   JitSource(std::shared_ptr<const frontend::Module> module, const frontend::Kernel &kernel);
+
+  /// Of a handle that a `SourceModule` gave.
+  static const JitSource &of(const KernelHandle &handle) {
+    return static_cast<const JitSource &>(handle.source());
+  }
 
   const frontend::Kernel &kernel() const { return parsed; }
 

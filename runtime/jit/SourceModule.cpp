@@ -1,12 +1,9 @@
 #include "runtime/jit/SourceModule.h"
 
 #include "kernels_dsl/frontend/Module.h"
-#include "kernels_dsl/frontend/source/SourceError.h"
 #include "runtime/interface/Failure.h"
-#include "runtime/jit/Trial.h"
 #include "support/ForkGuard.h"
 
-#include "support/DoesNotFit.h"
 #include "llvm/Support/Path.h"
 
 namespace kiln::runtime {
@@ -49,14 +46,18 @@ llvm::Expected<std::shared_ptr<const JitSource>> SourceModule::kernel(llvm::Stri
   return std::make_shared<const JitSource>(parsed, *KILN_TRY(parsed->findKernel(name)));
 }
 
-llvm::Error SourceModule::check(llvm::ArrayRef<kiln_argument> definitions,
-                                support::Schedule schedule) const {
-  std::vector<std::shared_ptr<const JitSource>> sources;
+llvm::Expected<std::vector<KernelHandle>>
+SourceModule::handlesFor(llvm::ArrayRef<const char *> names,
+                         llvm::ArrayRef<kiln_argument> definitions,
+                         support::Schedule schedule) const {
+  std::vector<const frontend::Kernel *> named;
+  for (const char *name : names)
+    named.push_back(KILN_TRY(parsed->findKernel(name)));
   std::vector<KernelHandle> handles;
-  for (const frontend::Kernel &kernel : parsed->kernels()) {
-    sources.push_back(std::make_shared<const JitSource>(parsed, kernel));
-    handles.push_back(KILN_TRY(KernelHandle::make(sources.back(), schedule, {})));
-  }
+  for (const frontend::Kernel &kernel : parsed->kernels())
+    if (names.empty() || llvm::is_contained(named, &kernel))
+      handles.push_back(
+          KILN_TRY(KernelHandle::make(std::make_shared<JitSource>(parsed, kernel), schedule, {})));
   for (const kiln_argument &definition : definitions) {
     if (!definition.name)
       return refuse("a definition needs a name");
@@ -64,16 +65,10 @@ llvm::Error SourceModule::check(llvm::ArrayRef<kiln_argument> definitions,
     if (!parsed->hasConstant(definition.name) && llvm::none_of(handles, takesIt))
       return handles.size() == 1
                  ? handles.front().unknownName(definition.name)
-                 : refuse("no kernel of '" + parsed->name() +
+                 : refuse((names.empty() ? "no kernel of '" : "no chosen kernel of '") + parsed->name() +
                           "' has a parameter, extent or constant '" + definition.name + "'");
   }
-  for (auto [source, handle] : llvm::zip_equal(sources, handles))
-    KILN_TRY(checkKernel(*source, handle, definitions));
-  return llvm::Error::success();
-}
-
-bool isSourceError(const llvm::ErrorInfoBase &error) {
-  return error.isA<frontend::SourceError>() || error.isA<support::DoesNotFit>();
+  return handles;
 }
 
 } // namespace kiln::runtime

@@ -6,11 +6,12 @@
 #include <kiln/kiln_c.h>
 #include <string>
 #include <vector>
+#include "runtime/launch/KernelHandle.h"
+#include "runtime/launch/KernelModule.h"
 
 namespace kiln::runtime {
 
-/// Immutable, and so safe from any thread.
-class SourceModule {
+class SourceModule final : public KernelModule {
 public:
   static llvm::Expected<SourceModule> fromFile(llvm::StringRef path);
   /// `path` stands for the file in messages, and imports are looked for beside it.
@@ -19,14 +20,19 @@ public:
   /// Sorted.
   static const std::vector<std::string> &libraryNames();
 
-  /// These give null past the last.
-  const char *filePath(size_t index) const;
-  const char *kernelName(size_t index) const;
+  const char *filePath(size_t index) const override;
+  const char *kernelName(size_t index) const override;
+  llvm::Expected<std::shared_ptr<const VariantSource>>
+  variantsOf(llvm::StringRef name, const support::Schedule &) const override {
+    return kernel(name);
+  }
   /// An empty name stands for the only kernel. The result may outlive this.
   llvm::Expected<std::shared_ptr<const JitSource>> kernel(llvm::StringRef name) const;
 
-  /// Does the work of `kiln_module_check`.
-  llvm::Error check(llvm::ArrayRef<kiln_argument> definitions, support::Schedule schedule) const;
+  /// Of the kernels with these names, or else of all. It refuses a definition that none takes.
+  llvm::Expected<std::vector<KernelHandle>> handlesFor(llvm::ArrayRef<const char *> names,
+                                                       llvm::ArrayRef<kiln_argument> definitions,
+                                                       support::Schedule schedule) const;
 
 private:
   explicit SourceModule(std::shared_ptr<const frontend::Module> parsed)
@@ -34,8 +40,5 @@ private:
 
   std::shared_ptr<const frontend::Module> parsed;
 };
-
-/// Whether an error is a fault in a kernel's source.
-bool isSourceError(const llvm::ErrorInfoBase &error);
 
 } // namespace kiln::runtime

@@ -12,7 +12,7 @@ namespace {
 llvm::Expected<bool> isAllowed(const JitSource &source, const KernelHandle &handle,
                                const support::Specialization &specialization) {
   bool isRuledOut = false;
-  KILN_TRY(llvm::handleErrors(checkBody(source.kernel(), specialization, handle.schedule()),
+  KILN_TRY(llvm::handleErrors(checkBody(source.kernel(), specialization, handle.schedule()).takeError(),
                               [&](std::unique_ptr<frontend::SourceError> error) -> llvm::Error {
                                 isRuledOut = error->isUnmetRequirement();
                                 return isRuledOut ? llvm::Error::success()
@@ -29,11 +29,30 @@ llvm::Expected<Binding> bindForTrial(const JitSource &source, const Call &call) 
   return Binding::of(call, std::move(choices));
 }
 
-llvm::Error checkKernel(const JitSource &source, const KernelHandle &handle,
-                        llvm::ArrayRef<kiln_argument> definitions) {
+llvm::Error checkRequires(support::Header header, llvm::ArrayRef<Guard> guards) {
+  using support::Opcode;
+  std::vector<bool> known;
+  for (support::Step &step : header.steps) {
+    known.push_back(
+        step.opcode == Opcode::Argument
+            ? guards[step.immediate].assumption.kind == support::Assumption::Kind::Equals
+            : llvm::all_of(step.operands, [&](size_t at) { return at == 0 || known[at]; }));
+    if (step.opcode == Opcode::Grid)
+      step.operands = {};
+    else if (!known.back())
+      step = {Opcode::Constant};
+  }
+  std::vector<uint64_t> values;
+  for (const Guard &guard : guards)
+    values.push_back(guard.assumption.value);
+  return header.evaluate(values).takeError();
+}
+
+llvm::Error checkKernel(const KernelHandle &handle, llvm::ArrayRef<kiln_argument> definitions) {
+  const JitSource &source = JitSource::of(handle);
   std::vector<kiln_argument> arguments;
   for (const kiln_argument &definition : definitions)
-    if (handle.takes(definition.name))
+    if (!definition.name || handle.takes(definition.name))
       arguments.push_back(definition);
   Call call(handle);
   KILN_TRY(call.match(arguments));
@@ -54,7 +73,7 @@ llvm::Error checkKernel(const JitSource &source, const KernelHandle &handle,
   for (size_t i = 2; i < trials.size() && !hasPassed; ++i)
     hasPassed = KILN_TRY(isAllowed(source, handle, trials[i]));
   return hasPassed ? llvm::Error::success()
-                   : checkBody(source.kernel(), trials[0], handle.schedule());
+                   : checkBody(source.kernel(), trials[0], handle.schedule()).takeError();
 }
 
 } // namespace kiln::runtime

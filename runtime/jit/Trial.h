@@ -10,8 +10,11 @@ namespace kiln::runtime {
 /// leaves out.
 llvm::Expected<Binding> bindForTrial(const JitSource &source, const Call &call);
 
+/// Runs the steps of the header that read only extents that are compiled in. Code for an extent
+/// that breaks a `require` could never be launched.
+llvm::Error checkRequires(support::Header header, llvm::ArrayRef<Guard> guards);
+
 /// Reports a fault in the kernel's body, under those of the `definitions` that it has a name for.
-llvm::Error checkKernel(const JitSource &source, const KernelHandle &handle,
-                        llvm::ArrayRef<kiln_argument> definitions);
+llvm::Error checkKernel(const KernelHandle &handle, llvm::ArrayRef<kiln_argument> definitions);
 
 } // namespace kiln::runtime

@@ -17,6 +17,9 @@ public:
                                            std::set<std::string, std::less<>> fixedExtents);
 
   KernelHandle with(support::Schedule other) const { return {owner, other, fixedExtents}; }
+  KernelHandle withFixed(std::set<std::string, std::less<>> extents) const {
+    return {owner, chosen, std::move(extents)};
+  }
 
   const VariantSource &source() const { return *owner; }
   const support::Signature &signature() const { return owner->interface().signature; }

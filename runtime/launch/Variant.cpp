@@ -9,21 +9,26 @@
 
 namespace kiln::runtime {
 
-llvm::Expected<std::shared_ptr<const Variant>>
-Variant::load(VariantInterface interface, std::string code, support::Backend backend) {
-  auto variant = std::make_shared<Variant>();
-  variant->interface = std::move(interface);
-  variant->code = std::move(code);
-  if (backend == support::Backend::Host) {
-    KILN_TRY(CpuKernel::load(variant->code).moveInto(variant->cpu));
-    return variant;
-  }
+llvm::Expected<std::shared_ptr<const Variant>> Variant::onGpu(VariantInterface interface,
+                                                              std::string cubin) {
   llvm::Expected<const cuda::Driver &> driver = cuda::Driver::get();
   if (!driver)
     return driver.takeError();
+  auto variant = std::make_shared<Variant>();
+  variant->interface = std::move(interface);
+  variant->code = std::move(cubin);
   KILN_TRY(cuda::LoadedKernel::load(*driver, variant->code, variant->interface.entry,
                                     variant->interface.largestShape())
                .moveInto(variant->gpu));
+  return variant;
+}
+
+std::shared_ptr<const Variant> Variant::onCpu(VariantInterface interface, std::string object,
+                                              std::unique_ptr<CpuCode> loaded) {
+  auto variant = std::make_shared<Variant>();
+  variant->interface = std::move(interface);
+  variant->code = std::move(object);
+  variant->cpu = std::move(loaded);
   return variant;
 }
 

@@ -1,7 +1,7 @@
 // A kernel's loaded code for one shape class on one kind of device.
 #pragma once
 
-#include "runtime/device/cpu/CpuKernel.h"
+#include "runtime/device/cpu/CpuCode.h"
 #include "runtime/device/cuda/LoadedKernel.h"
 #include "runtime/interface/KernelInterface.h"
 #include "support/Target.h"
@@ -14,9 +14,12 @@ namespace kiln::runtime {
 class VariantSource;
 
 struct Variant {
-  /// `code` is an object file or a cubin. For a GPU, its context must be current.
-  static llvm::Expected<std::shared_ptr<const Variant>>
-  load(VariantInterface interface, std::string code, support::Backend backend);
+  /// The GPU's context must be current.
+  static llvm::Expected<std::shared_ptr<const Variant>> onGpu(VariantInterface interface,
+                                                              std::string cubin);
+  /// `loaded` is of `object`.
+  static std::shared_ptr<const Variant> onCpu(VariantInterface interface, std::string object,
+                                              std::unique_ptr<CpuCode> loaded);
 
   ~Variant();
 
@@ -37,7 +40,7 @@ struct Variant {
   std::string code;
 
   /// One of these two is set.
-  std::unique_ptr<CpuKernel> cpu;
+  std::unique_ptr<CpuCode> cpu;
   std::unique_ptr<cuda::LoadedKernel> gpu;
 
   mutable std::atomic<uint64_t> lastUse = ++clock;

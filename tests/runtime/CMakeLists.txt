@@ -48,7 +48,7 @@ if(TARGET kiln_cuda_header)
     SOURCES ContextTest.cpp MockDriverTest.cpp StreamsTest.cpp
     LINKS kiln mock_driver)
   kiln_add_test(runtime_launch_shape_test SOURCES FitRegistersTest.cpp LaunchShapeTest.cpp
-    LINKS kiln_launch mock_driver)
+    LINKS kiln_launch kiln_cpu mock_driver)
   target_compile_options(runtime_launch_shape_test PRIVATE -fno-exceptions)
 else()
   message(STATUS "Found no cuda.h: leaving out the tests that call or imitate the CUDA driver")
@@ -60,15 +60,14 @@ endif()
 add_executable(runtime_tsan_test EXCLUDE_FROM_ALL
   ThreadsTest.cpp ${PROJECT_SOURCE_DIR}/codegen/host/HostBackend.cpp
   ${PROJECT_SOURCE_DIR}/support/ForkGuard.cpp)
-foreach(target kiln kiln_jit kiln_launch kiln_device kiln_cpu)
+foreach(target kiln kiln_api kiln_jit kiln_bundle kiln_launch kiln_device kiln_cpu)
   get_target_property(folder ${target} SOURCE_DIR)
   get_target_property(sources ${target} SOURCES)
   list(TRANSFORM sources PREPEND ${folder}/ REGEX "^[^/]")
   target_sources(runtime_tsan_test PRIVATE ${sources})
 endforeach()
-target_compile_definitions(runtime_tsan_test PRIVATE $<TARGET_PROPERTY:kiln,COMPILE_DEFINITIONS>)
+target_compile_definitions(runtime_tsan_test PRIVATE $<TARGET_PROPERTY:kiln_api,COMPILE_DEFINITIONS>)
 target_include_directories(runtime_tsan_test PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)
 target_compile_options(runtime_tsan_test PRIVATE -fsanitize=thread -g1)
 target_link_options(runtime_tsan_test PRIVATE -fsanitize=thread LINKER:--build-id)
-target_link_libraries(runtime_tsan_test PRIVATE
-  $<TARGET_PROPERTY:kiln,LINK_LIBRARIES> GTest::gmock_main)
+target_link_libraries(runtime_tsan_test PRIVATE kiln_jit GTest::gmock_main)

@@ -6,6 +6,7 @@
 
 #include <gmock/gmock.h>
 #include <kiln/kiln_c.h>
+#include "runtime/device/cpu/CpuKernel.h"
 
 namespace kiln::runtime::test {
 
@@ -42,7 +43,9 @@ public:
   llvm::Expected<std::shared_ptr<const Variant>> find(const VariantRequest &request,
                                                       AcceptHeader) const override {
     EXPECT_TRUE(request.specialization == variant.specialization);
-    return Variant::load(variant, code, request.target.backend);
+    if (request.target.isGpu())
+      return Variant::onGpu(variant, code);
+    return Variant::onCpu(variant, code, valueOf(CpuKernel::load(code)));
   }
 
 private:

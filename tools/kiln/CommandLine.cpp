@@ -1,6 +1,7 @@
 #include "tools/kiln/CommandLine.h"
 
 #include "llvm/Support/raw_ostream.h"
+#include "llvm/ADT/StringExtras.h"
 
 namespace kiln::tool {
 namespace {
@@ -80,6 +81,13 @@ std::vector<std::string> CommandLine::all(const Option &option) const {
   return values;
 }
 
+std::vector<std::string> CommandLine::list(const Option &option) const {
+  std::vector<std::string> values;
+  for (const std::string &text : all(option))
+    llvm::append_range(values, splitList(text, option));
+  return values;
+}
+
 std::optional<std::string> CommandLine::text(const Option &option) const {
   const std::vector<std::string> values = all(option);
   if (values.empty())
@@ -108,6 +116,15 @@ std::vector<Assignment> CommandLine::assignments(const Option &option) const {
   for (const std::string &word : all(option))
     result.push_back(splitAssignment(word));
   return result;
+}
+
+std::vector<std::string> CommandLine::splitList(StringRef text, const Option &option) {
+  std::vector<std::string> values;
+  for (StringRef value : llvm::split(text, ','))
+    if (values.emplace_back(value.trim()).empty())
+      throw UsageError(quote(option.name) + " has an empty value" +
+                       (text.empty() ? "" : " in " + quote(text)));
+  return values;
 }
 
 Assignment CommandLine::splitAssignment(StringRef word) {

@@ -44,6 +44,8 @@ public:
 
   bool has(const Option &option) const { return !all(option).empty(); }
   std::vector<std::string> all(const Option &option) const;
+  /// Of an option that may be repeated, and takes several values with commas between them.
+  std::vector<std::string> list(const Option &option) const;
   /// Of an option that may be given once.
   std::optional<std::string> text(const Option &option) const;
   std::optional<int64_t> integer(const Option &option, int64_t least, int64_t most) const;
@@ -52,6 +54,7 @@ public:
 
   /// Splits NAME=VALUE.
   static Assignment splitAssignment(llvm::StringRef word);
+  static std::vector<std::string> splitList(llvm::StringRef text, const Option &option);
 
 private:
   std::vector<std::string> positional;

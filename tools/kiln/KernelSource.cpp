@@ -5,6 +5,7 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
+#include "tools/kiln/Bundle.h"
 
 namespace kiln::tool {
 namespace {
@@ -25,12 +26,11 @@ using llvm::StringRef;
                       hintFor(name, known, "library's names"));
 }
 
-std::string chooseAmong(const std::vector<std::string> &kernels, const CommandLine &line) {
-  const std::string &operand = line.operands().front();
+std::string chooseKernel(const KernelSource &source, const CommandLine &line) {
+  const std::string &operand = source.operand;
+  const std::vector<std::string> &kernels = source.kernels;
   if (const std::optional<std::string> name = line.text(kKernel)) {
-    if (!is_contained(kernels, *name))
-      throw ArgumentError(operand + " has no kernel " + quote(*name) +
-                          hintFor(*name, kernels, "kernels"));
+    source.requireKernel(*name);
     return *name;
   }
   if (kernels.empty())
@@ -45,27 +45,34 @@ std::string chooseAmong(const std::vector<std::string> &kernels, const CommandLi
 
 KernelSource KernelSource::open(const std::string &operand) {
   const auto [moduleName, kernelName] = StringRef(operand).split('.');
-  if (is_contained(libraryModules(), moduleName) && !operand.ends_with(".kiln")) {
+  const bool namesFile = operand.ends_with(".kiln") || namesBundle(operand);
+  if (is_contained(libraryModules(), moduleName) && !namesFile) {
     const Module module = Module::fromLibrary(moduleName.str());
     const std::string prefix = moduleName.str() + ".";
     if (operand == moduleName)
-      return {module, prefix, module.kernelNames()};
+      return {operand, module, prefix, module.kernelNames()};
     if (is_contained(module.kernelNames(), kernelName))
-      return {module, prefix, {kernelName.str()}};
+      return {operand, module, prefix, {kernelName.str()}};
   }
-  if (!operand.ends_with(".kiln") && !StringRef(operand).contains('/') &&
+  if (!namesFile && !StringRef(operand).contains('/') &&
       !llvm::sys::fs::exists(operand))
     refuseLibraryName(operand);
-  const Module module = Module::fromFile(operand);
+  const Module module = namesBundle(operand) ? Module::fromBundle(operand) : Module::fromFile(operand);
   for (const std::string &path : module.filePaths())
     tensorfile::noteInput(path, tensorfile::Reading::Whole);
-  return {module, "", module.kernelNames()};
+  return {operand, module, "", module.kernelNames()};
+}
+
+void KernelSource::requireKernel(const std::string &name) const {
+  if (!is_contained(kernels, name))
+    throw ArgumentError(operand + " has no kernel " + quote(name) +
+                        hintFor(name, kernels, "kernels"));
 }
 
 ChosenKernel ChosenKernel::from(const CommandLine &line, Extents extents) {
   KernelOptions options = optionsOf(line);
   const KernelSource source = KernelSource::open(line.operands().front());
-  const std::string name = chooseAmong(source.kernels, line);
+  const std::string name = chooseKernel(source, line);
 
   const ChosenKernel plain = {source.prefix + name, source.module,
                               source.module.kernel(name, options)};
@@ -99,12 +106,10 @@ const Parameter &ChosenKernel::parameter(const std::string &wanted) const {
 
 std::vector<std::string> ChosenKernel::optionalsNamedBy(const CommandLine &line,
                                                         const Option &option) const {
-  std::vector<std::string> names;
-  for (const std::string &list : line.all(option))
-    for (StringRef word : llvm::split(list, ','))
-      if (!parameter(names.emplace_back(word)).optional)
-        throw ArgumentError(option.name.str() + " names " + quote(word) +
-                            ", which is not optional");
+  const std::vector<std::string> names = line.list(option);
+  for (const std::string &word : names)
+    if (!parameter(word).optional)
+      throw ArgumentError(option.name.str() + " names " + quote(word) + ", which is not optional");
   return names;
 }
 

@@ -8,13 +8,16 @@
 
 namespace kiln::tool {
 
-/// What a KERNEL operand names: a file, a library module, or one kernel of a library module.
+/// What a KERNEL operand names: a source file, a bundle, a library module, or one kernel of that.
 struct KernelSource {
+  std::string operand;
   Module module;
   std::string prefix; ///< "q8_0." in the library, and empty for a file.
   std::vector<std::string> kernels;
 
   static KernelSource open(const std::string &operand);
+  /// Throws, with a hint, if there is none of this name.
+  void requireKernel(const std::string &name) const;
 };
 
 /// The kernel of the first operand, `--kernel`, `--warps` and `--schedule`.

@@ -4,6 +4,7 @@
 #include "tools/kiln/KernelSource.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "tools/kiln/Bundle.h"
 
 namespace kiln::tool {
 namespace {
@@ -38,19 +39,26 @@ json::Object toJson(const Parameter &parameter) {
       {"default", orNull(parameter.defaultValue)}};
 }
 
-json::Object toJson(const ChosenKernel &chosen) {
+struct Listed : ChosenKernel {
+  std::optional<json::Object> choices; ///< Of its bundle.
+};
+
+json::Object toJson(const Listed &chosen) {
   json::Object types;
   for (const TypeParameter &type : chosen.kernel.typeParameters())
     types[type.name] = json::Array(llvm::map_range(type.choices, nameOf));
   json::Array parameters;
   for (const Parameter &parameter : chosen.parameters)
     parameters.push_back(toJson(parameter));
-  return json::Object{{"name", chosen.name},
+  json::Object fields{{"name", chosen.name},
                       {"doc", chosen.kernel.doc()},
                       {"declaration", chosen.kernel.declaration()},
                       {"types", std::move(types)},
                       {"parameters", std::move(parameters)},
                       {"extents", chosen.kernel.extentNames()}};
+  if (chosen.choices)
+    fields["bundled"] = *chosen.choices->get(chosen.name);
+  return fields;
 }
 
 /// The first sentence of a doc string, on one line.
@@ -62,33 +70,36 @@ std::string summaryOf(llvm::StringRef doc) {
   return llvm::join(words, " ");
 }
 
-void printInFull(const ChosenKernel &chosen) {
+void printInFull(const Listed &chosen) {
   const std::string doc = chosen.kernel.doc();
   llvm::outs() << chosen.name << chosen.kernel.declaration().substr(chosen.kernel.name().size())
                << "\n";
   if (!doc.empty())
     for (llvm::StringRef text : llvm::split(llvm::StringRef(doc).trim(), '\n'))
       llvm::outs() << (text.empty() ? "" : "    ") << text << "\n";
+  if (chosen.choices)
+    printChoices(*chosen.choices, chosen.name);
 }
 
 } // namespace
 
 ExitStatus list(const CommandLine &line) {
-  std::vector<ChosenKernel> kernels;
+  std::vector<Listed> kernels;
   for (const std::string &operand : line.operands().empty() ? libraryModules() : line.operands()) {
     const KernelSource source = KernelSource::open(operand);
+    const auto choices = namesBundle(operand) ? std::optional(choicesIn(source.module)) : std::nullopt;
     for (const std::string &name : source.kernels)
-      kernels.push_back({source.prefix + name, source.module, source.module.kernel(name)});
+      kernels.push_back({{source.prefix + name, source.module, source.module.kernel(name)}, choices});
   }
 
   if (line.has(kJson)) {
     json::Array all;
-    for (const ChosenKernel &chosen : kernels)
+    for (const Listed &chosen : kernels)
       all.push_back(toJson(chosen));
     printJson(std::move(all));
   } else if (line.operands().empty()) {
     Table rows;
-    for (const ChosenKernel &chosen : kernels)
+    for (const Listed &chosen : kernels)
       rows.push_back({chosen.name, summaryOf(chosen.kernel.doc())});
     printTable(rows);
   } else {

@@ -21,7 +21,8 @@ using llvm::StringRef;
 constexpr size_t kAny = SIZE_MAX;
 
 constexpr StringRef kOverview = R"(
-KERNEL is a .kiln file, or a library name such as q8_0.pack. `kiln COMMAND --help` says more.
+KERNEL is a .kiln file, or a library name such as q8_0.pack. For run, bench and list it may be a
+.kilnb bundle. `kiln COMMAND --help` says more.
 Exit status: 0 success, 1 an error in the source, arguments or files, 2 wrong usage, 70 a bug in Kiln.
 )";
 
@@ -29,6 +30,14 @@ constexpr StringRef kAssumptions = R"(
 It needs no GPU. Tensors are taken to be contiguous and aligned, and extents that lead no tensor to
 be multiples of 256, as is a product's K, unless --shape gives them. Optional outputs are present
 and inputs absent.
+)";
+
+constexpr StringRef kBundling = R"(
+It needs no GPU, and makes cubins if it finds the driver or ptxas. Each combination of the values
+gets code for any layout of its tensors. Without -D, a type parameter has its first choice, and a
+constant its default. Optional outputs are present and inputs absent; one that both --with and
+--without name gets code both ways. For example:
+  kiln bundle logprob --kernel forward -D T=bf16,f16 --target sm_80,sm_90 -o logprob.kilnb
 )";
 
 constexpr StringRef kInspecting = R"(
@@ -69,11 +78,13 @@ std::vector<Command> allCommands() {
        1,
        kAny,
        "Report the errors in source files",
-       "\nEach kernel is tried with its default types and constants. Success prints nothing.\n",
-       {&kDefine, &kWarps, &kSchedule},
+       "\nEach kernel is tried with its default types and constants, up to its first error.\nSuccess prints nothing, or with --json an empty list.\n",
+       {&kDefine, &kWarps, &kSchedule, &kJson},
        check},
       {"compile", "KERNEL", 1, 1, "Print a kernel's PTX, or another stage", kAssumptions,
        compiling({&kEmit, &kOutput}), compile},
+      {"bundle", "SOURCE -o FILE.kilnb", 1, 1, "Compile kernels ahead of time, for launches with no JIT", kBundling,
+       {&kKernels, &kDefines, &kShapes, &kWith, &kWithout, &kTargets, &kSchedule, &kOutput, &kDepfile}, bundle},
       {"run", kCall, 1, kAny,
        "Run a kernel, and summarise its outputs or save them as .safetensors", kValues,
        running({&kCheck, &kOutput}), run},
@@ -89,7 +100,7 @@ std::vector<Command> allCommands() {
        0,
        kAny,
        "List the library's kernels",
-       "\nGiven a kernel, a library module or a file, it prints signatures and doc strings.\n",
+       "\nGiven a kernel, a library module or a file, it prints signatures and doc strings. For a\nbundle it adds the choices that there is code for.\n",
        {&kJson},
        list},
       {"cache",

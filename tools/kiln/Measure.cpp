@@ -6,6 +6,7 @@
 #include "llvm/ADT/STLFunctionalExtras.h"
 
 #include <cmath>
+#include "tools/kiln/Bundle.h"
 
 namespace kiln::tool {
 namespace {
@@ -76,8 +77,7 @@ double copyBandwidth(Stopwatch &stopwatch, Device device, size_t size) {
 /// The least that a launch moves: each input read once, and each output written once.
 struct Traffic {
   std::optional<uint64_t> bytes;
-  /// Where that is unknown, the largest tensor of which the kernel may touch only a part.
-  std::string doubted = {};
+  std::string doubt = {}; ///< Why that is unknown.
 };
 
 Traffic leastTraffic(Call &call) {
@@ -103,7 +103,7 @@ Traffic leastTraffic(Call &call) {
       count("writes_all_of");
   }
   if (unproved > proved / kNegligibleRatio)
-    return {std::nullopt, doubted};
+    return {std::nullopt, "the kernel may touch only part of " + quote(doubted)};
   return {proved + unproved};
 }
 
@@ -125,7 +125,11 @@ ExitStatus bench(const CommandLine &line) {
   const size_t copyBytes = call.device().isCuda() ? size_t{1} << 30 : kFlushBytes / 2;
   const double copy = copyBandwidth(stopwatch, call.device(), copyBytes);
   const double seconds = medianOf(times);
-  const auto [bytes, doubted] = givenBytes ? Traffic{*givenBytes} : leastTraffic(call);
+  const auto [bytes, doubt] =
+      givenBytes ? Traffic{*givenBytes}
+      : namesBundle(line.operands().front())
+          ? Traffic{std::nullopt, "only a kernel's source shows what it touches"}
+          : leastTraffic(call);
   const double bandwidth = bytes.value_or(0) == 0 ? 0 : *bytes / seconds;
   const auto ifKnown = [isKnown = bytes.has_value()](double figure) {
     return isKnown ? json::Value(figure) : nullptr;
@@ -153,8 +157,7 @@ ExitStatus bench(const CommandLine &line) {
                     formatBytes(*bytes) + (givenBytes ? ", as given" : " of least traffic")});
   else
     rows.push_back({"bandwidth", "unknown",
-                    "the kernel may touch only part of " + quote(doubted) +
-                        "; give its traffic with --bytes N"});
+                    doubt + "; give its traffic with --bytes N"});
   rows.push_back({"copy", formatBandwidth(copy), std::to_string(copyBytes >> 20) + " MiB"});
   if (bytes)
     rows.push_back({"share of copy", std::to_string(std::lround(100 * bandwidth / copy)) + "%"});

@@ -1,4 +1,4 @@
-// `kiln check`, `compile` and `cache`: the commands that take no values.
+// `kiln compile` and `cache`.
 #include "tools/kiln/Commands.h"
 #include "tools/kiln/KernelSource.h"
 #include "tools/tensorfile/OutputFile.h"
@@ -31,20 +31,6 @@ void printWarnings(llvm::StringRef comment) {
 }
 
 } // namespace
-
-ExitStatus check(const CommandLine &line) {
-  const std::vector<Argument> definitions = definitionsOf(line);
-  const KernelOptions options = optionsOf(line);
-  ExitStatus worst = kSuccess;
-  for (const std::string &operand : line.operands()) {
-    try {
-      KernelSource::open(operand).module.check(definitions, options);
-    } catch (const std::runtime_error &error) {
-      worst = std::max(worst, reportError(error));
-    }
-  }
-  return worst;
-}
 
 ExitStatus compile(const CommandLine &line) {
   const Emit stage = stageOf(line);

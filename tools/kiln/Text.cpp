@@ -30,6 +30,10 @@ ExitStatus reportError(const std::exception &error) {
   const bool hasLocation = message.split('\n').first.contains(": error: ");
   llvm::outs().flush();
   llvm::errs() << (hasLocation ? "" : "kiln: error: ") << message << "\n";
+  return statusFor(error);
+}
+
+ExitStatus statusFor(const std::exception &error) {
   if (dynamic_cast<const UsageError *>(&error))
     return kWrongUsage;
   const auto *fromKiln = dynamic_cast<const Error *>(&error);

@@ -23,7 +23,8 @@ struct ArgumentError : std::runtime_error {
   using runtime_error::runtime_error;
 };
 
-/// Prints `error` to stderr, and gives the exit status for its kind.
+ExitStatus statusFor(const std::exception &error);
+/// Prints `error` to stderr, and gives that status.
 ExitStatus reportError(const std::exception &error);
 
 using tensorfile::quote;

@@ -1,7 +1,7 @@
 // Finds which element of a strided view lies at an address.
 #pragma once
 
-#include "runtime/device/cpu/CpuKernel.h"
+#include "runtime/device/cpu/CpuCode.h"
 
 #include <optional>
 

@@ -239,7 +239,7 @@ private:
   std::shared_ptr<kiln_kernel> handle;
 };
 
-/// A parsed source file, with its imports.
+/// A parsed source file with its imports, or a bundle.
 class Module {
 public:
   static Module fromFile(const std::string &path) {
@@ -253,6 +253,14 @@ public:
   static Module fromLibrary(const std::string &name) {
     return open(kiln_module_from_library, name.c_str());
   }
+  /// What `kiln bundle` wrote. It needs no compiler.
+  static Module fromBundle(const std::string &path) {
+    return open(kiln_module_from_bundle_file, path.c_str());
+  }
+  /// The bytes are copied.
+  static Module fromBundle(const void *bytes, size_t size) {
+    return open(kiln_module_from_bundle, bytes, size);
+  }
 
   /// Without a name, the module's only kernel. A kernel may outlive its module.
   Kernel kernel(const std::string &name = {}, const KernelOptions &options = {}) const {
@@ -260,11 +268,11 @@ public:
     extents.reserve(options.fixedExtents.size());
     for (const std::string &extent : options.fixedExtents)
       extents.push_back(extent.c_str());
-    kiln_kernel_options raw = scheduleOf(options);
-    raw.fixed_extents = extents.data();
-    raw.fixed_extent_count = extents.size();
+    kiln_kernel_options chosen = scheduleOf(options);
+    chosen.fixed_extents = extents.data();
+    chosen.fixed_extent_count = extents.size();
     kiln_kernel *kernel = nullptr;
-    detail::check(kiln_module_kernel(handle.get(), name.c_str(), &raw, &kernel));
+    detail::check(kiln_module_kernel(handle.get(), name.c_str(), &chosen, &kernel));
     return Kernel(kernel);
   }
 
@@ -287,22 +295,25 @@ public:
   /// `definitions` that it has.
   void check(Arguments definitions = {}, const KernelOptions &options = {}) const {
     detail::CArguments list(definitions);
-    const kiln_kernel_options raw = scheduleOf(options);
-    detail::check(kiln_module_check(handle.get(), list.data, list.size, &raw));
+    const kiln_kernel_options chosen = scheduleOf(options);
+    detail::check(kiln_module_check(handle.get(), list.data, list.size, &chosen));
   }
+
+  /// For calls to the C ABI.
+  const kiln_module *raw() const { return handle.get(); }
 
 private:
   explicit Module(kiln_module *module) : handle(module, kiln_module_free) {}
 
   /// The result borrows from `options`.
   static kiln_kernel_options scheduleOf(const KernelOptions &options) {
-    auto raw = detail::sized<kiln_kernel_options>();
-    raw.warps = options.warps;
-    raw.unroll = options.unroll;
+    auto chosen = detail::sized<kiln_kernel_options>();
+    chosen.warps = options.warps;
+    chosen.unroll = options.unroll;
     if (options.prefetch)
-      raw.prefetch = *options.prefetch ? 1 : -1;
-    raw.schedule = options.schedule.empty() ? nullptr : options.schedule.c_str();
-    return raw;
+      chosen.prefetch = *options.prefetch ? 1 : -1;
+    chosen.schedule = options.schedule.empty() ? nullptr : options.schedule.c_str();
+    return chosen;
   }
 
   template <typename Function, typename... Inputs>

@@ -3,7 +3,10 @@
  * Every call is safe from any thread. A call that fails returns a status other than KILN_OK and
  * leaves its message in kiln_last_error(). A struct that opens with `size` may gain members: zero
  * it and set `size` to its sizeof. A library too old to know a member refuses it unless it is zero.
- * Structs that the library owns may gain members at their end. */
+ * Structs that the library owns may gain members at their end.
+ *
+ * libkiln and libkiln_runtime both have every function. The second has no compiler, so its modules
+ * are bundles, and what needs a kernel's source fails there with KILN_ERROR_ARGUMENT. */
 #ifndef KILN_KILN_C_H
 #define KILN_KILN_C_H
 
@@ -21,7 +24,7 @@ extern "C" {
 typedef int32_t kiln_status;
 enum {
   KILN_OK = 0,
-  KILN_ERROR_SOURCE = 1,   /* The kernel's source is wrong, or cannot be read. */
+  KILN_ERROR_SOURCE = 1,   /* The kernel's source or bundle is wrong, or cannot be read. */
   KILN_ERROR_ARGUMENT = 2, /* The call was refused. Nothing ran. */
   KILN_ERROR_CHECK = 3,    /* A checked launch found a fault in the kernel. */
   KILN_ERROR_SYSTEM = 4,   /* The driver, the device or the operating system failed. */
@@ -149,6 +152,9 @@ KILN_API kiln_status kiln_module_from_file(const char *path, kiln_module **modul
 KILN_API kiln_status kiln_module_from_string(const char *source, size_t size, const char *name,
                                              kiln_module **module);
 KILN_API kiln_status kiln_module_from_library(const char *name, kiln_module **module);
+/* What `kiln bundle` wrote. The bytes are copied. */
+KILN_API kiln_status kiln_module_from_bundle(const void *bytes, size_t size, kiln_module **module);
+KILN_API kiln_status kiln_module_from_bundle_file(const char *path, kiln_module **module);
 KILN_API void kiln_module_free(kiln_module *module);
 
 /* These give NULL past the end. */
@@ -183,6 +189,9 @@ KILN_API void kiln_kernel_free(kiln_kernel *kernel);
  * that it has. Of the `options`, which may be NULL, the schedule matters. */
 KILN_API kiln_status kiln_module_check(const kiln_module *module, const kiln_argument *definitions,
                                        size_t count, const kiln_kernel_options *options);
+/* The same, for one kernel. */
+KILN_API kiln_status kiln_kernel_check(const kiln_kernel *kernel, const kiln_argument *definitions,
+                                       size_t count);
 
 enum {
   KILN_PARAMETER_IN = 0, /* The first three are tensors. */
@@ -308,6 +317,29 @@ typedef struct kiln_compile_options {
 KILN_API kiln_status kiln_compile(const kiln_kernel *kernel, const kiln_argument *arguments,
                                   size_t count, const kiln_compile_options *options,
                                   kiln_bytes *output);
+
+/* ---- Bundles ---- */
+
+typedef struct kiln_bundle_options {
+  size_t size;
+  const char *const *kernels; /* None means all. */
+  size_t kernel_count;
+  const char *const *targets; /* None means "sm_90". */
+  size_t target_count;
+  const char *schedule; /* Or NULL. */
+} kiln_bundle_options;
+
+/* Compiles kernels ahead of time, and needs no GPU. The named `definitions` give types, constants
+ * and extents, and say of an optional that it is PRESENT or ABSENT; otherwise, optional outputs are
+ * present and inputs absent. A name may come several times, and each combination gets code.
+ * `warnings` gets one line for each. It and `options` may be NULL. */
+KILN_API kiln_status kiln_module_bundle(const kiln_module *module, const kiln_argument *definitions,
+                                        size_t count, const kiln_bundle_options *options,
+                                        kiln_bytes *bundle, kiln_bytes *warnings);
+
+/* JSON of a bundle's targets, and of the choices of each kernel that it has code for. Its layout
+ * may change from one release to the next. */
+KILN_API kiln_status kiln_bundle_contents(const kiln_module *module, kiln_bytes *json);
 
 /* ---- The cache ---- */
 

@@ -10,7 +10,7 @@
 namespace kiln {
 
 enum class Status : kiln_status {
-  Source = KILN_ERROR_SOURCE,     ///< The kernel's source is wrong, or cannot be read.
+  Source = KILN_ERROR_SOURCE,     ///< The kernel's source or bundle is wrong, or cannot be read.
   Argument = KILN_ERROR_ARGUMENT, ///< The call was refused. Nothing ran.
   Check = KILN_ERROR_CHECK,       ///< A checked launch found a fault in the kernel.
   System = KILN_ERROR_SYSTEM,     ///< The driver, the device or the operating system failed.

@@ -1,0 +1,3 @@
+kiln_add_component(kiln_bundle
+  SOURCES BundleModule.cpp BundleSource.cpp Facts.cpp Matching.cpp
+  LINKS kiln_launch)
