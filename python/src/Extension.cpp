@@ -162,8 +162,11 @@ void bindModule(nb::module_ &module) {
       .def_static("from_file", [](const nb::bytes &path) { return Module::fromFile(path.c_str()); })
       .def_static("from_string", &Module::fromString)
       .def_static("from_library", &Module::fromLibrary)
-      .def_static("from_bundle_file", [](const nb::bytes &path) { return Module::fromBundle(path.c_str()); })
-      .def_static("from_bundle", [](const nb::bytes &bytes) { return Module::fromBundle(bytes.data(), bytes.size()); })
+      .def_static("from_bundle_file",
+                  [](const nb::bytes &path) { return Module::fromBundle(path.c_str()); })
+      .def_static(
+          "from_bundle",
+          [](const nb::bytes &bytes) { return Module::fromBundle(bytes.data(), bytes.size()); })
       .def("kernel_names", &Module::kernelNames)
       .def(
           "kernel",

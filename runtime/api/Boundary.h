@@ -75,6 +75,7 @@ llvm::Error writeSized(Struct whole, Struct *wanted, const char *name) {
   return llvm::Error::success();
 }
 
-llvm::Error giveCacheInfo(kiln_cache_info whole, const std::string &folder, kiln_cache_info *wanted);
+llvm::Error giveCacheInfo(kiln_cache_info whole, const std::string &folder,
+                          kiln_cache_info *wanted);
 
 } // namespace kiln::runtime

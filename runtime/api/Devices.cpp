@@ -2,8 +2,8 @@
 #include "runtime/api/Boundary.h"
 #include "runtime/device/Device.h"
 #include "runtime/device/Target.h"
-#include "support/ForkGuard.h"
 #include "runtime/device/cuda/Driver.h"
+#include "support/ForkGuard.h"
 
 using namespace kiln;
 using namespace kiln::runtime;

@@ -85,9 +85,9 @@ BundleModule::variantsOf(llvm::StringRef name, const support::Schedule &schedule
   const size_t position = KILN_TRY(findKernel(name));
   if (schedule.orElse(index.schedule) != index.schedule) {
     const std::string own = index.schedule.text();
-    return refuse(llvm::formatv("the schedule '{0}' needs the compiler, since {1} was made with {2}",
-                                schedule.text(), file->name(),
-                                own.empty() ? "none" : "'" + own + "'"));
+    return refuse(
+        llvm::formatv("the schedule '{0}' needs the compiler, since {1} was made with {2}",
+                      schedule.text(), file->name(), own.empty() ? "none" : "'" + own + "'"));
   }
   return sourceAt(position);
 }

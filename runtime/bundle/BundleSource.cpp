@@ -1,7 +1,7 @@
 #include "runtime/bundle/BundleSource.h"
 
 #include "runtime/bundle/Facts.h"
-#include "runtime/device/cuda/FitRegisters.h"
+#include "runtime/device/cuda/Assemble.h"
 #include "runtime/interface/Failure.h"
 #include "support/ForkGuard.h"
 
@@ -19,22 +19,12 @@ KernelInterface interfaceIn(const BundleFile &file, KernelInterface kernel) {
   return kernel;
 }
 
-/// Lets a launch's shape follow the GPU that it is on, and not the one that the code was made for.
-void fitChooser(support::ShapeChooser &chooser, const support::Machine &machine,
-                std::optional<unsigned> registers) {
-  chooser.smCount = machine.smCount;
-  chooser.sharedBytes = machine.sharedBytes;
-  chooser.maxCluster = std::min(chooser.maxCluster, machine.maxCluster);
-  chooser.warpsPerSm = registers ? cuda::warpsHeld(machine, *registers) : machine.warpsPerSm;
-}
-
 /// A driver may refuse a cubin as late as when it enters a context.
 llvm::Expected<std::shared_ptr<const Variant>> loadCubin(VariantInterface interface,
                                                          std::string cubin,
                                                          std::optional<unsigned> registers,
                                                          const support::Machine &machine) {
-  if (interface.chooser)
-    fitChooser(*interface.chooser, machine, registers);
+  fitToGpu(interface, machine, registers);
   auto variant = KILN_TRY(Variant::onGpu(std::move(interface), std::move(cubin)));
   KILN_TRY(variant->gpu->loadIntoContext());
   return variant;
@@ -65,7 +55,13 @@ BundleSource::formulas(const support::Specialization &given) const {
     return std::ranges::includes(choice.formulas.chosen.types, given.types);
   });
   const BundledChoice &model = nearest == kernel.choices.end() ? kernel.choices.front() : *nearest;
-  return refuseChoice(file->name(), kernel, Resolved(signature, model, given).specialization);
+  const support::Specialization wanted = Resolved(signature, model, given).specialization;
+  for (const support::Parameter &parameter : signature.parameters)
+    if (model.formulas.chosen.constants.contains(parameter.name) &&
+        !wanted.constants.contains(parameter.name))
+      return refuse("give '" + parameter.name + "' a value, since " + file->name() +
+                    " has no default for '" + parameter.text + "'");
+  return refuseChoice(file->name(), kernel, wanted);
 }
 
 llvm::Expected<support::Constant>

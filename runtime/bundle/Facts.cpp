@@ -100,8 +100,8 @@ llvm::Error refuseChoice(llvm::StringRef bundle, const BundledKernel &kernel,
   std::vector<std::string> choices;
   for (const Facts &facts : held)
     addOnce(choices, describeCause(facts));
-  return refuse(llvm::formatv("{0} has no code of kernel '{1}' for {2}; it has code for {3}", bundle,
-                              interface.signature.name, describeCause(asked),
+  return refuse(llvm::formatv("{0} has no code of kernel '{1}' for {2}; it has code for {3}",
+                              bundle, interface.signature.name, describeCause(asked),
                               llvm::join(choices, "; for ")));
 }
 

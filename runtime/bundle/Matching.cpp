@@ -1,5 +1,7 @@
 #include "runtime/bundle/Matching.h"
 
+#include "runtime/device/cuda/FitRegisters.h"
+
 #include "llvm/ADT/STLExtras.h"
 
 #include <bit>
@@ -19,7 +21,8 @@ void resolveFileConstants(const BundledChoice &choice, Specialization &wanted) {
     const auto given = wanted.constants.find(name);
     if (given == wanted.constants.end())
       continue;
-    given->second = support::conformed(given->second, support::typeOf(value)).value_or(given->second);
+    given->second =
+        support::conformed(given->second, support::typeOf(value)).value_or(given->second);
     if (support::isSame(given->second, value) && !chosen.constants.contains(name))
       wanted.constants.erase(given);
   }
@@ -35,8 +38,8 @@ void resolveConstant(const std::string &name, const support::LoweredFormula &byD
   const auto given = wanted.constants.find(name);
   if (given != wanted.constants.end()) {
     if (const auto model = stored.find(name); model != stored.end())
-      given->second = support::conformed(given->second, support::typeOf(model->second))
-                          .value_or(given->second);
+      given->second =
+          support::conformed(given->second, support::typeOf(model->second)).value_or(given->second);
   } else if (choice.formulas.chosen.constants.contains(name)) {
     if (const std::optional<uint64_t> bits = byDefault.evaluate(wanted, {}))
       wanted.constants.emplace(name, support::constantOf(byDefault.dtype(), *bits));
@@ -48,7 +51,7 @@ unsigned strengthOf(llvm::ArrayRef<Assumption> assumptions) {
   constexpr unsigned kKnownValue = 64, kUnitStride = 1 << 16;
   unsigned sum = 0;
   for (const Assumption &assumption : assumptions)
-    sum += assumption.isPassed()  ? std::countr_zero(static_cast<uint64_t>(assumption.value))
+    sum += assumption.isPassed()   ? std::countr_zero(static_cast<uint64_t>(assumption.value))
            : assumption.value == 1 ? kUnitStride
                                    : kKnownValue;
   return sum;
@@ -90,13 +93,25 @@ std::vector<const BundledVariant *> rankVariants(const BundledProgram &program,
   std::ranges::sort(ranked, std::greater(), [&](const BundledVariant *variant) {
     const bool suitsSms = variant->smCount == 0 || variant->smCount == gpu.smCount;
     return std::tuple(strengthOf(variant->assumptions), variant->isa.capability,
-                      variant->isa.isSpecific, suitsSms, variant->smCount, variant->sharedBytes, -(variant - program.variants.data()));
+                      variant->isa.isSpecific, suitsSms, variant->smCount, variant->sharedBytes,
+                      -(variant - program.variants.data()));
   });
   return ranked;
 }
 
 bool cubinRunsOn(const BundledVariant &variant, GpuTraits gpu) {
   return variant.cubin && variant.isa.capability / 10 == gpu.capability / 10;
+}
+
+void fitToGpu(VariantInterface &code, const support::Machine &machine,
+              std::optional<unsigned> registers) {
+  if (!code.chooser)
+    return;
+  support::ShapeChooser &chooser = *code.chooser;
+  chooser.smCount = machine.smCount;
+  chooser.sharedBytes = machine.sharedBytes;
+  chooser.maxCluster = std::min(chooser.maxCluster, machine.maxCluster);
+  chooser.warpsPerSm = registers ? cuda::warpsHeld(machine, *registers) : machine.warpsPerSm;
 }
 
 } // namespace kiln::runtime

@@ -31,4 +31,8 @@ std::vector<const BundledVariant *> rankVariants(const BundledProgram &program,
 /// A cubin runs within one generation, where PTX runs on all later ones too.
 bool cubinRunsOn(const BundledVariant &variant, GpuTraits gpu);
 
+/// Lets a launch's shape follow the GPU that it is on, and not the one that the code was made for.
+void fitToGpu(VariantInterface &code, const support::Machine &machine,
+              std::optional<unsigned> registers);
+
 } // namespace kiln::runtime

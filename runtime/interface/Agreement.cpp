@@ -143,9 +143,10 @@ llvm::Error checkFormulas(const Signature &signature, const support::Formulas &f
 }
 
 llvm::Error checkVariant(const Signature &signature, const VariantInterface &variant) {
-  KILN_TRY(require(std::ranges::equal(variant.guards, argumentsOf(signature, variant.specialization),
-                                      {}, &Guard::argument),
-                   "the variant's arguments are not its kernel's"));
+  KILN_TRY(
+      require(std::ranges::equal(variant.guards, argumentsOf(signature, variant.specialization), {},
+                                 &Guard::argument),
+              "the variant's arguments are not its kernel's"));
   KILN_TRY(require(isSound(variant.launch) && (!variant.chooser || isSound(*variant.chooser)),
                    "no GPU could launch the variant's blocks"));
   for (const support::TensorMap &map : variant.maps)

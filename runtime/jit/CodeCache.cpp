@@ -8,8 +8,8 @@
 #include "support/ForkGuard.h"
 #include "support/Stopwatch.h"
 
-#include "llvm/ADT/StringExtras.h"
 #include "runtime/device/cpu/CpuKernel.h"
+#include "llvm/ADT/StringExtras.h"
 
 namespace kiln::runtime {
 namespace {

@@ -58,7 +58,8 @@ llvm::Expected<std::vector<Guard>> guardsFor(const JitSource &source, const Call
   std::vector<Guard> ofProducts = classify(call, binding, arguments, Unseen::FriendlyToProducts);
   // They seldom differ, which spares a run of the front end.
   if (usual == ofProducts ||
-      !KILN_TRY(checkBody(source.kernel(), binding.specialization, call.handle.schedule())).hasProducts)
+      !KILN_TRY(checkBody(source.kernel(), binding.specialization, call.handle.schedule()))
+           .hasProducts)
     return usual;
   return ofProducts;
 }

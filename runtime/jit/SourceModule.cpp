@@ -65,8 +65,9 @@ SourceModule::handlesFor(llvm::ArrayRef<const char *> names,
     if (!parsed->hasConstant(definition.name) && llvm::none_of(handles, takesIt))
       return handles.size() == 1
                  ? handles.front().unknownName(definition.name)
-                 : refuse((names.empty() ? "no kernel of '" : "no chosen kernel of '") + parsed->name() +
-                          "' has a parameter, extent or constant '" + definition.name + "'");
+                 : refuse((names.empty() ? "no kernel of '" : "no chosen kernel of '") +
+                          parsed->name() + "' has a parameter, extent or constant '" +
+                          definition.name + "'");
   }
   return handles;
 }

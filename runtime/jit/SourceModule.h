@@ -3,11 +3,11 @@
 
 #include "runtime/jit/JitSource.h"
 
+#include "runtime/launch/KernelHandle.h"
+#include "runtime/launch/KernelModule.h"
 #include <kiln/kiln_c.h>
 #include <string>
 #include <vector>
-#include "runtime/launch/KernelHandle.h"
-#include "runtime/launch/KernelModule.h"
 
 namespace kiln::runtime {
 

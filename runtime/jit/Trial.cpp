@@ -12,12 +12,12 @@ namespace {
 llvm::Expected<bool> isAllowed(const JitSource &source, const KernelHandle &handle,
                                const support::Specialization &specialization) {
   bool isRuledOut = false;
-  KILN_TRY(llvm::handleErrors(checkBody(source.kernel(), specialization, handle.schedule()).takeError(),
-                              [&](std::unique_ptr<frontend::SourceError> error) -> llvm::Error {
-                                isRuledOut = error->isUnmetRequirement();
-                                return isRuledOut ? llvm::Error::success()
-                                                  : llvm::Error(std::move(error));
-                              }));
+  KILN_TRY(llvm::handleErrors(
+      checkBody(source.kernel(), specialization, handle.schedule()).takeError(),
+      [&](std::unique_ptr<frontend::SourceError> error) -> llvm::Error {
+        isRuledOut = error->isUnmetRequirement();
+        return isRuledOut ? llvm::Error::success() : llvm::Error(std::move(error));
+      }));
   return !isRuledOut;
 }
 

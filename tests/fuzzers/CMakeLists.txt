@@ -30,3 +30,9 @@ file(GLOB parsing CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   ${PROJECT_SOURCE_DIR}/kernels_dsl/frontend/syntax/*.cpp)
 list(REMOVE_ITEM parsing kernels_dsl/frontend/syntax/SourceFile.cpp) # It follows imports.
 kiln_add_fuzzer(parser_fuzzer SOURCES tests/fuzzers/ParserFuzzer.cpp ${parsing})
+
+file(GLOB launching CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+  ${PROJECT_SOURCE_DIR}/support/*.cpp ${PROJECT_SOURCE_DIR}/runtime/interface/*.cpp
+  ${PROJECT_SOURCE_DIR}/runtime/launch/*.cpp ${PROJECT_SOURCE_DIR}/runtime/bundle/*.cpp)
+kiln_add_fuzzer(bundle_fuzzer SOURCES tests/fuzzers/BundleFuzzer.cpp ${launching} LINKS kiln_device)
+target_compile_definitions(bundle_fuzzer PRIVATE KILN_VERSION="${PROJECT_VERSION}")

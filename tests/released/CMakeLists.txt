@@ -16,6 +16,15 @@ function(add_released_program name folder source headers)
     ENVIRONMENT KILN_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/${name}-cache)
 endfunction()
 
+# tests/bundle launches their kernels.
+file(GLOB bundles CONFIGURE_DEPENDS */kernels.kilnb)
+foreach(bundle IN LISTS bundles)
+  cmake_path(GET bundle PARENT_PATH folder)
+  cmake_path(GET folder FILENAME format)
+  add_test(NAME released_${format}_frozen
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/checksums.sh ${folder} ${folder}.sha256)
+endforeach()
+
 file(GLOB programs CONFIGURE_DEPENDS */program.c)
 foreach(program IN LISTS programs)
   cmake_path(GET program PARENT_PATH folder)

@@ -38,7 +38,7 @@ if(TARGET kiln_cuda_header)
   target_link_libraries(runtime_test PRIVATE kiln_cuda_header ${CMAKE_DL_LIBS})
 
   # Kiln's `dlopen` finds it by its name, since the test has already loaded it.
-  add_library(mock_driver SHARED MockDriver.cpp)
+  add_library(mock_driver SHARED MockCode.cpp MockDriver.cpp)
   target_include_directories(mock_driver PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(mock_driver PRIVATE kiln_options PUBLIC kiln_cuda_header)
   set_target_properties(mock_driver PROPERTIES

@@ -2,6 +2,7 @@
 #include <cuda.h>
 #pragma GCC visibility pop
 
+#include "tests/runtime/MockCode.h"
 #include "tests/runtime/MockDriver.h"
 
 #include <algorithm>
@@ -19,8 +20,12 @@ mock::State &mock::state() {
     if (const char *capabilities = std::getenv("MOCK_GPUS")) {
       made.gpus.clear();
       std::istringstream list(capabilities);
-      for (std::string capability; std::getline(list, capability, ',');)
-        made.gpus.push_back({std::stoi(capability), 100});
+      for (std::string text; std::getline(list, text, ',');) {
+        Gpu &gpu = made.gpus.emplace_back(Gpu{0, 100});
+        std::istringstream fields(text);
+        char colon = 0;
+        fields >> gpu.capability >> colon >> gpu.smCount >> colon >> gpu.sharedBytes;
+      }
     }
     for (int device = 0; device < std::ssize(made.gpus); ++device)
       made.primaries.push_back({device});
@@ -41,7 +46,8 @@ struct CUevent_st {
   CUstream stream = nullptr; ///< That it was recorded on.
 };
 struct CUlib_st {
-  std::string ptx;
+  mock::Code code;
+  std::string entry = {};
   std::map<CUdevice, unsigned> allowedSharedBytes = {};
 };
 
@@ -99,20 +105,9 @@ const mock::Allocation *find(CUdeviceptr pointer) {
   return pointer - start < allocation.size ? &allocation : nullptr;
 }
 
-/// The size of each `.param .u64 name`, or `.param .align 64 .b8 map[128]`, of the kernel's entry.
-std::vector<size_t> parameterSizes(const std::string &ptx) {
-  std::vector<size_t> sizes;
-  const size_t start = ptx.find(".entry");
-  const size_t end = ptx.find(')', start);
-  for (size_t at = ptx.find(".param .", start); at < end; at = ptx.find(".param .", at + 1))
-    sizes.push_back(ptx.substr(at + 8, 5) == "align" ? sizeof(CUtensorMap)
-                                                     : std::stoi(ptx.substr(at + 9, 2)) / 8);
-  return sizes;
-}
-
-std::vector<uint64_t> readParameters(const std::string &ptx, void **pointers) {
+std::vector<uint64_t> readParameters(const std::vector<size_t> &sizes, void **pointers) {
   std::vector<uint64_t> values;
-  for (size_t size : parameterSizes(ptx))
+  for (size_t size : sizes)
     std::memcpy(&values.emplace_back(), *pointers++, std::min(size, sizeof(uint64_t)));
   return values;
 }
@@ -126,20 +121,15 @@ int latestPtxOf(int cudaVersion) {
 }
 
 CUresult checkPtx(const std::string &ptx, int capability) {
-  auto after = [&](const std::string &words) {
-    return ptx.substr(ptx.find(words) + words.size(), 3);
-  };
-  const std::string dotted = after("\n.version ");
-  const int version = 10 * (dotted[0] - '0') + (dotted[2] - '0');
-  if (version > latestPtxOf(state().cudaVersion))
+  const mock::Code code(ptx.c_str());
+  if (code.ptxVersion > latestPtxOf(state().cudaVersion))
     return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
   size_t bytes = 0;
-  for (size_t size : parameterSizes(ptx))
+  for (size_t size : code.parameterSizes.begin()->second)
     bytes = (bytes + size - 1) / size * size + size;
-  const bool fits = bytes <= (version < 81 ? 4096U : 32764U);
-  return fits && std::stoi(after("\n.target sm_")) <= capability && ptx.back() == 0
-             ? CUDA_SUCCESS
-             : CUDA_ERROR_INVALID_PTX;
+  const bool fits = bytes <= (code.ptxVersion < 81 ? 4096U : 32764U);
+  return fits && code.capability <= capability && ptx.back() == 0 ? CUDA_SUCCESS
+                                                                  : CUDA_ERROR_INVALID_PTX;
 }
 
 } // namespace
@@ -165,7 +155,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
   case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
     return give(value, state().gpus.at(device).smCount);
   case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
-    return give(value, mock::kSharedBytes);
+    return give(value, state().gpus.at(device).sharedBytes);
   default:
     return CUDA_ERROR_INVALID_VALUE;
   }
@@ -216,15 +206,14 @@ CUresult cuLinkDestroy(CUlinkState link) {
 CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *, void **, unsigned,
                            CUlibraryOption *, void **, unsigned) {
   ++state().loaded;
-  *library = new CUlib_st{static_cast<const char *>(code)};
+  *library = new CUlib_st{mock::Code(code)};
   return slow(__func__, true);
 }
 
 CUresult cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char *name) {
   *kernel = reinterpret_cast<CUkernel>(library);
-  return library->ptx.find(".entry " + std::string(name) + "(") != std::string::npos
-             ? CUDA_SUCCESS
-             : CUDA_ERROR_NOT_FOUND;
+  library->entry = name;
+  return library->code.parameterSizes.contains(name) ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
 CUresult cuLibraryUnload(CUlibrary library) {
@@ -237,12 +226,22 @@ CUresult cuLibraryUnload(CUlibrary library) {
 
 CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel) {
   *function = reinterpret_cast<CUfunction>(kernel);
+  // A real driver too may look at code only now.
+  const mock::Code &code = reinterpret_cast<CUlibrary>(kernel)->code;
+  if (code.ptx.empty() && current()) {
+    const int capability = state().gpus.at(current()->device).capability;
+    if (code.capability > capability || code.capability / 10 != capability / 10)
+      state().violations.emplace_back("a cubin for another GPU was loaded");
+  }
+  if (code.ptx.empty() ? state().refusesCubins : code.ptxVersion > latestPtxOf(state().cudaVersion))
+    return CUDA_ERROR_INVALID_IMAGE;
   return slow(__func__, true);
 }
 
 CUresult cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkernel kernel,
                               CUdevice device) {
-  if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES || value > mock::kSharedBytes)
+  if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES ||
+      value > state().gpus.at(device).sharedBytes)
     return CUDA_ERROR_INVALID_VALUE;
   reinterpret_cast<CUlibrary>(kernel)->allowedSharedBytes[device] = value;
   return slow(__func__, true);
@@ -255,15 +254,25 @@ CUresult cuLaunchKernel(CUfunction function, unsigned x, unsigned y, unsigned z,
     return CUDA_ERROR_INVALID_VALUE;
   if (state().nextLaunch != CUDA_SUCCESS)
     return std::exchange(state().nextLaunch, CUDA_SUCCESS);
-  auto &[ptx, allowed] = *reinterpret_cast<CUlibrary>(function);
+  auto &[code, entry, allowed] = *reinterpret_cast<CUlibrary>(function);
   // A context-free kernel runs in its stream's context.
   CUcontext context = contextOf(stream);
   if (!context)
     return inContext(__func__);
   if (sharedBytes > std::max(allowed[context->device], 48U << 10))
     return CUDA_ERROR_INVALID_VALUE;
-  state().launches.push_back(
-      {ptx, {x, y, z}, threads, stream, context, readParameters(ptx, parameters), sharedBytes});
+  state().launches.push_back({code.ptx,
+                              code.capability,
+                              {x, y, z},
+                              threads,
+                              stream,
+                              context,
+                              readParameters(code.parameterSizes.at(entry), parameters),
+                              sharedBytes});
+  if (std::getenv("MOCK_TRACE"))
+    std::fprintf(stderr, "%s for sm_%d: %u x %u x %u blocks of %u threads, %zu parameters\n",
+                 entry.c_str(), code.capability, x, y, z, threads,
+                 state().launches.back().parameters.size());
   for (uint64_t parameter : state().launches.back().parameters)
     if (const mock::Allocation *memory = find(parameter); memory && !reaches(context, *memory))
       state().violations.emplace_back("a launch in a context that cannot reach its memory");

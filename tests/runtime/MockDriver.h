@@ -1,7 +1,8 @@
 // A stand-in for libcuda. It runs no kernel, but keeps the driver's rules and records each launch.
 //
 // A process may choose its hardware before it first calls the driver: MOCK_GPUS lists compute
-// capabilities, as in "75,90", and MOCK_CUDA is the driver's version, as in "12000".
+// capabilities, as in "75,90", each with its SMs and shared memory if they matter, as in
+// "90:132:232448". MOCK_CUDA is the driver's version, as in "12000". MOCK_TRACE prints each launch.
 #pragma once
 
 #include <cuda.h>
@@ -26,12 +27,13 @@ struct CUstream_st {
 
 namespace mock {
 
+inline constexpr int kSharedBytes = 200 << 10;
+
 struct Gpu {
   int capability;
   int smCount;
+  int sharedBytes = kSharedBytes; ///< The most that a block may ask for.
 };
-
-inline constexpr int kSharedBytes = 200 << 10; ///< The most that a block may ask for.
 
 struct Allocation {
   size_t size;
@@ -41,7 +43,8 @@ struct Allocation {
 };
 
 struct Launch {
-  std::string ptx;
+  std::string ptx; ///< Empty for a cubin that the driver did not make.
+  int capability;  ///< That the code is for.
   std::array<unsigned, 3> grid;
   unsigned threads;
   CUstream stream;
@@ -68,6 +71,7 @@ struct State {
   /// The first and the last differ only in their SMs.
   std::vector<Gpu> gpus = {{90, 132}, {87, 16}, {75, 40}, {121, 48}, {90, 114}};
   int cudaVersion = 13000;
+  bool refusesCubins = false; ///< As a driver that is older than their assembler does.
   std::deque<CUctx_st> primaries;
   std::map<CUdeviceptr, Allocation> memory;
   std::vector<Launch> launches;

@@ -4,9 +4,9 @@
 #include "runtime/launch/KernelHandle.h"
 #include "support/Json.h"
 
+#include "runtime/device/cpu/CpuKernel.h"
 #include <gmock/gmock.h>
 #include <kiln/kiln_c.h>
-#include "runtime/device/cpu/CpuKernel.h"
 
 namespace kiln::runtime::test {
 

@@ -6,8 +6,8 @@
 
 #include "llvm/ADT/StringExtras.h"
 
-#include <set>
 #include "tools/kiln/Bundle.h"
+#include <set>
 
 namespace kiln::tool {
 namespace {
@@ -16,7 +16,8 @@ using Kind = Parameter::Kind;
 
 Device deviceOf(const CommandLine &line) {
   const std::string name = line.text(kDevice).value_or("auto");
-  if (name == "auto" && !line.has(kCheck) && namesBundle(line.operands().front()) && cudaDeviceCount() == 0)
+  if (name == "auto" && !line.has(kCheck) && namesBundle(line.operands().front()) &&
+      cudaDeviceCount() == 0)
     throw ArgumentError("a bundle has code only for GPUs, but " + whyNoCuda());
   if (name == "cpu" || name == "auto")
     return name == "cpu" || line.has(kCheck) ? Device::cpu() : Device::best();

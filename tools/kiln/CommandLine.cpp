@@ -1,7 +1,7 @@
 #include "tools/kiln/CommandLine.h"
 
-#include "llvm/Support/raw_ostream.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/raw_ostream.h"
 
 namespace kiln::tool {
 namespace {

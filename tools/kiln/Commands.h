@@ -32,10 +32,13 @@ inline constexpr Option kJson = {"--json", "", "print JSON"};
 
 // `kiln bundle` takes lists.
 inline constexpr Option kKernels = {"--kernel", "NAME,...", "only these kernels"};
-inline constexpr Option kDefines = {"-D", "NAME=VALUE,...", "the values of a constant or a type parameter"};
+inline constexpr Option kDefines = {"-D", "NAME=VALUE,...",
+                                    "the values of a constant or a type parameter"};
 inline constexpr Option kShapes = {"--shape", "NAME=N,...", "the values of an extent"};
-inline constexpr Option kTargets = {"--target", "TARGET,...", "the GPUs, such as sm_80,sm_90 (default sm_90)"};
-inline constexpr Option kDepfile = {"--depfile", "FILE", "write a Make rule that names the source and its imports"};
+inline constexpr Option kTargets = {"--target", "TARGET,...",
+                                    "the GPUs, such as sm_80,sm_90 (default sm_90)"};
+inline constexpr Option kDepfile = {"--depfile", "FILE",
+                                    "write a Make rule that names the source and its imports"};
 
 ExitStatus check(const CommandLine &line);
 ExitStatus compile(const CommandLine &line);

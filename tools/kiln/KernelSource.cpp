@@ -3,9 +3,9 @@
 #include "tools/kiln/Commands.h"
 #include "tools/tensorfile/Inputs.h"
 
+#include "tools/kiln/Bundle.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
-#include "tools/kiln/Bundle.h"
 
 namespace kiln::tool {
 namespace {
@@ -54,10 +54,10 @@ KernelSource KernelSource::open(const std::string &operand) {
     if (is_contained(module.kernelNames(), kernelName))
       return {operand, module, prefix, {kernelName.str()}};
   }
-  if (!namesFile && !StringRef(operand).contains('/') &&
-      !llvm::sys::fs::exists(operand))
+  if (!namesFile && !StringRef(operand).contains('/') && !llvm::sys::fs::exists(operand))
     refuseLibraryName(operand);
-  const Module module = namesBundle(operand) ? Module::fromBundle(operand) : Module::fromFile(operand);
+  const Module module =
+      namesBundle(operand) ? Module::fromBundle(operand) : Module::fromFile(operand);
   for (const std::string &path : module.filePaths())
     tensorfile::noteInput(path, tensorfile::Reading::Whole);
   return {operand, module, "", module.kernelNames()};

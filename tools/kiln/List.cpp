@@ -3,8 +3,8 @@
 #include "tools/kiln/Json.h"
 #include "tools/kiln/KernelSource.h"
 
-#include "llvm/ADT/StringExtras.h"
 #include "tools/kiln/Bundle.h"
+#include "llvm/ADT/StringExtras.h"
 
 namespace kiln::tool {
 namespace {
@@ -87,9 +87,11 @@ ExitStatus list(const CommandLine &line) {
   std::vector<Listed> kernels;
   for (const std::string &operand : line.operands().empty() ? libraryModules() : line.operands()) {
     const KernelSource source = KernelSource::open(operand);
-    const auto choices = namesBundle(operand) ? std::optional(choicesIn(source.module)) : std::nullopt;
+    const auto choices =
+        namesBundle(operand) ? std::optional(choicesIn(source.module)) : std::nullopt;
     for (const std::string &name : source.kernels)
-      kernels.push_back({{source.prefix + name, source.module, source.module.kernel(name)}, choices});
+      kernels.push_back(
+          {{source.prefix + name, source.module, source.module.kernel(name)}, choices});
   }
 
   if (line.has(kJson)) {

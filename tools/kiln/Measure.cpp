@@ -5,8 +5,8 @@
 
 #include "llvm/ADT/STLFunctionalExtras.h"
 
-#include <cmath>
 #include "tools/kiln/Bundle.h"
+#include <cmath>
 
 namespace kiln::tool {
 namespace {
@@ -156,8 +156,7 @@ ExitStatus bench(const CommandLine &line) {
     rows.push_back({"bandwidth", formatBandwidth(bandwidth),
                     formatBytes(*bytes) + (givenBytes ? ", as given" : " of least traffic")});
   else
-    rows.push_back({"bandwidth", "unknown",
-                    doubt + "; give its traffic with --bytes N"});
+    rows.push_back({"bandwidth", "unknown", doubt + "; give its traffic with --bytes N"});
   rows.push_back({"copy", formatBandwidth(copy), std::to_string(copyBytes >> 20) + " MiB"});
   if (bytes)
     rows.push_back({"share of copy", std::to_string(std::lround(100 * bandwidth / copy)) + "%"});

@@ -155,7 +155,8 @@ llvm::Expected<Cubin> assemble(const std::string &ptx, support::InstructionSet i
     return cubin;
   std::string why = llvm::toString(cubin.takeError());
   if (std::optional<std::string> ptxas = findPtxas())
-    return fitRegisters(ptx, [&](const std::string &text) { return assembleWithPtxas(*ptxas, text, isa); });
+    return fitRegisters(
+        ptx, [&](const std::string &text) { return assembleWithPtxas(*ptxas, text, isa); });
   return systemFailure("a cubin needs ptxas or the driver, but ptxas is not on PATH, and " + why);
 }
 

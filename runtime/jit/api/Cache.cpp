@@ -22,7 +22,8 @@ kiln_status kiln_get_cache_info(kiln_cache_info *info) {
     return failOnNull(__func__);
   const DiskCache disk;
   const DiskCache::Usage usage = disk.usage();
-  return finish(giveCacheInfo({0, {}, usage.entries, usage.bytes, disk.byteLimit}, disk.folder, info));
+  return finish(
+      giveCacheInfo({0, {}, usage.entries, usage.bytes, disk.byteLimit}, disk.folder, info));
 }
 
 kiln_status kiln_clear_cache() {

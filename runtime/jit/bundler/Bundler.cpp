@@ -105,8 +105,8 @@ public:
       pool.async([&] {
         if (hasFailed)
           return;
-        job.result.emplace(compileForms({{job.specialization, job.guards, schedule, job.target},
-                                         JitSource::of(job.handle)}));
+        job.result.emplace(compileForms(
+            {{job.specialization, job.guards, schedule, job.target}, JitSource::of(job.handle)}));
         if (!*job.result)
           hasFailed = true;
       });

@@ -51,7 +51,8 @@ llvm::Error addPortableForm(const Request &request, Forms &forms) {
   std::optional<Form> form = KILN_TRY(compileIfFits(request, least));
   if (!form) {
     forms.warnings.push_back("some code of kernel '" + request.signature().name + "' for " +
-                             own.isa.name() + " needs more shared memory than some later GPUs have");
+                             own.isa.name() +
+                             " needs more shared memory than some later GPUs have");
     if (isSpecific)
       form = KILN_TRY(compileIfFits(request, own));
   }

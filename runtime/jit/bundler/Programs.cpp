@@ -32,7 +32,8 @@ llvm::Expected<std::vector<Combination>> combine(const KernelHandle &handle,
     if (isPresence ? parameter && parameter->optional : handle.takes(definition.name))
       values[definition.name].push_back(definition);
     if (!isPresence && parameter && parameter->kind != Parameter::Kind::Const)
-      return refuse("'" + parameter->text + "' takes its value at each launch, and not from a bundle");
+      return refuse("'" + parameter->text +
+                    "' takes its value at each launch, and not from a bundle");
   }
   for (const Parameter &parameter : handle.signature().parameters)
     if (parameter.optional && parameter.access == support::Access::Out)
@@ -41,8 +42,9 @@ llvm::Expected<std::vector<Combination>> combine(const KernelHandle &handle,
   std::vector<Combination> combinations(1);
   for (const std::vector<kiln_argument> &alternatives : llvm::make_second_range(values)) {
     if (combinations.size() * alternatives.size() > kMostCombinations)
-      return refuse(llvm::formatv("the values that are given make more than {0} choices of kernel '{1}'",
-                                  kMostCombinations, handle.signature().name));
+      return refuse(
+          llvm::formatv("the values that are given make more than {0} choices of kernel '{1}'",
+                        kMostCombinations, handle.signature().name));
     std::vector<Combination> longer;
     for (const Combination &start : combinations)
       for (const kiln_argument &value : alternatives)
@@ -63,12 +65,14 @@ bool hasForeignType(const support::Signature &signature, const Combination &comb
 /// Unlike `kiln compile`, a bundle guesses no constant.
 llvm::Error requireConstants(const support::Signature &signature, const Choices &choices) {
   for (const Parameter &parameter : signature.parameters) {
-    if (parameter.kind != Parameter::Kind::Const || choices.given.constants.contains(parameter.name))
+    if (parameter.kind != Parameter::Kind::Const ||
+        choices.given.constants.contains(parameter.name))
       continue;
     if (!parameter.defaultValue)
-      return refuse(llvm::formatv("kernel '{0}' compiles in '{1}'; give the values that it may have, "
-                                  "as with -D {2}=VALUE,VALUE",
-                                  signature.name, parameter.text, parameter.name));
+      return refuse(
+          llvm::formatv("kernel '{0}' compiles in '{1}'; give the values that it may have, "
+                        "as with -D {2}=VALUE,VALUE",
+                        signature.name, parameter.text, parameter.name));
     for (const std::string &name : parameter.defaultValue->names)
       if (llvm::is_contained(signature.extents, name) && !choices.extents.contains(name))
         return refuse(llvm::formatv("kernel '{0}' compiles in '{1}'; give the values that {2} may "
@@ -91,25 +95,36 @@ void dropIdleReplacements(const frontend::Kernel &kernel, Specialization &specia
   llvm::for_each(llvm::make_first_range(values.constants), dropIfIdle);
 }
 
+llvm::Error needsCompiler(const support::Signature &signature, const support::Formula &formula,
+                          const Parameter &parameter) {
+  return refuse(llvm::formatv("kernel '{0}' cannot go in a bundle, since only the compiler can work "
+                              "out '{1}' in '{2}'; write that with arithmetic and 'if' alone",
+                              signature.name, formula.text, parameter.text));
+}
+
 /// The formulas for all programs that differ from this one only in constants that follow extents.
-llvm::Expected<BundledChoice> choiceOf(const JitSource &source, const Specialization &complete) {
+/// `given` is what the definitions chose of it.
+llvm::Expected<BundledChoice> choiceOf(const JitSource &source, const Specialization &complete,
+                                       const Specialization &given) {
   const support::Signature &signature = source.interface().signature;
   const auto exact = KILN_TRY(source.formulas(complete));
   Specialization settled = complete;
-  for (auto [parameter, lowered] : llvm::zip_equal(signature.parameters, exact->parameters))
-    if (parameter.kind == Parameter::Kind::Const &&
-        llvm::any_of(lowered.defaultValue.names,
-                     [&](const std::string &name) { return !settled.constants.contains(name); }) &&
-        !lowered.defaultValue.steps.empty())
+  auto isSettled = [&](const std::string &name) { return settled.constants.contains(name); };
+  for (auto [parameter, lowered] : llvm::zip_equal(signature.parameters, exact->parameters)) {
+    if (parameter.kind != Parameter::Kind::Const || !parameter.defaultValue)
+      continue;
+    const bool hasSteps = !lowered.defaultValue.steps.empty();
+    if (!hasSteps && !given.constants.contains(parameter.name))
+      return needsCompiler(signature, *parameter.defaultValue, parameter);
+    if (hasSteps && !llvm::all_of(lowered.defaultValue.names, isSettled))
       settled.constants.erase(parameter.name);
+  }
 
   const support::Formulas formulas = *KILN_TRY(source.formulas(settled));
   for (auto [parameter, lowered] : llvm::zip_equal(signature.parameters, formulas.parameters))
     for (auto [axis, size] : llvm::zip_equal(parameter.shape, lowered.shape))
       if (size.steps.empty() && complete.has(parameter))
-        return refuse(llvm::formatv("kernel '{0}' cannot go in a bundle, since only the compiler can "
-                                    "work out '{1}' in '{2}'; write that size as arithmetic",
-                                    signature.name, axis.formula.text, parameter.text));
+        return needsCompiler(signature, axis.formula, parameter);
   return BundledChoice{formulas, source.kernel().fileConstants(complete)};
 }
 
@@ -150,16 +165,18 @@ public:
 
 private:
   llvm::Error add(Choices choices) {
-    choices.given = KILN_TRY(source.kernel().complete(choices.given, choices.extents));
+    const Specialization given = choices.given;
+    choices.given = KILN_TRY(source.kernel().complete(given, choices.extents));
     dropIdleReplacements(source.kernel(), choices.given);
     llvm::Expected<Outline> outline = checkBody(source.kernel(), choices.given, handle.schedule());
     if (!outline)
       return llvm::handleErrors(
           outline.takeError(), [&](std::unique_ptr<frontend::SourceError> error) {
-            return error->isUnmetRequirement() ? leaveOut(describe(handle, choices), {std::move(error)})
-                                               : llvm::Error(std::move(error));
+            return error->isUnmetRequirement()
+                       ? leaveOut(describe(handle, choices), {std::move(error)})
+                       : llvm::Error(std::move(error));
           });
-    Program program{choices, std::move(*outline), KILN_TRY(choiceOf(source, choices.given))};
+    Program program{choices, std::move(*outline), KILN_TRY(choiceOf(source, choices.given, given))};
     if (llvm::Error error = checkExtents(handle.signature(), program))
       return leaveOut(describe(handle, choices), std::move(error));
     programs.push_back(std::move(program));

@@ -33,10 +33,9 @@ std::vector<int64_t> trialSizes() {
 
 /// Each pair of the extents that are not given takes each pair of sizes, and all take each size
 /// together. That is every combination for most kernels, and few enough for the rest.
-std::vector<Extents> trialExtents(llvm::ArrayRef<support::Argument> arguments,
-                                  const Extents &given) {
+std::vector<Extents> trialExtents(const Guards &guards, const Extents &given) {
   std::vector<std::string> open;
-  for (const support::Argument &argument : arguments)
+  for (const auto &[argument, assumption] : guards)
     if (argument.role == Role::Extent && !given.contains(argument.name))
       open.push_back(argument.name);
   const std::vector<int64_t> sizes = trialSizes();
@@ -64,9 +63,13 @@ std::vector<Extents> trialExtents(llvm::ArrayRef<support::Argument> arguments,
 /// A dense tensor that has no memory. Its address, 0, is aligned to anything.
 struct TrialTensor {
   TrialTensor(support::DType dtype, std::vector<int64_t> sizes, bool isTransposed)
-      : shape(std::move(sizes)), strides(shape.size()),
-        raw{nullptr, toPublic(dtype), static_cast<int32_t>(shape.size()), shape.data(),
-            strides.data(), {KILN_CUDA, 0}, 0} {
+      : shape(std::move(sizes)), strides(shape.size()), raw{nullptr,
+                                                            toPublic(dtype),
+                                                            static_cast<int32_t>(shape.size()),
+                                                            shape.data(),
+                                                            strides.data(),
+                                                            {KILN_CUDA, 0},
+                                                            0} {
     std::vector<size_t> order(shape.size());
     std::iota(order.rbegin(), order.rend(), 0);
     if (isTransposed)
@@ -85,7 +88,7 @@ struct TrialTensor {
 
 /// None if a size cannot be worked out for the binding's extents.
 std::optional<Guards> classOfDense(const KernelHandle &handle, const Binding &binding,
-                                   const Transposed &transposed = {}) {
+                                   const Transposed &transposed) {
   std::deque<TrialTensor> tensors;
   std::vector<kiln_argument> arguments;
   for (const Parameter &parameter : handle.signature().parameters) {
@@ -117,7 +120,8 @@ Guards withDenseAxes(Guards guards, const support::Signature &signature,
 }
 
 /// Each input that is a matrix alone, and then all of them.
-std::vector<Transposed> transpositions(const support::Signature &signature, const Program &program) {
+std::vector<Transposed> transpositions(const support::Signature &signature,
+                                       const Program &program) {
   std::vector<Transposed> all;
   Transposed together;
   for (const Parameter &parameter : signature.parameters) {
@@ -134,30 +138,34 @@ std::vector<Transposed> transpositions(const support::Signature &signature, cons
   return all;
 }
 
-} // namespace
-
-llvm::Expected<std::vector<Guards>> shapeClassesOf(const KernelHandle &handle,
-                                                   const Program &program) {
-  const support::Signature &signature = handle.signature();
-  const Extents &given = program.choices.extents;
-  const Call noTensors(handle);
-  Binding binding = KILN_TRY(Binding::of(noTensors, {program.choices.given, {}}));
-  const auto arguments = argumentsOf(signature, binding.specialization);
-  std::vector<Guard> anything;
-  for (const support::Argument &argument : arguments) {
-    const Parameter *tensor =
-        argument.role == Role::Address ? signature.findParameter(argument.name) : nullptr;
-    anything.push_back({argument, {}});
-    if (tensor)
-      anything.back().assumption.value = support::byteSize(binding.specialization.dtypeOf(*tensor));
+/// Each address is a multiple of its element's size, and that is all.
+Guards assumingNothing(const support::Signature &signature,
+                       const support::Specialization &specialization) {
+  Guards guards;
+  for (const support::Argument &argument : argumentsOf(signature, specialization)) {
+    support::Assumption &assumption = guards.emplace_back(Guard{argument, {}}).assumption;
+    if (argument.role == Role::Address)
+      assumption.value =
+          support::byteSize(specialization.dtypeOf(*signature.findParameter(argument.name)));
   }
+  return guards;
+}
 
-  // No code is made for a class that a `require` rules out, unless no trial can meet it.
-  const std::vector<Extents> trials = trialExtents(arguments, given);
+bool agreeOnInputs(const support::Signature &signature, const Guards &some, const Guards &others) {
+  return std::ranges::equal(some, others, [&](const Guard &one, const Guard &other) {
+    const Parameter *parameter = signature.findParameter(one.argument.name);
+    return one == other || !parameter || parameter->access != support::Access::In;
+  });
+}
+
+/// The class of the round extents comes first, if any does.
+std::vector<Guards> denseClasses(const KernelHandle &handle, const Program &program,
+                                 Binding binding, const Transposed &transposed = {}) {
+  const Guards anything = assumingNothing(handle.signature(), binding.specialization);
   std::vector<Guards> classes, ruledOut;
-  for (const Extents &extents : trials) {
+  for (const Extents &extents : trialExtents(anything, program.choices.extents)) {
     binding.extents = extents;
-    const std::optional<Guards> guards = classOfDense(handle, binding);
+    const std::optional<Guards> guards = classOfDense(handle, binding, transposed);
     if (!guards || llvm::is_contained(classes, *guards))
       continue;
     if (!llvm::errorToBool(checkRequires(program.outline.header, withExtents(anything, extents))))
@@ -165,26 +173,33 @@ llvm::Expected<std::vector<Guards>> shapeClassesOf(const KernelHandle &handle,
     else if (!llvm::is_contained(ruledOut, *guards))
       ruledOut.push_back(*guards);
   }
-  if (classes.empty())
-    classes = std::move(ruledOut);
+  // If no trial meets the kernel's `require`s, they tell nothing of which classes can.
+  return classes.empty() ? ruledOut : classes;
+}
 
-  binding.extents = trials.front();
-  std::set<std::string, std::less<>> fixed;
-  for (const std::string &name : llvm::make_first_range(given))
-    fixed.insert(name);
-  if (std::optional<Guards> guards = classOfDense(handle.withFixed(std::move(fixed)), binding);
-      guards && !given.empty())
-    classes.push_back(std::move(*guards));
+} // namespace
 
-  if (program.outline.hasProducts) {
-    for (const Transposed &transposed : transpositions(signature, program)) {
-      if (std::optional<Guards> guards = classOfDense(handle, binding, transposed))
-        classes.push_back(std::move(*guards));
-      classes.push_back(withDenseAxes(anything, signature, transposed));
-    }
-  }
+llvm::Expected<std::vector<Guards>> shapeClassesOf(const KernelHandle &handle,
+                                                   const Program &program) {
+  const support::Signature &signature = handle.signature();
+  const Binding binding = KILN_TRY(Binding::of(Call(handle), {program.choices.given, {}}));
+  const Guards anything = assumingNothing(signature, binding.specialization);
+
+  std::vector<Guards> classes = denseClasses(handle, program, binding);
+  const auto given = llvm::make_first_range(program.choices.extents);
+  llvm::append_range(
+      classes, denseClasses(handle.withFixed({given.begin(), given.end()}), program, binding));
   classes.push_back(withDenseAxes(anything, signature));
-  classes.push_back(std::move(anything));
+  classes.push_back(anything);
+  if (!program.outline.hasProducts)
+    return classes;
+
+  for (const Transposed &transposed : transpositions(signature, program)) {
+    const std::vector<Guards> all = denseClasses(handle, program, binding, transposed);
+    llvm::copy_if(all, std::back_inserter(classes),
+                  [&](const Guards &one) { return agreeOnInputs(signature, one, all.front()); });
+    classes.push_back(withDenseAxes(anything, signature, transposed));
+  }
   return classes;
 }
 

@@ -1,0 +1,21 @@
+set(released_bundle RELEASED_BUNDLE="${PROJECT_SOURCE_DIR}/tests/released/bundle-1/kernels.kilnb")
+
+kiln_add_test(bundle_file_test SOURCES DamageTest.cpp LINKS kiln_bundle)
+target_compile_definitions(bundle_file_test PRIVATE ${released_bundle})
+target_compile_options(bundle_file_test PRIVATE -fno-exceptions)
+
+kiln_add_test(bundle_gpu_test SOURCES GpuTest.cpp LINKS kiln)
+target_compile_definitions(bundle_gpu_test PRIVATE ${released_bundle})
+
+add_test(NAME small_library
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/small_library.sh
+          $<TARGET_FILE:kiln_runtime> $<TARGET_FILE:kiln>)
+
+if(NOT TARGET kiln_cuda_header)
+  return()
+endif()
+
+kiln_add_test(bundle_mock_test SOURCES ChoicesTest.cpp VariantsTest.cpp LINKS kiln mock_driver)
+
+kiln_add_test(bundle_runtime_test SOURCES RuntimeTest.cpp LINKS kiln_runtime mock_driver)
+target_compile_definitions(bundle_runtime_test PRIVATE ${released_bundle})
