@@ -38,6 +38,7 @@ endif()
 add_subdirectory(tools)
 
 include(cmake/Install.cmake)
+include(cmake/KilnBundle.cmake) # For a project that has Kiln as a subproject.
 
 if(KILN_BUILD_TESTS)
   enable_testing()

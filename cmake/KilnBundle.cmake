@@ -16,27 +16,30 @@ function(kiln_add_bundle target name)
     message(FATAL_ERROR "kiln_add_bundle: give SOURCE, a .kiln file or a module of the library")
   endif()
 
-  # Relative, so that messages name no folder of the machine that built the bundle.
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/kiln_bundles/${target})
+  set(bundle ${folder}/${name}.kilnb)
   set(source ${arg_SOURCE})
+  set(options -o ${bundle})
+  set(imports)
   if(source MATCHES "\\.kiln$")
+    # Relative, so that messages name no folder of the machine that built the bundle.
     cmake_path(ABSOLUTE_PATH source)
     cmake_path(RELATIVE_PATH source)
+    list(APPEND options --depfile ${bundle}.d)
+    set(imports DEPFILE ${bundle}.d)
   endif()
   set(keywords KERNELS TARGETS DEFINE SHAPE WITH WITHOUT SCHEDULE)
   set(flags --kernel --target -D --shape --with --without --schedule)
-  set(options)
   foreach(keyword flag IN ZIP_LISTS keywords flags)
     foreach(value IN LISTS arg_${keyword})
       list(APPEND options ${flag} ${value})
     endforeach()
   endforeach()
 
-  set(folder ${CMAKE_CURRENT_BINARY_DIR}/kiln_bundles/${target})
-  set(bundle ${folder}/${name}.kilnb)
   add_custom_command(OUTPUT ${bundle}
-    COMMAND Kiln::tool bundle ${options} -o ${bundle} --depfile ${bundle}.d -- ${source}
+    COMMAND Kiln::tool bundle ${options} -- ${source}
+    ${imports}
     DEPENDS Kiln::tool
-    DEPFILE ${bundle}.d
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
     COMMENT "Compiling the bundle ${name}.kilnb"
     VERBATIM)

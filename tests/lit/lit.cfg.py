@@ -20,6 +20,7 @@ config.environment["KILN_CACHE_DIR"] = ""
 config.environment["KILN_PASSES"] = "verify"
 config.substitutions.append(("%{root}", config.kiln_source_dir))
 config.substitutions.append(("%{python}", config.python))
+config.substitutions.append(("%{tools}", config.kiln_tools_dir))
 
 if os.path.exists(os.path.join(config.mock_driver_dir, "libcuda.so.1")):
     config.available_features.add("mock-driver")

@@ -1,6 +1,6 @@
 kiln_add_test(lowering_test
   SOURCES ExchangeTest.cpp LayoutTest.cpp PassTableTest.cpp RunLaidOut.cpp SharedLayoutTest.cpp
-  LINKS kiln_lowering kiln_codegen kiln_device MLIRParser)
+  LINKS kiln_lowering kiln_codegen kiln_device kiln_cpu MLIRParser)
 target_compile_options(lowering_test PRIVATE -fno-exceptions)
 target_compile_definitions(lowering_test PRIVATE
   KILN_PASS_TESTS="${PROJECT_SOURCE_DIR}/tests/lit/lowering")

@@ -49,9 +49,23 @@ grep -q W4A16_NVFP4 packed/hf_quant_config.json
 
 cp -r "$source/examples" .
 cmake -S examples -B build -DCMAKE_CXX_COMPILER=g++ -DCMAKE_PREFIX_PATH="$work/kiln" \
-  -DCMAKE_CXX_FLAGS="-Wall -Wextra -Werror"
+  -DCMAKE_CXX_FLAGS="-Wall -Wextra -Werror" -DGPU_TARGETS=sm_90
 cmake --build build
 ctest --test-dir build --output-on-failure --no-tests=error
+
+if ldd build/embedded_bundle | grep -F libkiln.so; then
+  echo "embedded_bundle links the compiler" && exit 1
+fi
+mock=$build/tests/runtime/mock
+if [[ -e $mock/libcuda.so.1 ]]; then
+  # The mock runs nothing, but shows that an H100 would get the JIT's launches, and no others.
+  launches() {
+    LD_LIBRARY_PATH=$mock MOCK_GPUS=90:132:232448 MOCK_TRACE=1 "$1" 2>&1 >/dev/null | uniq
+  }
+  launches build/embedded_bundle | tee from_bundle
+  launches build/embedded_bundle_jit | diff from_bundle -
+  [[ $(grep -c 'for sm_90:' from_bundle) == 6 ]]
+fi
 
 # blocks LANGUAGE FILE...: the fenced code of those pages.
 blocks() {
