@@ -48,7 +48,7 @@ llvm::Expected<std::unique_ptr<BundleModule>> BundleModule::fromFile(const std::
 }
 
 llvm::Expected<std::unique_ptr<BundleModule>> BundleModule::fromBytes(llvm::StringRef bytes) {
-  return open(BundleFile::open(bytes.str(), "<bundle>"), /*hasPath=*/false);
+  return open(BundleFile::open(KeptBytes::of(bytes), "<bundle>"), /*hasPath=*/false);
 }
 
 const char *BundleModule::filePath(size_t position) const {

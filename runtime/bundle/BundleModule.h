@@ -9,7 +9,7 @@ namespace kiln::runtime {
 class BundleModule final : public KernelModule {
 public:
   static llvm::Expected<std::unique_ptr<BundleModule>> fromFile(const std::string &path);
-  /// It keeps a copy.
+  /// They need not outlive the call.
   static llvm::Expected<std::unique_ptr<BundleModule>> fromBytes(llvm::StringRef bytes);
 
   const char *filePath(size_t position) const override;

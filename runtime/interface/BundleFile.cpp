@@ -75,9 +75,9 @@ llvm::Error requireZstd() {
 
 } // namespace
 
-llvm::Expected<BundleFile> BundleFile::open(std::string bytes, std::string name) {
+llvm::Expected<BundleFile> BundleFile::open(KeptBytes contents, std::string name) {
   KILN_TRY(requireZstd());
-  BundleFile file(std::move(bytes), std::move(name));
+  BundleFile file(std::move(contents), std::move(name));
   KILN_TRY(file.checkHeader());
   KILN_TRY(file.readTable());
   return file;
@@ -98,7 +98,8 @@ llvm::Expected<BundleFile> BundleFile::read(const std::string &path) {
     file = llvm::MemoryBuffer::getFileSlice(path, status.getSize(), 0, /*IsVolatile=*/true);
   if (!file)
     return unreadable(path, "cannot read the bundle: " + file.getError().message());
-  return open((*file)->getBuffer().str(), path);
+  const llvm::StringRef bytes = (*file)->getBuffer();
+  return open({bytes, std::move(*file)}, path);
 }
 
 bool BundleFile::isAt(const std::string &path) {
@@ -109,7 +110,7 @@ bool BundleFile::isAt(const std::string &path) {
 }
 
 llvm::Error BundleFile::checkHeader() const {
-  if (!kMagic.starts_with(llvm::StringRef(bytes).take_front(kMagic.size())))
+  if (!kMagic.starts_with(bytes.take_front(kMagic.size())))
     return notABundle(label);
   if (bytes.size() < sizeof(Header))
     return damaged(llvm::formatv("it has only {0} bytes, and its header alone takes {1}",
@@ -187,7 +188,7 @@ void BundleFile::seal(std::string &bytes) {
 }
 
 std::string BundleFile::checksum() const {
-  return llvm::toHex(llvm::StringRef(bytes).substr(offsetof(Header, checksum), sizeof(Checksum)));
+  return llvm::toHex(bytes.substr(offsetof(Header, checksum), sizeof(Checksum)));
 }
 
 llvm::Error BundleFile::damaged(const llvm::Twine &how) const {

@@ -2,6 +2,8 @@
 // docs/bundles.md gives its layout.
 #pragma once
 
+#include "runtime/interface/KeptBytes.h"
+
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"
 
@@ -18,7 +20,7 @@ inline constexpr uint32_t kBundleVersion = 1;
 class BundleFile {
 public:
   /// Checks the version, the size and the checksum. `name` stands for the bundle in messages.
-  static llvm::Expected<BundleFile> open(std::string bytes, std::string name);
+  static llvm::Expected<BundleFile> open(KeptBytes contents, std::string name);
   static llvm::Expected<BundleFile> read(const std::string &path);
   /// The inverse of `open`.
   static llvm::Expected<std::string> pack(llvm::ArrayRef<std::string> sections);
@@ -41,13 +43,14 @@ private:
     size_t offset, packedSize, size;
   };
 
-  BundleFile(std::string bytes, std::string name)
-      : bytes(std::move(bytes)), label(std::move(name)) {}
+  BundleFile(KeptBytes contents, std::string name)
+      : bytes(contents.bytes), owner(std::move(contents.owner)), label(std::move(name)) {}
 
   llvm::Error checkHeader() const;
   llvm::Error readTable();
 
-  std::string bytes;
+  llvm::StringRef bytes;
+  std::shared_ptr<const void> owner;
   std::string label;
   std::vector<Section> sections;
 };

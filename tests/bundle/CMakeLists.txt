@@ -17,5 +17,12 @@ endif()
 
 kiln_add_test(bundle_mock_test SOURCES ChoicesTest.cpp VariantsTest.cpp LINKS kiln mock_driver)
 
-kiln_add_test(bundle_runtime_test SOURCES RuntimeTest.cpp LINKS kiln_runtime mock_driver)
-target_compile_definitions(bundle_runtime_test PRIVATE ${released_bundle})
+add_library(bundle_plugin MODULE Plugin.c)
+target_link_libraries(bundle_plugin PRIVATE kiln_options Kiln::runtime)
+kiln_add_bundle(bundle_plugin accept SOURCE sampling.accept)
+
+kiln_add_test(bundle_runtime_test SOURCES RuntimeTest.cpp
+  LINKS Kiln::runtime mock_driver ${CMAKE_DL_LIBS})
+target_compile_definitions(bundle_runtime_test PRIVATE
+  ${released_bundle} PLUGIN="$<TARGET_FILE:bundle_plugin>")
+add_dependencies(bundle_runtime_test bundle_plugin)

@@ -40,7 +40,8 @@ protected:
   }
 
   std::string whole = (*llvm::MemoryBuffer::getFile(RELEASED_BUNDLE))->getBuffer().str();
-  std::vector<std::string> data = sectionsOfData(llvm::cantFail(BundleFile::open(whole, "")));
+  std::vector<std::string> data =
+      sectionsOfData(llvm::cantFail(BundleFile::open({whole, nullptr}, "")));
 };
 
 TEST_F(Damage, AWholeBundleLaunches) {

@@ -76,7 +76,7 @@ inline llvm::Error exercise(const BundleFile &file, const KernelHandle &handle,
 /// The blocks that a launch of each variant of each kernel would have, all told.
 inline llvm::Expected<uint64_t> exercise(const std::string &bytes) {
   const std::unique_ptr<BundleModule> module = KILN_TRY(BundleModule::fromBytes(bytes));
-  const BundleFile file = KILN_TRY(BundleFile::open(bytes, "<bundle>"));
+  const BundleFile file = KILN_TRY(BundleFile::open({bytes, nullptr}, "<bundle>"));
   KILN_TRY(module->describe());
   uint64_t blocks = 0;
   for (size_t index = 0; const char *name = module->kernelName(index); ++index) {

@@ -2,6 +2,8 @@
 // each launch must be follows from that bundle's source.
 #include "tests/bundle/OnManyGpus.h"
 
+#include <dlfcn.h>
+
 namespace kiln::test {
 namespace {
 
@@ -82,6 +84,30 @@ TEST_F(SmallRuntime, LoadsDuringACapture) {
   module.kernel("centre").launch(arguments, &driver.stream);
   driver.stream.capturing = false;
   EXPECT_EQ(driver.launches.back().stream, &driver.stream);
+}
+
+TEST_F(SmallRuntime, TheBytesNeedNotOutliveTheCall) {
+  std::ifstream file(RELEASED_BUNDLE, std::ios::binary);
+  std::string bytes(std::istreambuf_iterator<char>(file), {});
+  module = Module::fromBundle(bytes.data(), bytes.size());
+  std::ranges::fill(bytes, 0);
+  EXPECT_THAT(product(128).grid, ElementsAre(1, 1, 1));
+}
+
+TEST_F(SmallRuntime, AnEmbeddedBundleKeepsItsLibraryLoadedWhileItIsInUse) {
+  void *plugin = dlopen(PLUGIN, RTLD_NOW);
+  ASSERT_NE(plugin, nullptr) << dlerror();
+  auto *open = reinterpret_cast<kiln_status (*)(kiln_module **)>(dlsym(plugin, "open_accept"));
+  kiln_module *embedded = nullptr;
+  ASSERT_EQ(open(&embedded), KILN_OK) << kiln_last_error();
+  dlclose(plugin);
+
+  kiln_kernel *kernel = nullptr;
+  ASSERT_EQ(kiln_module_kernel(embedded, nullptr, nullptr, &kernel), KILN_OK) << kiln_last_error();
+  EXPECT_STREQ(kiln_kernel_signature(kernel)->name, "accept");
+  kiln_kernel_free(kernel);
+  kiln_module_free(embedded);
+  EXPECT_EQ(dlopen(PLUGIN, RTLD_NOW | RTLD_NOLOAD), nullptr);
 }
 
 TEST_F(SmallRuntime, SaysWhatNeedsTheCompiler) {

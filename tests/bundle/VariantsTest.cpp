@@ -78,6 +78,18 @@ TEST_F(Variants, AnyLayoutFindsCodeThatIsPassedItsStrides) {
     }
 }
 
+TEST_F(Variants, AStridedVectorLeavesTheMatricesTheirWideLoads) {
+  const Kernel forward =
+      bundle(Module::fromLibrary("logprob"), {{"T", DType::F32}}, {}, {"forward"}).open().kernel();
+  std::vector<Argument> arguments = {tensor(DType::F32, {8, 4096}),
+                                     tensor(DType::I64, {8}, Shape{77})};
+  for (DType dtype : {DType::F32, DType::F32, DType::F32, DType::F32, DType::F32, DType::Bool})
+    arguments.emplace_back(tensor(dtype, {8}));
+  const mock::Launch made = launch(forward, arguments);
+  EXPECT_THAT(made.parameters, testing::Contains(77));
+  EXPECT_THAT(made.ptx, testing::ContainsRegex("ld.global[^ ]*.v(4.b32|2.b64)"));
+}
+
 TEST_F(Variants, ATensorThatTheTmaCannotTakeGetsCodeWithNoMapOfIt) {
   std::vector<Argument> arguments = product(256, 256, 256);
   arguments[0] = tensor(DType::BF16, {256, 256}, Shape{-256, 1}, 1 << 20);

@@ -1,5 +1,6 @@
-"""Writes starting inputs for the file readers' fuzzers: seeds.py FOLDER."""
+"""Writes starting inputs for the fuzzers of the file readers: seeds.py FOLDER."""
 
+import ctypes
 import json
 import struct
 import sys
@@ -32,3 +33,32 @@ for name, entry, size in [
     entries[name] = entry
     header = json.dumps(entries).encode()
     save("safetensors", name, struct.pack("<Q", len(header)) + header + bytes(size))
+
+
+def sections_of(bundle):
+    zstd = ctypes.CDLL("libzstd.so.1")
+    (count,) = struct.unpack_from("<I", bundle, 28)
+    rest = bundle[40 + 8 * count :]
+    for packed, size in struct.iter_unpack("<II", bundle[40 : 40 + 8 * count]):
+        section = ctypes.create_string_buffer(size)
+        zstd.ZSTD_decompress(section, ctypes.c_size_t(size), rest, ctypes.c_size_t(packed))
+        rest = rest[packed:]
+        yield section.raw
+
+
+# Each kernel of a released bundle, cut down to its first variant for an H100.
+for path in (Path(__file__).parents[1] / "released").glob("*/kernels.kilnb"):
+    sections = list(sections_of(path.read_bytes()))
+    index = json.loads(sections[0])
+    for name, position in index["kernels"]:
+        kernel = json.loads(sections[position])
+        program = kernel["choices"][0]["programs"][0]
+        variant = next(each for each in program["variants"] if each["capability"] == 90)
+        program["variants"] = [variant | {"interface": 2}]
+        parts = index | {"kernels": [[name, 1]]}, kernel, json.loads(sections[variant["interface"]])
+        lines = "\n".join(json.dumps(part, separators=(",", ":")) for part in parts)
+        save("bundle", f"{path.parent.name}-{name}", lines.encode())
+
+frame = bytes.fromhex("28b52ffd2002110000") + b"{}"
+table = struct.pack("<IQII", 1, 48 + len(frame), len(frame), 2)
+save("bundle", "container", b"KILNBNDL" + struct.pack("<I", 1) + bytes(16) + table + frame)

@@ -39,7 +39,11 @@ def test_launches_without_compiling(cuda):
 
 
 def test_becomes_an_operator(cuda):
-    scale = kiln.torch.custom_op("test_bundle::scale", kiln.Module.from_bundle(PATH).kernel("scale"))
-    compiled = torch.compile(lambda x, bias: scale(x, bias), fullgraph=True, dynamic=True, backend="eager")
+    scale = kiln.torch.custom_op(
+        "test_bundle::scale", kiln.Module.from_bundle(PATH).kernel("scale")
+    )
+    compiled = torch.compile(
+        lambda x, bias: scale(x, bias), fullgraph=True, dynamic=True, backend="eager"
+    )
     x, bias = torch.randn(7, 100, device=cuda), torch.randn(100, device=cuda)
     assert torch.equal(compiled(x, bias), x * 2 + 0.5 + bias)

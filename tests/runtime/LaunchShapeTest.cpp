@@ -59,7 +59,8 @@ protected:
   std::string prepare(unsigned sharedBytes, unsigned cluster) {
     const support::LaunchShape shape{.threads = 64, .sharedBytes = sharedBytes, .cluster = cluster};
     auto source = std::make_shared<StoredSource>(kKernel, kFormulas, variantWith(shape),
-                                                 "\n.version 7.8\n.target sm_90\n" ".entry rows(.param .u64 y, .param .u64 N)");
+                                                 "\n.version 7.8\n.target sm_90\n"
+                                                 ".entry rows(.param .u64 y, .param .u64 N)");
     prepared.emplace(valueOf(KernelHandle::make(source, {}, {})));
     const std::array<int64_t, 2> sizes = {2, 3};
     const kiln_tensor y{memory, KILN_F32, 2, sizes.data(), nullptr, kGpu, 0};

@@ -257,7 +257,7 @@ public:
   static Module fromBundle(const std::string &path) {
     return open(kiln_module_from_bundle_file, path.c_str());
   }
-  /// The bytes are copied.
+  /// The bytes need not outlive the call.
   static Module fromBundle(const void *bytes, size_t size) {
     return open(kiln_module_from_bundle, bytes, size);
   }

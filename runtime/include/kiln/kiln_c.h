@@ -152,7 +152,7 @@ KILN_API kiln_status kiln_module_from_file(const char *path, kiln_module **modul
 KILN_API kiln_status kiln_module_from_string(const char *source, size_t size, const char *name,
                                              kiln_module **module);
 KILN_API kiln_status kiln_module_from_library(const char *name, kiln_module **module);
-/* What `kiln bundle` wrote. The bytes are copied. */
+/* What `kiln bundle` wrote. The bytes need not outlive the call. */
 KILN_API kiln_status kiln_module_from_bundle(const void *bytes, size_t size, kiln_module **module);
 KILN_API kiln_status kiln_module_from_bundle_file(const char *path, kiln_module **module);
 KILN_API void kiln_module_free(kiln_module *module);

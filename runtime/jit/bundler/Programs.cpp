@@ -97,9 +97,10 @@ void dropIdleReplacements(const frontend::Kernel &kernel, Specialization &specia
 
 llvm::Error needsCompiler(const support::Signature &signature, const support::Formula &formula,
                           const Parameter &parameter) {
-  return refuse(llvm::formatv("kernel '{0}' cannot go in a bundle, since only the compiler can work "
-                              "out '{1}' in '{2}'; write that with arithmetic and 'if' alone",
-                              signature.name, formula.text, parameter.text));
+  return refuse(
+      llvm::formatv("kernel '{0}' cannot go in a bundle, since only the compiler can work "
+                    "out '{1}' in '{2}'; write that with arithmetic and 'if' alone",
+                    signature.name, formula.text, parameter.text));
 }
 
 /// The formulas for all programs that differ from this one only in constants that follow extents.

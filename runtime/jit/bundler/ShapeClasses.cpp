@@ -151,6 +151,15 @@ Guards assumingNothing(const support::Signature &signature,
   return guards;
 }
 
+/// So that a strided or misaligned vector, such as a bias, does not cost the matrices their speed.
+Guards withAnyVectors(Guards guards, const Guards &anything, const support::Signature &signature) {
+  for (auto [guard, loose] : llvm::zip_equal(guards, anything))
+    if (const Parameter *tensor = signature.findParameter(guard.argument.name);
+        tensor && tensor->shape.size() == 1)
+      guard = loose;
+  return guards;
+}
+
 bool agreeOnInputs(const support::Signature &signature, const Guards &some, const Guards &others) {
   return std::ranges::equal(some, others, [&](const Guard &one, const Guard &other) {
     const Parameter *parameter = signature.findParameter(one.argument.name);
@@ -186,6 +195,8 @@ llvm::Expected<std::vector<Guards>> shapeClassesOf(const KernelHandle &handle,
   const Guards anything = assumingNothing(signature, binding.specialization);
 
   std::vector<Guards> classes = denseClasses(handle, program, binding);
+  if (!classes.empty())
+    classes.push_back(withAnyVectors(classes.front(), anything, signature));
   const auto given = llvm::make_first_range(program.choices.extents);
   llvm::append_range(
       classes, denseClasses(handle.withFixed({given.begin(), given.end()}), program, binding));

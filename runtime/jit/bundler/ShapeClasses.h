@@ -9,8 +9,9 @@
 namespace kiln::runtime {
 
 /// The classes of dense tensors, however well the widths that are not given align their rows; the
-/// same with the given extents compiled in; one that assumes only which axis is dense; and one that
-/// assumes nothing. A product also gets some for transposed inputs. A class may come twice.
+/// best of those, with vectors of any layout; the same with the given extents compiled in; one that
+/// assumes only which axis is dense; and one that assumes nothing. A product also gets some for
+/// transposed inputs. A class may come twice.
 llvm::Expected<std::vector<std::vector<Guard>>> shapeClassesOf(const KernelHandle &handle,
                                                                const Program &program);
 
