@@ -56,7 +56,7 @@ def check_page(kiln, text, folder):
             if program != "kiln":
                 continue
             result = run(kiln, arguments, folder)
-            status = 1 if "error" in shown else 0
+            status = 1 if "error" in shown or '"message":' in shown else 0
             if result.returncode == status and matches(shown, result.stdout):
                 yield line, None
             else:

@@ -79,3 +79,14 @@ g++ -std=c++17 -Wall -Wextra -Wpedantic -Werror manual.cpp "${flags[@]}" -o manu
 gcc -std=c99 -Wall -Wextra -Wpedantic -Werror manual.c "${flags[@]}" -o manual_c
 ./manual_cpp
 ./manual_c
+
+# The manual's engine with no compiler. It needs a GPU, or the mock of one.
+mkdir engine
+blocks kiln "$source/docs/bundles.md" >engine/norm.kiln
+blocks cmake "$source/docs/bundles.md" >engine/CMakeLists.txt
+blocks cpp "$source/docs/bundles.md" >engine/engine.cpp
+cmake -S engine -B "engine/a build" -DCMAKE_CXX_COMPILER=g++ -DCMAKE_PREFIX_PATH="$work/kiln"
+cmake --build "engine/a build"
+if [[ -e $mock/libcuda.so.1 ]]; then
+  LD_LIBRARY_PATH=$mock "engine/a build/engine"
+fi
