@@ -11,6 +11,12 @@ add_test(NAME small_library
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/small_library.sh
           $<TARGET_FILE:kiln_runtime> $<TARGET_FILE:kiln>)
 
+# Never built here: it gives the linters the example's generated headers. tests/package builds it.
+add_executable(bundle_example EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/embedded_bundle.cpp)
+target_link_libraries(bundle_example PRIVATE Kiln::runtime)
+kiln_add_bundle(bundle_example logprob SOURCE logprob.forward)
+kiln_add_bundle(bundle_example matmul SOURCE ${PROJECT_SOURCE_DIR}/examples/kernels/matmul.kiln)
+
 if(NOT TARGET kiln_cuda_header)
   return()
 endif()

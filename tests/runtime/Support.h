@@ -72,7 +72,7 @@ public:
 
 /// The message of the error that `action` throws, which must have `status`.
 template <typename Action>
-std::string failureOf(Action action, Status status = Status::Argument) {
+std::string failureOf(const Action &action, Status status = Status::Argument) {
   try {
     action();
   } catch (const Error &error) {

@@ -1,6 +1,6 @@
 add_library(kiln_commands STATIC
-  Bundle.cpp Call.cpp Check.cpp CommandLine.cpp Element.cpp Inspect.cpp KernelSource.cpp List.cpp
-  Measure.cpp Run.cpp SourceCommands.cpp Text.cpp Value.cpp)
+  Bundle.cpp Cache.cpp Call.cpp Check.cpp CommandLine.cpp Compile.cpp Element.cpp Inspect.cpp
+  KernelSource.cpp List.cpp Measure.cpp Run.cpp Text.cpp Value.cpp)
 target_link_libraries(kiln_commands PUBLIC kiln kiln_tensorfile)
 
 add_executable(kiln_tool Main.cpp)

@@ -1,4 +1,4 @@
-// `kiln compile` and `cache`.
+// `kiln compile`.
 #include "tools/kiln/Commands.h"
 #include "tools/kiln/KernelSource.h"
 #include "tools/tensorfile/OutputFile.h"
@@ -55,28 +55,6 @@ ExitStatus compile(const CommandLine &line) {
   tensorfile::OutputFile file(path);
   file.writeAt(0, std::as_bytes(std::span(code)));
   file.commit();
-  return kSuccess;
-}
-
-ExitStatus cache(const CommandLine &line) {
-  const std::string &action = line.operands().front();
-  if (action != "info" && action != "clear")
-    throw UsageError("kiln cache has no action " + quote(action) +
-                     hintFor(action, {"info", "clear"}, "actions"));
-
-  const CacheInfo before = cacheInfo();
-  if (before.folder.empty()) {
-    llvm::outs() << "the disk cache is off\n";
-  } else if (action == "info") {
-    printTable({{"folder", before.folder},
-                {"entries", std::to_string(before.entries)},
-                {"size", formatBytes(before.bytes)},
-                {"limit", formatBytes(before.byteLimit)}});
-  } else {
-    clearCache();
-    llvm::outs() << "removed " << before.entries << (before.entries == 1 ? " entry" : " entries")
-                 << " (" << formatBytes(before.bytes) << ") from " << before.folder << "\n";
-  }
   return kSuccess;
 }
 
