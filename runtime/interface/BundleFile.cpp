@@ -84,6 +84,8 @@ llvm::Expected<BundleFile> BundleFile::open(KeptBytes contents, std::string name
 }
 
 llvm::Expected<BundleFile> BundleFile::read(const std::string &path) {
+  if (path.starts_with(kMagic) && path.size() > kMagic.size() && path[kMagic.size()] < ' ')
+    return refuse("the path is a bundle's contents; give those with their size, as bytes");
   llvm::sys::fs::file_status status;
   if (const std::error_code code = llvm::sys::fs::status(path, status))
     return unreadable(path, "cannot read the bundle: " + code.message());

@@ -80,6 +80,7 @@ TEST_F(Damage, AnotherKindOfFileIsNamed) {
   EXPECT_THAT(faultOfFile("/proc/self/exe"), HasSubstr("this is not a bundle"));
   EXPECT_THAT(faultOfFile("/dev/zero"), HasSubstr("it is not a regular file"));
   EXPECT_THAT(faultOfFile("/"), HasSubstr("it is not a regular file"));
+  EXPECT_THAT(faultOfFile(whole), HasSubstr("the path is a bundle's contents"));
   EXPECT_EQ(faultOfFile("absent.kilnb"),
             "absent.kilnb: error: cannot read the bundle: No such file or directory");
 }

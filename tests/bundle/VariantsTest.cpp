@@ -73,8 +73,7 @@ TEST_F(Variants, AnyLayoutFindsCodeThatIsPassedItsStrides) {
           launch(scale, {tensor(DType::F32, {5, 64}, strides, offset), tensor(DType::F32, {5, 64})})
               .parameters;
       EXPECT_EQ(passed.at(1), static_cast<uint64_t>(strides[0]));
-      if (strides[1] != 1)
-        EXPECT_EQ(passed.at(2), static_cast<uint64_t>(strides[1]));
+      EXPECT_TRUE(strides[1] == 1 || std::cmp_equal(passed.at(2), strides[1]));
     }
 }
 
