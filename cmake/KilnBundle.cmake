@@ -12,6 +12,8 @@ function(kiln_add_bundle target name)
     message(FATAL_ERROR "kiln_add_bundle: the name '${name}' is not an identifier of C")
   elseif(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "kiln_add_bundle: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
+  elseif(DEFINED arg_KEYWORDS_MISSING_VALUES)
+    message(FATAL_ERROR "kiln_add_bundle: no value follows ${arg_KEYWORDS_MISSING_VALUES}")
   elseif(NOT DEFINED arg_SOURCE)
     message(FATAL_ERROR "kiln_add_bundle: give SOURCE, a .kiln file or a module of the library")
   endif()
@@ -29,10 +31,10 @@ function(kiln_add_bundle target name)
     set(imports DEPFILE ${bundle}.d)
   endif()
   set(keywords KERNELS TARGETS DEFINE SHAPE WITH WITHOUT SCHEDULE)
-  set(flags --kernel --target -D --shape --with --without --schedule)
+  set(flags --kernel= --target= -D --shape= --with= --without= --schedule=)
   foreach(keyword flag IN ZIP_LISTS keywords flags)
     foreach(value IN LISTS arg_${keyword})
-      list(APPEND options ${flag} ${value})
+      list(APPEND options ${flag}${value})
     endforeach()
   endforeach()
 
@@ -72,9 +74,12 @@ extern const size_t @name@_size;
 #endif
 ]])
 
-  # A target of its own, since TARGET may belong to another folder, which cannot see these rules.
-  add_library(${target}_${name}_bundle OBJECT ${embedding})
-  set_target_properties(${target}_${name}_bundle PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
-  target_sources(${target} PRIVATE $<TARGET_OBJECTS:${target}_${name}_bundle>)
+  # TARGET may belong to another folder, which cannot see these rules. Link-time optimisation would
+  # not see the symbols that the assembly defines.
+  add_custom_target(${target}_${name}_bundle DEPENDS ${embedding})
+  add_dependencies(${target} ${target}_${name}_bundle)
+  set_source_files_properties(${embedding} TARGET_DIRECTORY ${target} PROPERTIES GENERATED ON
+    COMPILE_OPTIONS -fno-lto SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
+  target_sources(${target} PRIVATE ${embedding})
   target_include_directories(${target} PRIVATE ${folder})
 endfunction()

@@ -1,6 +1,6 @@
 """Turns a 16-bit GGUF model into Q8_0, as `llama-quantize IN OUT Q8_0` does.
 
-pip install gguf .
+pip install gguf
 python examples/gguf/quantize_q8_0.py model-f16.gguf model-q8_0.gguf
 """
 

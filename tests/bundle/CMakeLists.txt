@@ -23,9 +23,11 @@ endif()
 
 kiln_add_test(bundle_mock_test SOURCES ChoicesTest.cpp VariantsTest.cpp LINKS kiln mock_driver)
 
-add_library(bundle_plugin MODULE Plugin.c)
-target_link_libraries(bundle_plugin PRIVATE kiln_options Kiln::runtime)
-kiln_add_bundle(bundle_plugin accept SOURCE sampling.accept)
+add_library(bundle_plugin_objects OBJECT Plugin.c)
+target_link_libraries(bundle_plugin_objects PUBLIC kiln_options Kiln::runtime)
+kiln_add_bundle(bundle_plugin_objects accept SOURCE sampling.accept)
+add_library(bundle_plugin MODULE)
+target_link_libraries(bundle_plugin PRIVATE bundle_plugin_objects)
 
 kiln_add_test(bundle_runtime_test SOURCES RuntimeTest.cpp
   LINKS Kiln::runtime mock_driver ${CMAKE_DL_LIBS})

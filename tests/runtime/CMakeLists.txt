@@ -55,12 +55,12 @@ else()
 endif()
 
 # Built and run only on request: the runtime's own sources under ThreadSanitizer, with the
-# compiler's archives as they are. Two files of those come too, for locks that the sanitizer must
-# see: the fork guard's, and that of the static in `hostKey`.
+# compiler's archives as they are. Three files of those come too, for locks that the sanitizer must
+# see: the fork guard's, and those of the statics in `hostKey` and `Machine::standard`.
 add_executable(runtime_tsan_test EXCLUDE_FROM_ALL
   ThreadsTest.cpp ${PROJECT_SOURCE_DIR}/codegen/host/HostBackend.cpp
-  ${PROJECT_SOURCE_DIR}/support/ForkGuard.cpp)
-foreach(target kiln kiln_api kiln_jit kiln_bundle kiln_launch kiln_device kiln_cpu)
+  ${PROJECT_SOURCE_DIR}/support/ForkGuard.cpp ${PROJECT_SOURCE_DIR}/support/Machine.cpp)
+foreach(target kiln kiln_api kiln_jit kiln_bundle kiln_launch kiln_device kiln_cpu kiln_interface)
   get_target_property(folder ${target} SOURCE_DIR)
   get_target_property(sources ${target} SOURCES)
   list(TRANSFORM sources PREPEND ${folder}/ REGEX "^[^/]")

@@ -61,6 +61,11 @@ std::string compileBundle(const KernelSource &source, const CommandLine &line) {
   return detail::take(bytes);
 }
 
+/// The file need not exist.
+std::filesystem::path resolved(const std::string &path) {
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(path));
+}
+
 /// As Make and Ninja read a path.
 std::string escaped(const std::string &path) {
   std::string text;
@@ -100,12 +105,15 @@ ExitStatus bundle(const CommandLine &line) {
   const std::optional<std::string> path = line.text(kOutput);
   if (!path || *path == "-")
     throw UsageError("a bundle needs a file; name one with -o FILE.kilnb");
+  const std::optional<std::string> rulePath = line.text(kDepfile);
+  if (rulePath && resolved(*rulePath) == resolved(*path))
+    throw UsageError("--depfile and -o both name " + quote(*path));
   const KernelSource source = KernelSource::open(line.operands().front());
 
   // Opened first, so that a long compile is not lost to a misspelt folder.
   tensorfile::OutputFile file(*path);
   std::optional<tensorfile::OutputFile> rule;
-  if (const std::optional<std::string> rulePath = line.text(kDepfile))
+  if (rulePath)
     rule.emplace(*rulePath);
   const std::string bytes = compileBundle(source, line);
   write(file, bytes);

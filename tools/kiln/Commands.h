@@ -11,8 +11,8 @@ inline constexpr Option kWarps = {"--warps", "N", "warps in a program: a power o
 inline constexpr Option kSchedule = {"--schedule", "FIELDS",
                                      "any of warps=N,unroll=N,stages=N,cluster=N,pack=N"};
 inline constexpr Option kShape = {"--shape", "NAME=N", "give an extent"};
-inline constexpr Option kWith = {"--with", "NAME", "make an optional input present"};
-inline constexpr Option kWithout = {"--without", "NAME", "leave out an optional output"};
+inline constexpr Option kWith = {"--with", "NAME,...", "make these optional inputs present"};
+inline constexpr Option kWithout = {"--without", "NAME,...", "leave out these optional outputs"};
 inline constexpr Option kTarget = {"--target", "TARGET", "the GPU, such as sm_80 (default sm_90)"};
 inline constexpr Option kGeneric = {"--generic", "",
                                     "assume nothing of strides, alignment or extents"};
