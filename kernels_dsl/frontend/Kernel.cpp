@@ -40,9 +40,6 @@ public:
     return toConstant({KILN_TRY(evaluate(constant)), constant.name});
   }
 
-  Context context;
-
-private:
   llvm::Expected<Constant> toConstant(const Operand &result) {
     if (const bool *truth = result.value.as<bool>())
       return *truth;
@@ -53,6 +50,9 @@ private:
     return KILN_TRY(toInteger(context, result));
   }
 
+  Context context;
+
+private:
   Frame frame;
   Tensors tensors;
 };
@@ -219,9 +219,12 @@ Specialization Kernel::fileConstants(const Specialization &specialization) const
       continue;
     FormulaEvaluator evaluator(*this, specialization, {});
     const std::optional<Value> value = llvm::expectedToOptional(evaluator.evaluate(constant));
-    if (const DType *dtype = value ? value->as<DType>() : nullptr)
+    if (!value)
+      continue;
+    if (const DType *dtype = value->as<DType>())
       values.types.emplace(name, *dtype);
-    else if (const auto number = llvm::expectedToOptional(evaluator.evaluateConstant(constant)))
+    else if (const auto number =
+                 llvm::expectedToOptional(evaluator.toConstant({*value, constant.name})))
       values.constants.emplace(name, *number);
   }
   return values;

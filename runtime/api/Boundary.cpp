@@ -47,6 +47,14 @@ llvm::Error giveLines(llvm::ArrayRef<std::string> lines, kiln_bytes *output) {
   return give(std::move(text), output);
 }
 
+llvm::Expected<llvm::ArrayRef<const char *>> readNames(const char *function,
+                                                       const char *const *names, size_t count) {
+  KILN_TRY(checkList(function, names, count));
+  if (llvm::is_contained(llvm::ArrayRef(names, count), nullptr))
+    return refuse(llvm::Twine(function) + " was given a null pointer");
+  return llvm::ArrayRef(names, count);
+}
+
 llvm::Error refuseSize(const char *name, size_t size) {
   return refuse(llvm::formatv("{0} has the size {1}; set it to the struct's sizeof", name, size));
 }

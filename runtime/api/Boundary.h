@@ -41,6 +41,10 @@ llvm::Error checkList(const char *function, const Item *items, size_t count) {
       (items ? ", but a list has fewer than " + std::to_string(kMostItems) + " items" : ""));
 }
 
+/// `checkList`, for a list of which no item may be null.
+llvm::Expected<llvm::ArrayRef<const char *>> readNames(const char *function,
+                                                       const char *const *names, size_t count);
+
 /// The sizes of a struct that opens with its own.
 struct Sizes {
   size_t first; ///< In the first release that had it. No caller's is truly smaller.

@@ -74,15 +74,12 @@ const char *kiln_module_file_path(const kiln_module *module, size_t index) {
 
 kiln_status kiln_module_kernel(const kiln_module *module, const char *name,
                                const kiln_kernel_options *options, kiln_kernel **kernel) {
-  llvm::Expected<kiln_kernel_options> chosen = readOptions(options);
-  if (!chosen)
-    return fail(chosen.takeError());
-  if (llvm::Error error = checkList(__func__, chosen->fixed_extents, chosen->fixed_extent_count))
-    return fail(std::move(error));
-  const llvm::ArrayRef extents(chosen->fixed_extents, chosen->fixed_extent_count);
-  if (!module || !kernel || llvm::is_contained(extents, nullptr))
+  if (!module || !kernel)
     return failOnNull(__func__);
-  return finish([&]() -> llvm::Error {
+  return finish([&, function = __func__]() -> llvm::Error {
+    const kiln_kernel_options chosen = KILN_TRY(readOptions(options));
+    const auto extents =
+        KILN_TRY(readNames(function, chosen.fixed_extents, chosen.fixed_extent_count));
     const support::Schedule schedule = KILN_TRY(scheduleOf(options));
     auto source = KILN_TRY(module->kernels->variantsOf(name, schedule));
     KernelHandle handle =

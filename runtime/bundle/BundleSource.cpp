@@ -76,24 +76,15 @@ BundleSource::constant(llvm::StringRef name, const support::Specialization &spec
   return VariantSource::constant(name, specialization, extents);
 }
 
-llvm::Expected<const BundledProgram &>
-BundleSource::programFor(const support::Specialization &wanted) const {
-  for (const BundledChoice &choice : kernel.choices)
-    for (const BundledProgram &program : choice.programs)
-      if (program.specialization == wanted)
-        return program;
-  return refuseChoice(file->name(), kernel, wanted);
-}
-
 llvm::Expected<BundleSource::Shared> BundleSource::find(const VariantRequest &request,
                                                         AcceptHeader) const {
   if (!request.target.isGpu())
     return refuse(file->name() + " is a bundle, which has code only for GPUs, but " +
                   (request.specialization.check ? "a checked launch runs" : "the tensors are") +
                   " on the CPU");
-  llvm::Expected<const BundledProgram &> program = programFor(request.specialization);
+  const BundledProgram *program = kernel.findProgram(request.specialization);
   if (!program)
-    return program.takeError();
+    return refuseChoice(file->name(), kernel, request.specialization);
   llvm::Expected<const cuda::Gpu &> gpu = currentGpu();
   if (!gpu)
     return gpu.takeError();

@@ -28,7 +28,6 @@ private:
   /// A variant, and the capability, SMs and shared memory that its launches were fitted to.
   using Key = std::tuple<const BundledVariant *, unsigned, unsigned, unsigned>;
 
-  llvm::Expected<const BundledProgram &> programFor(const support::Specialization &wanted) const;
   llvm::Expected<Shared> load(const BundledProgram &program, const BundledVariant &variant,
                               const support::Machine &machine, GpuTraits gpu) const;
   llvm::Error refuseGpu(const BundledProgram &program, const cuda::Gpu &gpu) const;

@@ -134,6 +134,15 @@ llvm::Error checkKernel(const BundledKernel &kernel, llvm::StringRef name) {
 
 } // namespace
 
+const BundledProgram *
+BundledKernel::findProgram(const support::Specialization &specialization) const {
+  for (const BundledChoice &choice : choices)
+    for (const BundledProgram &program : choice.programs)
+      if (program.specialization == specialization)
+        return &program;
+  return nullptr;
+}
+
 llvm::Expected<BundleIndex> readIndex(const BundleFile &file) {
   return parse<BundleIndex>(file, 0);
 }

@@ -9,6 +9,8 @@
 #include "runtime/interface/KernelInterface.h"
 #include "support/Machine.h"
 
+#include <utility>
+
 namespace kiln::runtime {
 
 /// The number of a section.
@@ -45,6 +47,12 @@ struct BundledChoice {
 struct BundledKernel {
   KernelInterface interface;
   std::vector<BundledChoice> choices = {};
+
+  /// Null if there is none.
+  const BundledProgram *findProgram(const support::Specialization &specialization) const;
+  BundledProgram *findProgram(const support::Specialization &specialization) {
+    return const_cast<BundledProgram *>(std::as_const(*this).findProgram(specialization));
+  }
 };
 
 struct BundleIndex {

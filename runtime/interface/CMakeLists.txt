@@ -6,6 +6,7 @@ kiln_add_component(kiln_interface
     Guard.cpp
     KeptBytes.cpp
     KernelInterface.cpp
+    LoadedFile.cpp
     StopCheck.cpp
   LINKS kiln_support ${CMAKE_DL_LIBS})
 target_include_directories(kiln_interface PUBLIC ../include)

@@ -1,6 +1,7 @@
 #include "runtime/jit/DiskCache.h"
 
 #include "runtime/interface/Failure.h"
+#include "runtime/interface/LoadedFile.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/SmallString.h"
@@ -11,7 +12,6 @@
 #include "llvm/Support/Path.h"
 
 #include <fcntl.h>
-#include <link.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -29,27 +29,18 @@ constexpr std::chrono::minutes kAbandonedAfter{10};
 
 /// The linker's hash of the binary that holds this code, which changes with any part of Kiln.
 llvm::StringRef buildId() {
+  const LoadedFile file = *LoadedFile::at(reinterpret_cast<const void *>(&buildId));
   llvm::StringRef id;
-  auto visit = [](dl_phdr_info *object, size_t, void *found) -> int {
-    llvm::ArrayRef segments(object->dlpi_phdr, object->dlpi_phnum);
-    uintptr_t here = reinterpret_cast<uintptr_t>(&buildId) - object->dlpi_addr;
-    if (llvm::none_of(segments, [&](const ElfW(Phdr) & segment) {
-          return segment.p_type == PT_LOAD && here - segment.p_vaddr < segment.p_memsz;
-        }))
-      return 0;
-    for (const ElfW(Phdr) &segment : segments) {
-      const char *at = reinterpret_cast<const char *>(object->dlpi_addr + segment.p_vaddr);
-      for (const char *end = at + segment.p_memsz; segment.p_type == PT_NOTE && at < end;) {
-        const auto *note = reinterpret_cast<const ElfW(Nhdr) *>(at);
-        const char *content = at + sizeof *note + llvm::alignTo(note->n_namesz, 4);
-        if (note->n_type == NT_GNU_BUILD_ID)
-          *static_cast<llvm::StringRef *>(found) = {content, note->n_descsz};
-        at = content + llvm::alignTo(note->n_descsz, 4);
-      }
+  for (const LoadedFile::Segment &segment : file.segments) {
+    const llvm::StringRef notes = segment.p_type == PT_NOTE ? file.bytesOf(segment) : "";
+    for (const char *at = notes.begin(); at < notes.end();) {
+      const auto *note = reinterpret_cast<const ElfW(Nhdr) *>(at);
+      const char *content = at + sizeof *note + llvm::alignTo(note->n_namesz, 4);
+      if (note->n_type == NT_GNU_BUILD_ID)
+        id = {content, note->n_descsz};
+      at = content + llvm::alignTo(note->n_descsz, 4);
     }
-    return 1;
-  };
-  dl_iterate_phdr(visit, &id);
+  }
   return id;
 }
 

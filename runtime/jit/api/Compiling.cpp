@@ -39,14 +39,6 @@ llvm::Error requireSource(const char *action, const KernelHandle &handle) {
                                                            : needsSource(action);
 }
 
-llvm::Expected<llvm::ArrayRef<const char *>> readNames(const char *function,
-                                                       const char *const *names, size_t count) {
-  KILN_TRY(checkList(function, names, count));
-  if (llvm::is_contained(llvm::ArrayRef(names, count), nullptr))
-    return refuse(llvm::Twine(function) + " was given a null pointer");
-  return llvm::ArrayRef(names, count);
-}
-
 llvm::Expected<kiln_compile_options> readOptions(const kiln_compile_options *given) {
   return readSized(given, "kiln_compile_options",
                    offsetof(kiln_compile_options, target) + sizeof(char *));
@@ -62,12 +54,14 @@ llvm::Expected<kiln_bundle_options> readOptions(const kiln_bundle_options *given
 kiln_status kiln_module_from_file(const char *path, kiln_module **module) {
   if (!path || !module)
     return failOnNull(__func__);
-  if (BundleFile::isAt(path))
-    return fail(llvm::createStringError(llvm::Twine(path) +
-                                        ": error: this is a bundle, and not source; open it as "
-                                        "one, which the tool does if its name ends in .kilnb"),
-                KILN_ERROR_SOURCE);
-  return giveSource(SourceModule::fromFile(path), module);
+  llvm::Expected<SourceModule> parsed = SourceModule::fromFile(path);
+  if (parsed || !BundleFile::isAt(path))
+    return giveSource(std::move(parsed), module);
+  llvm::consumeError(parsed.takeError());
+  return fail(llvm::createStringError(llvm::Twine(path) +
+                                      ": error: this is a bundle, and not source; open it as "
+                                      "one, which the tool does if its name ends in .kilnb"),
+              KILN_ERROR_SOURCE);
 }
 
 kiln_status kiln_module_from_string(const char *source, size_t size, const char *name,

@@ -58,16 +58,8 @@ llvm::Error requireOptionals(llvm::ArrayRef<KernelHandle> handles,
   return llvm::Error::success();
 }
 
-BundledProgram *findProgram(BundledKernel &kernel, const Specialization &specialization) {
-  for (BundledChoice &choice : kernel.choices)
-    for (BundledProgram &program : choice.programs)
-      if (program.specialization == specialization)
-        return &program;
-  return nullptr;
-}
-
 void addProgram(BundledKernel &kernel, const Program &program) {
-  if (findProgram(kernel, program.choices.given))
+  if (kernel.findProgram(program.choices.given))
     return;
   auto choice = llvm::find_if(kernel.choices, [&](const BundledChoice &other) {
     return other.formulas.chosen == program.choice.formulas.chosen;
@@ -119,7 +111,7 @@ public:
     for (Job &job : jobs) {
       llvm::append_range(warnings, (*job.result)->warnings);
       for (Form &form : (*job.result)->all)
-        findProgram(kernels[job.kernel], job.specialization)->variants.push_back(store(form));
+        kernels[job.kernel].findProgram(job.specialization)->variants.push_back(store(form));
     }
     BundleIndex index{KILN_VERSION, {}, schedule};
     for (const support::Target &target : targets)

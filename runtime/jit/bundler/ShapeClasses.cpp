@@ -138,19 +138,6 @@ std::vector<Transposed> transpositions(const support::Signature &signature,
   return all;
 }
 
-/// Each address is a multiple of its element's size, and that is all.
-Guards assumingNothing(const support::Signature &signature,
-                       const support::Specialization &specialization) {
-  Guards guards;
-  for (const support::Argument &argument : argumentsOf(signature, specialization)) {
-    support::Assumption &assumption = guards.emplace_back(Guard{argument, {}}).assumption;
-    if (argument.role == Role::Address)
-      assumption.value =
-          support::byteSize(specialization.dtypeOf(*signature.findParameter(argument.name)));
-  }
-  return guards;
-}
-
 /// So that a strided or misaligned vector, such as a bias, does not cost the matrices their speed.
 Guards withAnyVectors(Guards guards, const Guards &anything, const support::Signature &signature) {
   for (auto [guard, loose] : llvm::zip_equal(guards, anything))
@@ -169,8 +156,8 @@ bool agreeOnInputs(const support::Signature &signature, const Guards &some, cons
 
 /// The class of the round extents comes first, if any does.
 std::vector<Guards> denseClasses(const KernelHandle &handle, const Program &program,
-                                 Binding binding, const Transposed &transposed = {}) {
-  const Guards anything = assumingNothing(handle.signature(), binding.specialization);
+                                 Binding binding, const Guards &anything,
+                                 const Transposed &transposed = {}) {
   std::vector<Guards> classes, ruledOut;
   for (const Extents &extents : trialExtents(anything, program.choices.extents)) {
     binding.extents = extents;
@@ -191,22 +178,24 @@ std::vector<Guards> denseClasses(const KernelHandle &handle, const Program &prog
 llvm::Expected<std::vector<Guards>> shapeClassesOf(const KernelHandle &handle,
                                                    const Program &program) {
   const support::Signature &signature = handle.signature();
-  const Binding binding = KILN_TRY(Binding::of(Call(handle), {program.choices.given, {}}));
-  const Guards anything = assumingNothing(signature, binding.specialization);
+  const Call noTensors(handle);
+  const Binding binding = KILN_TRY(Binding::of(noTensors, {program.choices.given, {}}));
+  const Guards anything = classify(
+      noTensors, binding, argumentsOf(signature, binding.specialization), Unseen::Anything);
 
-  std::vector<Guards> classes = denseClasses(handle, program, binding);
+  std::vector<Guards> classes = denseClasses(handle, program, binding, anything);
   if (!classes.empty())
     classes.push_back(withAnyVectors(classes.front(), anything, signature));
-  const auto given = llvm::make_first_range(program.choices.extents);
-  llvm::append_range(
-      classes, denseClasses(handle.withFixed({given.begin(), given.end()}), program, binding));
+  if (const auto given = llvm::make_first_range(program.choices.extents); !given.empty())
+    llvm::append_range(classes, denseClasses(handle.withFixed({given.begin(), given.end()}),
+                                             program, binding, anything));
   classes.push_back(withDenseAxes(anything, signature));
   classes.push_back(anything);
   if (!program.outline.hasProducts)
     return classes;
 
   for (const Transposed &transposed : transpositions(signature, program)) {
-    const std::vector<Guards> all = denseClasses(handle, program, binding, transposed);
+    const std::vector<Guards> all = denseClasses(handle, program, binding, anything, transposed);
     llvm::copy_if(all, std::back_inserter(classes),
                   [&](const Guards &one) { return agreeOnInputs(signature, one, all.front()); });
     classes.push_back(withDenseAxes(anything, signature, transposed));
